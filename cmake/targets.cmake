@@ -1,0 +1,44 @@
+# Compiler settings, and the two functions with which each folder declares its targets.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+add_compile_options(-Wall -Wextra -Wshadow -fno-math-errno -fno-semantic-interposition)
+if(LODESTREAM_SANITIZE)
+  add_compile_options(-fsanitize=${LODESTREAM_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${LODESTREAM_SANITIZE})
+endif()
+
+# Highway compiles each kernel once per instruction set. On x86 these four are left: SSE2, SSE4,
+# AVX2 and AVX-512 (the Ice Lake and Zen 4 flavours run the AVX-512 code).
+add_compile_definitions(
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)")
+
+# lodestream_library(NAME SOURCES file... [PUBLIC target...] [PRIVATE target...])
+# defines the static library lodestream_NAME.
+function(lodestream_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;PUBLIC;PRIVATE")
+  add_library(lodestream_${name} STATIC ${arg_SOURCES})
+  target_compile_features(lodestream_${name} PUBLIC cxx_std_20)
+  target_include_directories(lodestream_${name} PUBLIC
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>
+    $<INSTALL_INTERFACE:include>)
+  target_link_libraries(lodestream_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+endfunction()
+
+# lodestream_test(NAME SOURCES file... LINK target...) defines the test program NAME_test.
+function(lodestream_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINK")
+  add_executable(${name}_test ${arg_SOURCES})
+  target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(${name}_test PRIVATE ${arg_LINK} GTest::gmock_main)
+  # Test bodies gain nothing from the optimiser, and compile several times faster without it.
+  target_compile_options(${name}_test PRIVATE -O0)
+  add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endfunction()

@@ -1,0 +1,42 @@
+# Everything that building, testing and linting need. `make` installs it into .env/.
+name: lodestream
+channels:
+  - conda-forge
+dependencies:
+  # Toolchain
+  - gxx=15
+  - sysroot_linux-64=2.28
+  - cmake=4
+  - ninja=1
+  - ccache=4
+  - pkg-config
+  # Libraries
+  - cli11=2
+  - fmt=12
+  - glm=1.0
+  - indicators=2.3
+  - laszip=3.4
+  - laz-perf=3.4
+  - libcrc32c=1.1
+  - libhwy=1.4
+  - libjpeg-turbo=3
+  - libpng=1.6
+  - nlohmann_json=3.12
+  - zlib=1
+  - zstd=1.5
+  - ffmpeg=9
+  # Tests and benchmarks
+  - gtest=1.18
+  - benchmark=1.9
+  - python=3.12
+  - pytest=9
+  - numpy=2
+  - zarr=3
+  - laspy=2.7
+  - lazrs-python=0.8
+  - pillow=12
+  # Linters
+  - clang-22
+  - clang-tools=22
+  - ruff=0.16
+  - mypy=1.20

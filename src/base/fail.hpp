@@ -1,0 +1,28 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <cerrno>
+#include <filesystem>
+#include <system_error>
+#include <utility>
+
+#include "lodestream/error.hpp"
+
+namespace lodestream {
+
+/// Throws `E` with a formatted message.
+template <class E = Error, class... Args>
+[[noreturn]] void fail(fmt::format_string<Args...> format, Args&&... args) {
+  throw E(fmt::vformat(format.get(), fmt::make_format_args(args...)));
+}
+
+/// Throws `Error` for the system call that has just set `errno`: "PATH: cannot ACTION: reason".
+[[noreturn]] inline void fail_system(const std::filesystem::path& path, const char* action) {
+  const int code = errno;
+  const bool full = code == ENOSPC || code == EDQUOT || code == EFBIG;
+  fail("{}: cannot {}: {}{}", path.string(), action, std::generic_category().message(code),
+       full ? "; free some space or write to another disk" : "");
+}
+
+}  // namespace lodestream
