@@ -35,6 +35,7 @@ dependencies:
   - laspy=2.7
   - lazrs-python=0.8
   - pillow=12
+  - time=1
   # Linters
   - clang-22
   - clang-tools=22
