@@ -1,0 +1,51 @@
+# Every target sets up what it needs, without root. CONTRIBUTING.md describes them.
+
+BIN := .env/bin
+CXX_FILES = $(shell find include src tests bench -name '*.[ch]pp')
+PRESETS := release asan tsan
+
+# Each preset's build of the program.
+program_release := build/bin/lodestream
+program_asan := build/asan/bin/lodestream
+program_tsan := build/tsan/bin/lodestream
+
+.PHONY: all demo test lint format bench clean environment
+.NOTPARALLEL: # Ninja uses every core already
+
+all: configure-release
+	$(BIN)/cmake --build --preset release --target lodestream
+
+demo: all
+	build/bin/lodestream demo --overwrite
+
+test: $(PRESETS:%=test-%)
+
+test-%: configure-%
+	$(BIN)/cmake --build --preset $*
+	$(BIN)/ctest --preset $*
+	LODESTREAM_BIN=$(program_$*) $(BIN)/pytest -q $(if $(filter-out release,$*),-m sanitized)
+
+lint: configure-release
+	@$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy
+	scripts/tidy.sh build
+
+format: environment
+	@$(BIN)/clang-format -i $(CXX_FILES)
+	$(BIN)/ruff check --quiet --select I --fix
+	$(BIN)/ruff format
+
+bench: configure-release
+	$(BIN)/cmake --build --preset release --target lodestream bench/all
+	$(BIN)/python -m bench $(ROWS) $(BENCH_ARGS)
+
+clean:
+	rm -rf build
+
+configure-%: environment
+	@$(BIN)/cmake --preset $* >/dev/null
+
+environment:
+	@scripts/sync_environment.sh environment.yml .env
