@@ -18,7 +18,7 @@
 //     for (;;) {  // To replay the frames before a range, leave this loop out.
 //       const Plan& plan = registry.poll(wall_clock());
 //       // release, cancel, load
-//       if (plan.state != State::kLoading) break;
+//       if (plan.state != State::loading) break;
 //       // sleep until a load ends or `plan.next_evaluation`, and report the loads that ended
 //     }
 //
@@ -47,14 +47,14 @@
 namespace lodestream::lod {
 
 enum class Mode : std::uint8_t {
-  kViewer,   ///< Shows the best that is resident. Driven by `evaluate`.
-  kCapture,  ///< Shows what the index and the views decide. Driven by `advance` and `poll`.
+  viewer,   ///< Shows the best that is resident. Driven by `evaluate`.
+  capture,  ///< Shows what the index and the views decide. Driven by `advance` and `poll`.
 };
 
 class Registry {
  public:
   /// `pool` must outlive the registry.
-  explicit Registry(Pool& pool, Mode mode = Mode::kViewer, const Settings& settings = {});
+  explicit Registry(Pool& pool, Mode mode = Mode::viewer, const Settings& settings = {});
   /// Releases all that it has reserved, so stop the loaders first.
   ~Registry();
   Registry(const Registry&) = delete;
@@ -69,7 +69,7 @@ class Registry {
   /// The nodes placed in a partition are its parts. They draw together, and each is loaded and
   /// shown only within 10% of the viewport. `bounds` matter if it is itself a part.
   NodeId add_partition(const Bounds& bounds = {}, const Placement& where = {});
-  /// A tree `levels` deep, the root included. Each node with children is a `kFootprint` group of
+  /// A tree `levels` deep, the root included. Each node with children is a `footprint` group of
   /// two levels: its own geometry, and its children.
   NodeId add_tree(const TreeNode& root, std::uint32_t levels, const Placement& where = {});
   /// One tree per discrete slice, of which each view shows one: see `View::slices`.
@@ -113,7 +113,7 @@ class Registry {
   // ---- Loads. Report them in any order; reports take effect in the next plan.
 
   void commit(LoadId load, const Commit& commit = {});
-  void fail(LoadId load, std::string reason, Fault fault = Fault::kChunk);
+  void fail(LoadId load, std::string reason, Fault fault = Fault::chunk);
   /// The load ended without a result, as a rule because it was cancelled.
   void abandon(LoadId load);
   /// Clears a level's failure and has the next plan load it, hidden or not, if there is room.

@@ -30,7 +30,7 @@ struct Bounds {
 using Transform = std::array<std::array<double, 4>, 3>;
 inline constexpr Transform kIdentity{{{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}}};
 
-enum class Projection : std::uint8_t { kPerspective, kOrthographic };
+enum class Projection : std::uint8_t { perspective, orthographic };
 
 /// A camera in scene units. All arithmetic is in doubles and relative to `eye`, so map
 /// coordinates need no shifting.
@@ -38,7 +38,7 @@ struct Camera {
   Vec3 eye{};
   Vec3 forward{0, 0, -1};  ///< Of any length but zero.
   Vec3 up{0, 1, 0};        ///< Need not be square to `forward`, but not parallel to it.
-  Projection projection = Projection::kPerspective;
+  Projection projection = Projection::perspective;
   double fov_y = 1;              ///< Perspective: the whole vertical angle in radians, in (0, pi).
   double half_height = 1;        ///< Orthographic: half the height of what is seen.
   double near_plane = 0.01;      ///< Positive for perspective; anything for orthographic.
@@ -50,14 +50,14 @@ struct Camera {
 /// What the thresholds of a group are compared with.
 enum class Selector : std::uint8_t {
   /// The diagonal of the box on screen, unclipped, over half the viewport's short side.
-  kCoverage,
+  coverage,
   /// The share of the viewport that the box takes, in [0, 1]. A line scores its visible length.
-  kScreenArea,
+  screen_area,
   /// Pixels per scene unit at the point of the box nearest to the eye.
-  kFootprint,
+  footprint,
 };
 
-/// The metric of `box`. `kCoverage` and `kScreenArea` give +infinity for a box that reaches the
+/// The metric of `box`. `coverage` and `screen_area` give +infinity for a box that reaches the
 /// plane of a perspective eye. Throws `std::invalid_argument` for a bad box or camera.
 [[nodiscard]] double measure(Selector selector, const Box& box, const Camera& camera);
 

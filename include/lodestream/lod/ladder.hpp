@@ -57,7 +57,7 @@ struct LadderContext {
 [[nodiscard]] std::optional<std::string> validate_ladder(const StoredLadder& ladder);
 
 struct RepairedLadder {
-  Selector selector = Selector::kCoverage;
+  Selector selector = Selector::coverage;
   std::size_t default_level = 0;     ///< An index into `thresholds`.
   std::vector<double> thresholds{};  ///< Finite, and never falling.
   std::vector<std::size_t> order{};  ///< Level i is the stored level `order[i]`.

@@ -17,7 +17,7 @@ namespace lodestream::lod {
 using Seconds = double;
 
 struct Settings {
-  /// The screen error, in pixels, at which `kFootprint` takes the next level.
+  /// The screen error, in pixels, at which `footprint` takes the next level.
   double tolerance_px = 1.5;
   /// 2 asks for levels as if everything were twice as large on screen.
   double detail = 1;
@@ -99,8 +99,8 @@ struct Commit {
 };
 
 enum class Fault : std::uint8_t {
-  kChunk,    ///< Retried after 0.5 s, then at doubling intervals of up to 30 s.
-  kArchive,  ///< The dataset is unreadable: none of it loads until `Registry::retry`.
+  chunk,    ///< Retried after 0.5 s, then at doubling intervals of up to 30 s.
+  archive,  ///< The dataset is unreadable: none of it loads until `Registry::retry`.
 };
 
 /// A tree node whose children the host should pass to `Registry::add_children`.
@@ -110,20 +110,20 @@ struct Expansion {
 };
 
 enum class State : std::uint8_t {
-  kLoading,        ///< Waiting will improve the picture.
-  kSettled,        ///< Every pick is shown.
-  kBudgetLimited,  ///< Waiting will not improve the picture, but a larger budget would.
-  kFailed,         ///< See `Plan::failure`.
+  loading,         ///< Waiting will improve the picture.
+  settled,         ///< Every pick is shown.
+  budget_limited,  ///< Waiting will not improve the picture, but a larger budget would.
+  failed,          ///< See `Plan::failure`.
 };
 
 struct Failure {
   enum class Cause : std::uint8_t {
-    kLoad,     ///< A level's load failed. It fails the plan from the third try on.
-    kArchive,  ///< A level is latched by `Fault::kArchive`.
-    kStall,    ///< A capture has waited 60 s without progress, for this level among others.
-    kBudget,   ///< The coarsest picture does not fit. Nothing is drawn, and no level is named.
+    load,     ///< A level's load failed. It fails the plan from the third try on.
+    archive,  ///< A level is latched by `Fault::archive`.
+    stall,    ///< A capture has waited 60 s without progress, for this level among others.
+    budget,   ///< The coarsest picture does not fit. Nothing is drawn, and no level is named.
   };
-  Cause cause = Cause::kLoad;
+  Cause cause = Cause::load;
   NodeId node{};
   std::uint32_t level = 0;
   Key key = 0;
@@ -151,8 +151,8 @@ struct Plan {
   std::span<const NodeId> resync{};
   std::span<const Warning> warnings{};
 
-  State state = State::kSettled;
-  std::optional<Failure> failure{};  ///< Present exactly when the state is `kFailed`.
+  State state = State::settled;
+  std::optional<Failure> failure{};  ///< Present exactly when the state is `failed`.
   /// What the picks need before fitting: the least budget at which this frame is not limited.
   Bytes wanted_bytes = 0;
   /// `wanted_bytes` with `Settings::headroom` on top, so that dissolves have room too.
@@ -170,18 +170,18 @@ struct Plan {
 
 /// Why a group shows what it shows.
 enum class Reason : std::uint8_t {
-  kPicked,     ///< Its metric asks for this level.
-  kOffScreen,  ///< It is outside the frustum, and shows its coarsest ready level.
-  kLocked,
-  kHeld,     ///< A better-looking level stays up, or a dissolve has to finish first.
-  kLoading,  ///< The desired level is on its way.
-  kBudget,   ///< The budget does not reach to its pick.
-  kFailed,   ///< The desired level failed to load.
-  kHidden,   ///< It, or something that encloses it, is switched off.
+  picked,      ///< Its metric asks for this level.
+  off_screen,  ///< It is outside the frustum, and shows its coarsest ready level.
+  locked,
+  held,     ///< A better-looking level stays up, or a dissolve has to finish first.
+  loading,  ///< The desired level is on its way.
+  budget,   ///< The budget does not reach to its pick.
+  failed,   ///< The desired level failed to load.
+  hidden,   ///< It, or something that encloses it, is switched off.
 };
 
 struct Explanation {
-  Reason reason = Reason::kHidden;
+  Reason reason = Reason::hidden;
   double metric = 0;                    ///< With `Settings::detail` applied; NaN if not measured.
   std::uint32_t pick = 0;               ///< What the metric or the lock asks for.
   std::uint32_t desired = 0;            ///< The pick, fitted to the budget.

@@ -30,13 +30,13 @@ struct Placement {
   bool addressable = true;
 };
 
-enum class Element : std::uint8_t { kPoints, kSplats, kLines, kMesh };
+enum class Element : std::uint8_t { points, splats, lines, mesh };
 
 /// A piece of geometry that is loaded and released as one.
 struct Leaf {
   Key key = 0;
   Bytes bytes = 0;  ///< What the pool will count for it: all increments, in its largest slice.
-  Element element = Element::kPoints;
+  Element element = Element::points;
   float reference_energy = 0;      ///< Its weight among other leaves; 0 if unknown.
   std::optional<float> quality{};  ///< In [0, 1], for the readout.
 };
@@ -45,8 +45,8 @@ struct Leaf {
 struct Level {
   /// Absent for a subtree: add its group or partition with a `Placement` that names this level.
   std::optional<Leaf> leaf{};
-  double threshold = 0;  ///< `kCoverage`, `kScreenArea`: finite, and not below the level before.
-  double error = 0;      ///< `kFootprint`: in scene units, and not above the level before.
+  double threshold = 0;  ///< `coverage`, `screen_area`: finite, and not below the level before.
+  double error = 0;      ///< `footprint`: in scene units, and not above the level before.
   Bounds position_bounds{};
   Bounds center_bounds{};  ///< Used when `position_bounds` are absent.
   /// Bounds without outliers, for the metric alone. Dropped with a warning unless they lie within
@@ -56,7 +56,7 @@ struct Level {
 
 /// Alternative levels of one object, coarsest first.
 struct Group {
-  Selector selector = Selector::kCoverage;
+  Selector selector = Selector::coverage;
   std::vector<Level> levels{};
   /// The eager level: loaded without being picked, and kept as the fallback. Clamped.
   std::uint32_t default_level = 0;
