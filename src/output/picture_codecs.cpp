@@ -1,0 +1,82 @@
+#include "output/picture_codecs.hpp"
+
+#include <png.h>
+#include <turbojpeg.h>
+
+#include <memory>
+#include <new>
+
+#include "base/fail.hpp"
+
+namespace lodestream::output {
+namespace {
+
+// libpng's callbacks may not return on failure; an exception unwinds through it like its longjmp.
+class PngWriter {
+ public:
+  explicit PngWriter(const File& file) : file_(file) {
+    if (info_ == nullptr) {
+      png_destroy_write_struct(&png_, nullptr);
+      throw std::bad_alloc();
+    }
+  }
+  PngWriter(const PngWriter&) = delete;
+  PngWriter& operator=(const PngWriter&) = delete;
+  ~PngWriter() { png_destroy_write_struct(&png_, &info_); }
+
+  void write(const FrameFormat& format, Pixels pixels) {
+    png_set_write_fn(png_, this, append, [](png_structp) {});
+    png_set_IHDR(png_, info_, format.width, format.height, 8,
+                 format.alpha ? PNG_COLOR_TYPE_RGB_ALPHA : PNG_COLOR_TYPE_RGB, PNG_INTERLACE_NONE,
+                 PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
+    png_set_sRGB(png_, info_, PNG_sRGB_INTENT_PERCEPTUAL);
+    png_set_filter(png_, PNG_FILTER_TYPE_BASE, PNG_FILTER_SUB);
+    png_set_compression_level(png_, 1);
+    png_set_compression_buffer_size(png_, 256 << 10);
+    png_write_info(png_, info_);
+    for (std::size_t offset = 0; offset < pixels.size(); offset += format.row_bytes()) {
+      png_write_row(png_, &pixels[offset]);
+    }
+    png_write_end(png_, nullptr);
+  }
+
+ private:
+  static void append(png_structp png, png_bytep data, std::size_t size) {
+    auto& self = *static_cast<PngWriter*>(png_get_io_ptr(png));
+    self.file_.write(self.written_, std::as_bytes(std::span(data, size)));
+    self.written_ += size;
+  }
+
+  static void raise(png_structp png, png_const_charp message) {
+    const auto& self = *static_cast<PngWriter*>(png_get_error_ptr(png));
+    fail("{}: cannot encode: {}", self.file_.path().string(), message);
+  }
+
+  const File& file_;
+  std::uint64_t written_ = 0;
+  png_structp png_ = png_create_write_struct(PNG_LIBPNG_VER_STRING, this, raise, nullptr);
+  png_infop info_ = png_create_info_struct(png_);
+};
+
+}  // namespace
+
+void write_png(const File& file, const FrameFormat& format, Pixels pixels) {
+  PngWriter(file).write(format, pixels);
+}
+
+void write_jpeg(const File& file, const FrameFormat& format, Pixels pixels) {
+  const std::unique_ptr<void, decltype(&tj3Destroy)> codec(tj3Init(TJINIT_COMPRESS), tj3Destroy);
+  if (!codec) throw std::bad_alloc();
+  tj3Set(codec.get(), TJPARAM_QUALITY, 92);
+  tj3Set(codec.get(), TJPARAM_SUBSAMP, TJSAMP_444);  // a point may be one pixel wide
+
+  unsigned char* data = nullptr;
+  std::size_t size = 0;
+  const int status = tj3Compress8(codec.get(), pixels.data(), format.width, 0, format.height,
+                                  TJPF_RGB, &data, &size);
+  const std::unique_ptr<void, decltype(&tj3Free)> owner(data, tj3Free);
+  if (status != 0) fail("{}: cannot encode: {}", file.path().string(), tj3GetErrorStr(codec.get()));
+  file.write(0, std::as_bytes(std::span(data, size)));
+}
+
+}  // namespace lodestream::output
