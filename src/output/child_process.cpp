@@ -20,6 +20,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr off_t kQuotedBytes = 300;
+
 bool is_executable(const fs::path& path) {
   std::error_code ignored;
   return fs::is_regular_file(path, ignored) && ::access(path.c_str(), X_OK) == 0;
@@ -51,13 +53,21 @@ siginfo_t wait_for_end(pid_t pid) {
   return ending;
 }
 
-std::string last_line(int log) {
-  std::array<char, 400> tail{};
-  const off_t from = std::max<off_t>(0, ::lseek(log, 0, SEEK_END) - std::ssize(tail));
-  const ssize_t size = std::max<ssize_t>(0, ::pread(log, tail.data(), tail.size(), from));
-  std::string_view text(tail.data(), static_cast<std::size_t>(size));
-  text = text.substr(0, text.find_last_not_of(" \r\n") + 1);
-  return std::string(text.substr(text.find_last_of("\r\n") + 1));
+// Up to `kQuotedBytes` of the log from `offset` on, without the blank space around them.
+std::string excerpt(int log, off_t offset) {
+  std::string text(kQuotedBytes, '\0');
+  text.resize(std::max<ssize_t>(0, ::pread(log, text.data(), text.size(), offset)));
+  text.erase(text.find_last_not_of(" \r\n") + 1);
+  return text.erase(0, text.find_first_not_of(" \r\n"));
+}
+
+// The first line tends to name the cause, and the last only the consequence.
+std::string first_and_last_lines(int log) {
+  std::string first = excerpt(log, 0);
+  first = first.substr(0, first.find_first_of("\r\n"));
+  std::string last = excerpt(log, std::max<off_t>(0, ::lseek(log, 0, SEEK_END) - kQuotedBytes));
+  last.erase(0, last.find_last_of("\r\n") + 1);
+  return first == last ? first : first + " ... " + last;
 }
 
 }  // namespace
@@ -123,7 +133,7 @@ std::optional<std::string> ChildProcess::wait(const Monitor& monitor) {
   if (exited && ending.si_status == 0) return std::nullopt;
   const std::string how = exited ? fmt::format("exit status {}", ending.si_status)
                                  : fmt::format("signal: {}", ::strsignal(ending.si_status));
-  const std::string message = last_line(log_.get());
+  const std::string message = first_and_last_lines(log_.get());
   return message.empty() ? how : fmt::format("{} ({})", message, how);
 }
 

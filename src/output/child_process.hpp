@@ -30,7 +30,7 @@ class ChildProcess {
   [[nodiscard]] int input() const { return input_.get(); }
 
   /// Closes its input and waits for it to end. Unless it succeeded, returns one line on how it
-  /// ended, with the last thing that it printed.
+  /// ended, with the first and last things that it printed.
   [[nodiscard]] std::optional<std::string> wait(const Monitor& monitor);
 
  private:

@@ -24,14 +24,24 @@
 namespace lodestream::output {
 namespace {
 
-// A closed pipe or a file size limit then fails the write instead of killing the process.
-void block_write_signals_on_this_thread() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGPIPE);
-  sigaddset(&signals, SIGXFSZ);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-}
+// On this thread, a closed pipe or a file size limit fails the write and does not kill the process.
+class WriteSignalsDiscarded {
+ public:
+  WriteSignalsDiscarded() {
+    sigemptyset(&signals_);
+    sigaddset(&signals_, SIGPIPE);
+    sigaddset(&signals_, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
+  }
+  ~WriteSignalsDiscarded() {
+    const timespec at_once{};
+    while (sigtimedwait(&signals_, nullptr, &at_once) > 0) {
+    }
+  }
+
+ private:
+  sigset_t signals_{};
+};
 
 class StopFlag : public Monitor {
  public:
@@ -104,7 +114,7 @@ class ThreadedSink final : public FrameSink {
   }
 
   void write_frames() {
-    block_write_signals_on_this_thread();
+    const WriteSignalsDiscarded discarded;
     try {
       while (true) {
         const std::size_t frame = take_frame();

@@ -300,9 +300,10 @@ TEST_F(Video, AMissingFfmpegIsRefusedAtOnce) {
 
 TEST_F(Video, AFailingFfmpegIsReportedInItsOwnWords) {
   const std::vector<std::pair<std::string, std::string>> cases{
-      {"echo first >&2; echo last words >&2; exit 3", "failed: last words (exit status 3)"},
+      {"echo cause >&2; echo more >&2; echo last words >&2; exit 3",
+       "failed: cause ... last words (exit status 3)"},
       {"cat >/dev/null; echo too late >&2; exit 1", "failed: too late (exit status 1)"},
-      {"yes | head -c 3000000 >&2; echo chatty >&2; exit 1", "failed: chatty"},
+      {"yes | head -c 3000000 >&2; echo chatty >&2; exit 1", "... chatty"},
       {"head -c 100 >/dev/null; kill -KILL $$", "Killed"},
       {"exit 0", "stopped before the last frame"},
       {"cat >/dev/null", "wrote nothing"}};
