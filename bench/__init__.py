@@ -1,0 +1,1 @@
+"""Lodestream's benchmarks beside its peers. `make bench` runs them."""

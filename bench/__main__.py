@@ -1,0 +1,84 @@
+"""Measures Lodestream beside its peers and prints a table of targets, met or missed."""
+
+import argparse
+import os
+import platform
+import re
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from bench import building, drawing, pictures
+from bench.processes import BenchError
+from bench.results import Result, markdown_table
+from bench.workspace import CORES, INPUTS, Workspace, log
+
+ROWS: dict[str, Callable[[Workspace], Iterator[Result]]] = {
+    "build": building.build,
+    "laz": building.laz,
+    "scaling": building.scaling,
+    "draw": drawing.draw,
+    "film": drawing.film,
+    "picture": pictures.picture,
+    "popping": pictures.popping,
+}
+
+
+def hardware() -> str:
+    cpu = Path("/proc/cpuinfo").read_text()
+    model = re.search(r"^model name\s*: (.*)", cpu, re.MULTILINE)
+    simd = "AVX-512" if " avx512f" in cpu else "AVX2" if " avx2" in cpu else "no AVX2"
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
+    return (
+        f"{CORES} cores of {model[1] if model else platform.machine()} ({simd}), {memory:.0f} GiB"
+    )
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="python -m bench",
+        description=__doc__,
+        epilog="rows:\n" + "\n".join(f"  {name:9}{row.__doc__}" for name, row in ROWS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("rows", nargs="*", choices=ROWS, metavar="ROW", help="default: all")
+    parser.add_argument(
+        "--millions", type=float, default=10, help="points drawn; builds take 2 and 10 times more"
+    )
+    parser.add_argument("--seed", type=int, default=1, help="of the synthetic survey")
+    parser.add_argument("--repeats", type=int, default=3, help="the best of this many runs counts")
+    parser.add_argument("--frames", type=int, default=240, help="of the orbit and the zoom")
+    args = parser.parse_args()
+    if args.millions < 0.001 or args.repeats < 1 or args.frames < 2:
+        parser.error("needs at least 0.001 million points, 1 repeat and 2 frames")
+    return args
+
+
+def main() -> int:
+    args = parse_arguments()
+    results, failures = [], 0
+    INPUTS.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="run-", dir=INPUTS) as scratch:
+        work = Workspace(
+            round(args.millions * 1e6), args.seed, args.repeats, args.frames, Path(scratch)
+        )
+        for name in args.rows or ROWS:
+            log(f"{name}: {ROWS[name].__doc__}")
+            try:
+                for result in ROWS[name](work):
+                    log("  " + "; ".join(filter(None, result.cells())))
+                    results.append(result)
+            except BenchError as error:
+                log(f"  failed: {error}")
+                failures += 1
+
+    print(f"\n{hardware()}; {work.survey_name}, seed {work.seed}; best of {work.repeats}\n")
+    print(markdown_table(results))
+    if failures:
+        log(f"{failures} rows could not be measured; the reasons are above")
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
