@@ -31,8 +31,8 @@ int main(int argc, char** argv) try {
 
   const auto start = std::chrono::steady_clock::now();
   workers.for_each(chunks.size(), [&](std::size_t index, unsigned /*worker*/) {
-    const auto input = [next = &bytes[chunks[index].offset]](unsigned char* into,
-                                                             std::size_t size) mutable {
+    const char* next = &bytes[chunks[index].offset];
+    const auto input = [&next](unsigned char* into, std::size_t size) {
       if (size == 1) {
         *into = static_cast<unsigned char>(*next);
       } else {

@@ -12,6 +12,7 @@
 
 #include "base/fail.hpp"
 #include "formats/las/las.hpp"
+#include "formats/merge.hpp"
 #include "formats/text.hpp"
 
 namespace lodestream::formats {
@@ -29,8 +30,8 @@ struct Format {
 };
 
 constexpr std::array kFormats{
-    Format{".las", las::open, las::merge_headers, nullptr},
-    Format{".laz", las::open, las::merge_headers, nullptr},
+    Format{".las", las::open, las::merge_headers, las::write_las},
+    Format{".laz", las::open, las::merge_headers, las::write_laz},
 };
 
 /// The format that the extension of `path` names, if it has the `ability`.
@@ -110,9 +111,42 @@ std::vector<fs::path> list_inputs(std::span<const fs::path> inputs) {
 }
 
 std::unique_ptr<RecordSource> open(std::span<const fs::path> files, Monitor& monitor) {
-  if (files.size() != 1) fail("merging is not there yet");
-  auto layer = readable_format(files[0]).open(files[0], monitor);
-  if (layer->count() == 0) fail("{}: the file holds no points", files[0].string());
+  if (files.empty()) fail<UsageError>("no input file; name one at least");
+  const auto merge_headers = readable_format(files.front()).merge_headers;
+  MergeList list{.file_count = files.size()};
+  std::vector<std::string> empty;
+  for (std::uint32_t number = 0; const fs::path& file : files) {
+    monitor.throw_if_cancelled();
+    const Format& format = readable_format(file);
+    if (format.merge_headers != merge_headers) {
+      fail("{} and {} are of different formats; build them apart", files.front().string(),
+           file.string());
+    }
+    if (auto input = format.open(file, monitor); input->count() > 0) {
+      list.inputs.push_back(std::move(input));
+      list.numbers.push_back(number);
+    } else {
+      empty.push_back(file.string());
+    }
+    ++number;
+    if (files.size() > 1) monitor.progress("opening", number, files.size());
+  }
+  if (!empty.empty()) {
+    const std::string news =
+        empty.size() == 1 ? fmt::format("{}: the file is empty: it holds no points", empty.front())
+                          : fmt::format("{} and {} more are empty: they hold no points",
+                                        empty.front(), empty.size() - 1);
+    if (list.inputs.empty()) fail("{}; name a file that has some", news);
+    monitor.warn(news);
+  }
+
+  std::unique_ptr<Input> layer;
+  if (files.size() == 1) {
+    layer = std::move(list.inputs.front());
+  } else {
+    FormatHeader header = merge_headers(list.inputs, monitor);
+    layer = merge(std::move(list), std::move(header), monitor);
+  }
   layer->set_stretch(measure_stretch(*layer, layer->crs()));
   return layer;
 }

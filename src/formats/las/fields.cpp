@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 
+#include "formats/field_copier.hpp"
 #include "formats/text.hpp"
 
 namespace lodestream::formats::las {
@@ -35,10 +36,6 @@ constexpr std::uint8_t kHasScale = 8;
 constexpr std::uint8_t kHasOffset = 16;
 constexpr int kScalarTypes = 10;
 constexpr std::string_view kUnnamed = "extra_bytes";
-
-std::uint32_t size_of(const Field& field) {
-  return field.components * static_cast<std::uint32_t>(lodestream::size_of(field.type));
-}
 
 /// One field, or one for each component where the components are scaled differently.
 std::vector<Field> fields_of(const Descriptor& descriptor) {
@@ -84,7 +81,7 @@ Descriptor describe(const Field& field) {
   Descriptor descriptor;
   field.name.copy(descriptor.name.data(), descriptor.name.size());
   if (field.components > 3) {
-    descriptor.options = static_cast<std::uint8_t>(std::min(size_of(field), 255U));
+    descriptor.options = static_cast<std::uint8_t>(std::min(byte_size(field), 255U));
     return descriptor;
   }
   descriptor.type = static_cast<std::uint8_t>(1 + static_cast<int>(field.type) +
@@ -104,7 +101,7 @@ std::vector<Field> standard_fields(const PointFormat& format) {
   std::uint32_t offset = 0;
   const auto add = [&](std::string_view name, ScalarType type, std::uint32_t components = 1) {
     fields.push_back({std::string(name), type, offset, components});
-    offset += size_of(fields.back());
+    offset += byte_size(fields.back());
   };
   const auto add_byte = [&](std::initializer_list<std::pair<const char*, std::uint8_t>> parts) {
     std::uint8_t first_bit = 0;
@@ -165,9 +162,9 @@ Schema schema_of(const Header& header) {
 
   std::uint32_t offset = format.size();
   const auto add = [&](Field field) {
-    if (field.components == 0 || offset + size_of(field) > block.record_size) return false;
+    if (field.components == 0 || offset + byte_size(field) > block.record_size) return false;
     field.name = names.claim(field.name);
-    field.offset = std::exchange(offset, offset + size_of(field));
+    field.offset = std::exchange(offset, offset + byte_size(field));
     schema.fields.push_back(std::move(field));
     return true;
   };
@@ -179,24 +176,33 @@ Schema schema_of(const Header& header) {
   return schema;
 }
 
+void forget_extra_byte_ranges(Header& header) {
+  for (Vlr& vlr : header.vlrs) {
+    if (!vlr.is(kExtraBytesVlr)) continue;
+    for (std::size_t at = 0; at + sizeof(Descriptor) <= vlr.data.size(); at += sizeof(Descriptor)) {
+      auto descriptor = load<Descriptor>(&vlr.data[at]);
+      if (descriptor.type != 0) descriptor.options &= ~kHasMinAndMax;
+      store(&vlr.data[at], descriptor);
+    }
+  }
+}
+
 void set_extra_bytes(Header& header, std::span<const Field> fields) {
   const std::vector<Descriptor> known = descriptors_of(header);
   Bytes data;
   std::uint32_t record_size = kPointFormats.at(header.block.point_format).size();
   for (Field field : fields) {
     field.offset = 0;
-    record_size += size_of(field);
+    record_size += byte_size(field);
     const auto same = std::ranges::find(known, std::vector{field}, fields_of);
     if (same != known.end()) {
-      Descriptor descriptor = *same;
-      if (descriptor.type != 0) descriptor.options &= ~kHasMinAndMax;
-      append(data, bytes_of(descriptor));
+      append(data, bytes_of(*same));
       continue;
     }
-    for (std::uint32_t left = size_of(field); left > 0;) {
+    for (std::uint32_t left = byte_size(field); left > 0;) {
       const Descriptor descriptor = describe(field);
       append(data, bytes_of(descriptor));
-      left -= size_of(fields_of(descriptor).front());
+      left -= byte_size(fields_of(descriptor).front());
       field = {.name = field.name + '_', .components = left};
     }
   }

@@ -28,6 +28,12 @@ struct PointFormat {
   [[nodiscard]] constexpr std::uint32_t size() const {
     return waveform_offset() + (waveform ? 29 : 0);
   }
+  /// The x of the LAS 1.x that brought the format.
+  [[nodiscard]] constexpr std::uint8_t first_version() const {
+    if (extended) return 4;
+    if (waveform) return 3;
+    return color ? 2 : 0;
+  }
 };
 
 inline constexpr std::array<PointFormat, 11> kPointFormats{{
@@ -48,6 +54,9 @@ inline constexpr std::array<PointFormat, 11> kPointFormats{{
 
 /// The raw records of a file, extra bytes included, on the file's own grid. It has no CRS.
 [[nodiscard]] Schema schema_of(const Header& header);
+
+/// Unmarks the least and greatest values of extra bytes, which hold for one file only.
+void forget_extra_byte_ranges(Header& header);
 
 /// Makes `fields` the extra bytes of `header`, in this order, in place of those that it has.
 /// A field that `header` already describes keeps its description and its no-data value.

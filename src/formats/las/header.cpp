@@ -129,7 +129,7 @@ class Parser {
     for (int axis = 0; axis < 3 && header_.count > 0; ++axis) {
       const double scale = block.scale[axis];
       const double offset = block.offset[axis];
-      if (!(std::abs(scale) > 1 / kLimit && std::abs(scale) < kLimit)) {
+      if (!(scale > 1 / kLimit && scale < kLimit)) {
         damaged(fmt::format("the {} scale is {}", "xyz"[axis], scale));
       }
       if (!(std::abs(offset) < kLimit)) {
@@ -160,27 +160,29 @@ class Parser {
   void read_extended_vlrs() {
     const HeaderBlock& block = header_.block;
     header_.points_end = size_;
-    bool waveforms_read = (block.global_encoding & kInternalWaveforms) == 0;
+    const std::uint64_t waveforms = block.waveform_offset;
+    bool waveforms_read = waveforms == 0;
     std::uint64_t at = block.evlr_offset;
     for (std::uint32_t index = 0; index < block.evlr_count; ++index) {
-      waveforms_read |= at == block.waveform_offset;
-      at = read_extended_vlr(at, at == block.waveform_offset);
+      waveforms_read |= at == waveforms;
+      at = read_extended_vlr(at);
     }
-    // LASzip copies the offset of waveforms that it moves to a file of their own.
-    if (!waveforms_read && block.waveform_offset != 0 &&
-        (!header_.compressed || starts_waveforms(block.waveform_offset))) {
-      read_extended_vlr(block.waveform_offset, true);
+    if (waveforms_read) return;
+    if (starts_waveforms(waveforms)) {
+      read_extended_vlr(waveforms);
+    } else {
+      header_.lost_waveforms = (block.global_encoding & kInternalWaveforms) != 0;
     }
   }
 
   [[nodiscard]] bool starts_waveforms(std::uint64_t at) const {
     ExtendedHead head{};
     if (at <= size_ - sizeof head) read_(at, writable_bytes_of(head));
-    return head.record == kWaveformVlr.record;
+    return holds_waveforms(vlr_of(head));
   }
 
   /// Returns the offset of the byte after the record.
-  std::uint64_t read_extended_vlr(std::uint64_t at, bool waveforms) {
+  std::uint64_t read_extended_vlr(std::uint64_t at) {
     constexpr std::uint32_t kMaxRecords = 1 << 16;
     if (at < header_.block.points_offset) damaged("an extended record starts before the points");
     if (++extended_count_ > kMaxRecords) damaged("it lists too many extended records");
@@ -192,10 +194,6 @@ class Parser {
     require(at, head.length, "extended records");
 
     Vlr vlr = vlr_of(head);
-    if (waveforms) {  // writers disagree on its name
-      vlr.user = Vlr::make(kWaveformVlr, {}).user;
-      vlr.record = kWaveformVlr.record;
-    }
     if (describes_point_order(vlr)) return at + head.length;
     if (head.length <= kMaxKeptBytes - kept_bytes_) {
       kept_bytes_ += head.length;
@@ -258,6 +256,12 @@ bool Vlr::is(VlrId id) const {
          std::string_view(user.begin(), std::ranges::find(user, '\0')) == id.user;
 }
 
+bool holds_waveforms(const Vlr& vlr) {
+  constexpr std::uint16_t kRecord = 65535;
+  // Leica's scanners leave out the F.
+  return vlr.is({"LASF_Spec", kRecord}) || vlr.is({"LAS_Spec", kRecord});
+}
+
 const Vlr* Header::find(VlrId id) const {
   const auto found = std::ranges::find_if(vlrs, [&](const Vlr& vlr) { return vlr.is(id); });
   return found == vlrs.end() ? nullptr : &*found;
@@ -294,7 +298,7 @@ Envelope serialize(const Header& header, std::uint64_t points_size) {
   block.evlr_count = 0;
   for (const Vlr& vlr : header.vlrs) {
     if (!vlr.extended) continue;
-    if (vlr.is(kWaveformVlr)) block.waveform_offset = points_end + parts.tail.size();
+    if (holds_waveforms(vlr)) block.waveform_offset = points_end + parts.tail.size();
     append_vlr<ExtendedHead>(parts.tail, vlr);
     ++block.evlr_count;
   }

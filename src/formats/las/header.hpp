@@ -33,7 +33,6 @@ struct HeaderBlock {
   std::uint16_t record_size = 0;
   std::uint32_t legacy_count = 0;
   // Plain arrays, because the members of a std::array would be called on a misaligned object.
-  // NOLINTBEGIN(*-avoid-c-arrays)
   std::uint32_t legacy_count_by_return[5]{};
   double scale[3]{};
   double offset[3]{};
@@ -43,7 +42,6 @@ struct HeaderBlock {
   std::uint32_t evlr_count = 0;
   std::uint64_t count = 0;
   std::uint64_t count_by_return[15]{};
-  // NOLINTEND(*-avoid-c-arrays)
 };
 #pragma pack(pop)
 static_assert(sizeof(HeaderBlock) == 375);
@@ -62,7 +60,6 @@ struct VlrId {
 };
 inline constexpr VlrId kLaszipVlr{"laszip encoded", 22204};
 inline constexpr VlrId kExtraBytesVlr{"LASF_Spec", 4};
-inline constexpr VlrId kWaveformVlr{"LASF_Spec", 65535};
 inline constexpr VlrId kWktVlr{"LASF_Projection", 2112};
 
 /// A variable-length record.
@@ -78,6 +75,8 @@ struct Vlr {
   [[nodiscard]] bool is(VlrId id) const;
 };
 
+[[nodiscard]] bool holds_waveforms(const Vlr& vlr);
+
 /// Everything in a LAS or LAZ file but its points.
 struct Header {
   HeaderBlock block;  ///< with the point format as a plain number, also for LAZ
@@ -91,6 +90,8 @@ struct Header {
   std::uint64_t points_end = 0;  ///< where the file ends, or its extended records start
   /// Extended records that are missing from `vlrs`, because they pass `kMaxKeptBytes`.
   std::uint32_t skipped_vlrs = 0;
+  /// Tools that rewrite a file often drop its waveform samples but leave their offset.
+  bool lost_waveforms = false;
 
   [[nodiscard]] const Vlr* find(VlrId id) const;
 };

@@ -20,7 +20,7 @@ struct Chunk {
 
 /// How the points of a LAZ file are compressed: the content of its LASzip record.
 struct Compression {
-  enum class Layout : std::uint16_t { unchunked = 1, chunked = 2, layered = 3 };  // NOLINT(*-size)
+  enum class Layout : std::uint16_t { unchunked = 1, chunked = 2, layered = 3 };
 
   /// A part of the point that has a coder of its own.
   struct Item {

@@ -215,6 +215,11 @@ std::unique_ptr<Input> open(const std::filesystem::path& path, Monitor& monitor)
         "the file if you need them",
         path.string(), kMaxKeptBytes >> 20));
   }
+  if (header.lost_waveforms) {
+    monitor.warn(fmt::format(
+        "{}: the waveform samples that its header names are not in it; its points are whole",
+        path.string()));
+  }
   if (header.compressed) return std::make_unique<LazFile>(file, header);
   return std::make_unique<LasFile>(file, header);
 }
@@ -222,7 +227,9 @@ std::unique_ptr<Input> open(const std::filesystem::path& path, Monitor& monitor)
 FormatHeader merge_headers(std::span<const std::unique_ptr<Input>> inputs, Monitor& monitor) {
   // The richest file speaks for all, with the finest scale of any.
   const auto richness = [](const std::unique_ptr<Input>& input) {
-    return std::tuple(!input->crs().text.empty(), input->schema().fields.size());
+    const Schema& schema = input->schema();
+    return std::tuple(!schema.crs.empty(), schema.find("scanner_channel") != nullptr,
+                      schema.fields.size());
   };
   Header merged =
       read_header(File::open((*std::ranges::max_element(inputs, {}, richness))->path()));
@@ -237,8 +244,7 @@ FormatHeader merge_headers(std::span<const std::unique_ptr<Input>> inputs, Monit
     }
     waveforms |= input->schema().find("wavepacket_offset") != nullptr;
     for (int axis = 0; axis < 3; ++axis) {
-      merged.block.scale[axis] =
-          std::min(std::abs(merged.block.scale[axis]), std::abs(input->schema().scale[axis]));
+      merged.block.scale[axis] = std::min(+merged.block.scale[axis], input->schema().scale[axis]);
     }
   }
 
@@ -256,8 +262,9 @@ FormatHeader merge_headers(std::span<const std::unique_ptr<Input>> inputs, Monit
     monitor.warn(
         "merged files keep their waveform attributes but not the samples that these "
         "point to; keep the files if you need them");
-    std::erase_if(merged.vlrs, [](const Vlr& vlr) { return vlr.is(kWaveformVlr); });
+    std::erase_if(merged.vlrs, holds_waveforms);
   }
+  forget_extra_byte_ranges(merged);
   return without_points(std::move(merged));
 }
 
