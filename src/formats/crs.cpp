@@ -14,6 +14,8 @@
 namespace lodestream::formats {
 namespace {
 
+constexpr std::size_t kSampleSize = 1024;
+
 /// WKT in lower case, with square brackets and without white space.
 std::string normalized(std::string_view wkt) {
   std::string text = lower_case(wkt);
@@ -89,6 +91,34 @@ Spread spread_of(const Bytes& records, const Schema& schema, int axis) {
   return {values[values.size() / 2], values[values.size() - 1 - tenth] - values[tenth]};
 }
 
+/// A thousand records or so, at even intervals through the whole of `source`.
+Bytes thorough_sample(const RecordSource& source) {
+  const std::size_t record_size = source.schema().record_size;
+  const std::uint64_t interval = 1 + (source.count() / kSampleSize);
+  Bytes scratch(kSampleSize * record_size);
+  Bytes sample;
+  std::uint64_t index = 0;
+  for (std::size_t part = 0; part < source.part_count(); ++part) {
+    source.read(part, scratch, [&](std::span<const std::byte> records) {
+      for (std::size_t at = 0; at < records.size(); at += record_size) {
+        if (index++ % interval == 0) append(sample, records.subspan(at, record_size));
+      }
+    });
+  }
+  return sample;
+}
+
+/// Taken as lengths, a survey in degrees is a speck or a needle, well away from the origin.
+bool plainly_degrees(const Bytes& records, const Schema& schema) {
+  const Spread x = spread_of(records, schema, 0);
+  const Spread y = spread_of(records, schema, 1);
+  const double width = std::max(x.width, y.width);
+  const bool off_origin = std::hypot(x.middle, y.middle) > 10 * width;
+  const bool needle = width > 0 && spread_of(records, schema, 2).width > 100 * width;
+  const bool unlike_steps = schema.scale.z > 999 * std::max(schema.scale.x, schema.scale.y);
+  return off_origin && (needle || unlike_steps);
+}
+
 }  // namespace
 
 Crs crs_from_wkt(std::string wkt) {
@@ -132,24 +162,23 @@ glm::dvec3 measure_stretch(const RecordSource& source, const Crs& crs) {
   constexpr double kCoarsestDegrees = 1.001e-6;  // a decimetre
   constexpr double kMetresPerDegree = 111'195;   // on a sphere of the Earth's mean radius
   const Schema& schema = source.schema();
-  const double step = std::max(std::abs(schema.scale.x), std::abs(schema.scale.y));
+  const double step = std::max(schema.scale.x, schema.scale.y);
   const bool guessing = crs.axes == Crs::Axes::unknown;
   if (crs.axes == Crs::Axes::lengths || (guessing && step > kCoarsestDegrees)) return kNone;
 
-  const Bytes records = source.sample(1024);
-  const Spread x = spread_of(records, schema, 0);
-  const Spread y = spread_of(records, schema, 1);
+  const Bytes records = source.sample(kSampleSize);
+  const double latitude = spread_of(records, schema, 1).middle;
   // Projected coordinates are often labelled with only the system that they were projected from.
-  if (std::abs(x.middle) > 360 || std::abs(y.middle) > 90) return kNone;
-  if (guessing) {
-    const double width = std::max(x.width, y.width);
-    const bool off_origin = std::hypot(x.middle, y.middle) > 10 * width;
-    const bool needle = spread_of(records, schema, 2).width > 100 * width;
-    const bool unlike_steps = std::abs(schema.scale.z) > 999 * step;
-    if (!off_origin || !(needle || unlike_steps)) return kNone;
+  if (std::abs(spread_of(records, schema, 0).middle) > 360 || std::abs(latitude) > 90) return kNone;
+  if (guessing && !plainly_degrees(records, schema)) return kNone;
+  // The sample of a source with few parts may be a single scan line, which is a needle too.
+  if (guessing && source.part_count() < 32 && !plainly_degrees(thorough_sample(source), schema)) {
+    return kNone;
   }
-  // At a pole itself a degree of longitude has no length.
-  const double shrink = std::max(std::cos(y.middle * std::numbers::pi / 180), 1e-4);
+  // A tenth of a degree is near enough, and is seldom changed by the order of the points. At a
+  // pole itself a degree of longitude has no length.
+  const double shrink =
+      std::max(std::cos(std::round(latitude * 10) * std::numbers::pi / 1800), 1e-4);
   return {kMetresPerDegree * shrink, kMetresPerDegree, crs.metres_per_z};
 }
 

@@ -1,0 +1,3 @@
+lodestream_test(formats
+  SOURCES las_bad_input_test.cpp las_read_test.cpp las_write_test.cpp merge_test.cpp support.cpp
+  LINK lodestream_formats)
