@@ -166,7 +166,9 @@ Compression Compression::read(const File& file, const Header& header) {
       vlr->data.size() >= sizeof head + (head.item_count * sizeof(Item)) &&
       (head.layout == compression.layout || (!layered && head.layout == Layout::unchunked));
   for (std::size_t index = 0; known && index < compression.items.size(); ++index) {
-    const auto item = load<Item>(&vlr->data[sizeof head + (index * sizeof(Item))]);
+    auto item = load<Item>(&vlr->data[sizeof head + (index * sizeof(Item))]);
+    // laz-rs calls the only coder of these waveforms version 2, which LASzip would refuse.
+    if (item == Item{9, 29, 2}) item.version = 1;
     Item& expected = compression.items[index];
     if (item.version == (layered ? 4 : 1)) expected.version = item.version;
     known = item == expected;
