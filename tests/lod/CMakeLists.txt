@@ -1,0 +1,7 @@
+add_library(lod_simulation OBJECT simulator/host.cpp simulator/main.cpp simulator/world.cpp)
+target_include_directories(lod_simulation PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(lod_simulation PUBLIC lodestream::lod)
+target_compile_options(lod_simulation PRIVATE -O1)
+add_executable(lod_simulator)
+target_link_libraries(lod_simulator PRIVATE lod_simulation)
+add_test(NAME lod_simulator COMMAND lod_simulator)
