@@ -1,6 +1,9 @@
 #include "formats/las/laszip.hpp"
 
 #include <laszip/laszip_api.h>
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
 
 #include <cstring>
 #include <limits>
@@ -105,6 +108,10 @@ LaszipDecoder::LaszipDecoder(const Compression& compression, std::streambuf& fil
 }
 
 void LaszipDecoder::decode(std::byte* record) {
+#ifdef __SANITIZE_ADDRESS__
+  // LASzip 3.4 never frees the decoder of point source IDs: 72 bytes for each layered chunk.
+  const __lsan::ScopedDisabler known_leak;
+#endif
   if (laszip_read_point(handle_.get()) != 0) throw Undecodable();
   to_record(format_, *point_, record);
 }
