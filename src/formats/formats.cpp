@@ -129,7 +129,7 @@ std::unique_ptr<RecordSource> open(std::span<const fs::path> files, Monitor& mon
       empty.push_back(file.string());
     }
     ++number;
-    if (files.size() > 1) monitor.progress("opening", number, files.size());
+    if (files.size() > 1) monitor.progress("Opening", number, files.size());
   }
   if (!empty.empty()) {
     const std::string news =

@@ -31,7 +31,7 @@ TEST_F(LasWrite, ManyChunksGiveOneFileOnAnyNumberOfThreads) {
     const std::string alone = content_of(write_to(name, *source, 1));
     EXPECT_TRUE(content_of(write_to(name, *source, 3)) == alone);
     EXPECT_TRUE(records_of(*open_file(folder / name)) == las.records);
-    EXPECT_EQ(listener.finished_stage, "writing");
+    EXPECT_EQ(listener.finished_stage, "Writing");
   }
 }
 

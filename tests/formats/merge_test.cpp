@@ -140,11 +140,11 @@ TEST_F(Merge, ArbitraryGridsMergeToThePrecisionOfDoubles) {
   std::mt19937 random(1);
   std::uniform_real_distribution<double> any(1, 2);
   for (int round = 0; round < 10; ++round) {
-    std::vector<TestLas> files;
-    for (int index = 0; index < 3; ++index) {
-      files.push_back(tile({0.01, 0.001 * any(random), 1e-6 * any(random)},
-                           {4e6 + (1000 * any(random)), -any(random), 100 * any(random)}));
-    }
+    const auto any_tile = [&] {
+      return tile({0.01, 0.001 * any(random), 1e-6 * any(random)},
+                  {4e6 + (1000 * any(random)), -any(random), 100 * any(random)});
+    };
+    const std::vector files{any_tile(), any_tile(), any_tile()};
     listener.warnings.clear();
     const auto merged = open_all(files);
     EXPECT_LT(drift(*merged, 3), 3e-9);

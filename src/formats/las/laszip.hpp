@@ -8,7 +8,7 @@
 #include "formats/las/fields.hpp"
 #include "formats/las/laz.hpp"
 
-struct laszip_point;
+struct laszip_point;  // NOLINT(readability-identifier-naming): LASzip's own
 
 namespace lodestream::formats::las {
 

@@ -19,7 +19,7 @@ using Layout = Compression::Layout;
 #pragma pack(push, 1)
 /// The LASzip record, up to its items.
 struct LaszipHead {
-  Layout layout{};
+  Layout layout = Layout::chunked;
   std::uint16_t coder = 0;  ///< the arithmetic coder is the only one
   std::uint8_t major = 3;
   std::uint8_t minor = 4;

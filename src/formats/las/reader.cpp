@@ -171,11 +171,12 @@ class LazFile final : public PointFile {
   /// within reach, and starting a decoder is dear, so most chunks repeat their first point, which
   /// is stored plain.
   [[nodiscard]] Bytes sample(std::size_t wanted) const override {
-    constexpr std::uint64_t kStartCost = 2048;  // in decoded points
+    // A start costs as much as decoding a few thousand points.
+    constexpr std::uint64_t kPointsPerStart = 1'000'000;
     constexpr std::uint64_t kMostStarts = 32;
     const std::uint64_t total = std::clamp<std::uint64_t>(wanted, 1, count());
     const std::uint64_t starts =
-        std::min(kMostStarts, (total / 512) + (count() / (200 * kStartCost)));
+        std::min(kMostStarts, (total >= 512 ? 2 : 0) + (count() / kPointsPerStart));
 
     const File file = File::open(path());
     const std::size_t record_size = schema().record_size;

@@ -92,7 +92,7 @@ Extent<std::int64_t> measure(const RecordSource& source, Workers& workers, Monit
     source.read(part, scratch[worker], [&](std::span<const std::byte> records) {
       monitor.throw_if_cancelled();
       extents[worker].add(records, record_size);
-      monitor.progress("measuring", done += records.size() / record_size, source.count());
+      monitor.progress("Measuring", done += records.size() / record_size, source.count());
     });
   });
   for (const auto& extent : extents) extents.front().add(extent);

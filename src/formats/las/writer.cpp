@@ -88,7 +88,7 @@ class Writer {
     }
     written_ += pending_.size() / compression_.record_size;
     pending_.clear();
-    monitor_.progress("writing", written_, header_.count);
+    monitor_.progress("Writing", written_, header_.count);
   }
 
   void count(std::span<const std::byte> records, Tally& tally) const {
