@@ -125,7 +125,7 @@ class Registry {
   /// Whether waiting could not improve the picture: the last plan was settled or budget-limited,
   /// and nothing has been reported or changed since.
   [[nodiscard]] bool quiescent() const;
-  /// The least budget that holds the coarsest picture of the scene from wherever one view looks.
+  /// The least budget that holds the coarsest picture of the scene wherever the views look.
   [[nodiscard]] Bytes least_budget() const;
   /// Every level whose last load failed, latched ones included.
   [[nodiscard]] std::vector<Failure> failures() const;

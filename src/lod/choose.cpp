@@ -81,13 +81,17 @@ bool Viewpoint::has_picture(NodeIndex node) const {
 bool Viewpoint::ready(NodeIndex node, LevelNo level) const {
   const LevelIndex at = index_.nodes[node].first_level + level;
   if (index_.levels[at].leaf) return index_.levels[at].ready || residency_ != Residency::real;
-  if (subtrees_[at] == Subtree::closed) return false;
-  if (subtrees_[at] == Subtree::latched || residency_ != Residency::real) return true;
+  if (!open_levels_[at]) return false;
+  if (residency_ != Residency::real) return true;
   const std::vector<NodeIndex>& children = index_.children(at);
   if (index_.nodes[node].kind == Kind::tree) {
     return !children.empty() &&
            std::ranges::all_of(children, [&](NodeIndex child) { return record(child, 0).ready; });
   }
+  // Parts that come into view do not make a displayed subtree unready. One that is on its way out
+  // loads nothing, though, so it gives way rather than show a gap.
+  if (index_.nodes[node].levels > 1 && states_[node].on[0] == level && wants(node, level))
+    return true;
   return std::ranges::all_of(children, [&](NodeIndex child) {
     return states_[child].zone < Zone::margin || index_.nodes[child].hidden || has_picture(child);
   });
@@ -246,17 +250,6 @@ LevelNo Viewpoint::choose_slice(NodeIndex node) {
   return holds || !is_ready ? state.displayed : next;
 }
 
-/// A wanted subtree that has been ready stays so, although parts come into view. One on its way
-/// out loads nothing, so it gives way rather than show a gap.
-void Viewpoint::latch_subtrees(NodeIndex node) {
-  const Node& group = index_.nodes[node];
-  if (group.kind != Kind::group || group.levels == 1) return;
-  for_each_open_level(node, [&](LevelNo level, std::span<const NodeIndex>) {
-    const bool latched = wants(node, level) && ready(node, level);
-    subtrees_[group.first_level + level] = latched ? Subtree::latched : Subtree::open;
-  });
-}
-
 void Viewpoint::offer_loads(NodeIndex node) {
   const NodeState& state = states_[node];
   const Node& group = index_.nodes[node];
@@ -275,7 +268,7 @@ void Viewpoint::resolve_node(NodeIndex node) {
     state.lit = group.has_subtree || ready(node, 0);
     return offer_loads(node);
   }
-  latch_subtrees(node);
+
   state.desired = desired_level(node);
   state.unsettled = residency_ == Residency::real;
   LevelNo choice = state.desired;

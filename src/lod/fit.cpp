@@ -102,17 +102,16 @@ bool Fitter::fit(std::span<const std::unique_ptr<Viewpoint>> views, Bytes budget
     if (view->lens()) charge_coarsest(*view, kTop);
   }
   for (const Charge& charge : charges_) tally_.add(charge.level, charge.bytes);
-  coarsest_bytes_ = index_.pinned_bytes() + tally_.bytes();
+  const Bytes coarsest = index_.pinned_bytes() + tally_.bytes();
 
   constexpr float kFirst = std::numeric_limits<float>::infinity();
   for (const auto& view : views) {
     if (view->lens()) list_steps(*view, kTop, {kFirst, kFirst});
   }
-  const bool fits = coarsest_bytes_ <= budget;
+  const bool fits = coarsest <= budget;
   if (fits) {
     sort_steps();
-    grant_steps(budget -
-                static_cast<Bytes>(headroom * static_cast<double>(budget - coarsest_bytes_)));
+    grant_steps(budget - static_cast<Bytes>(headroom * static_cast<double>(budget - coarsest)));
   }
   for (const Candidate& group : groups_) {
     group.view->set_grant(group.node, group.grant);

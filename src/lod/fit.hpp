@@ -20,8 +20,6 @@ class Fitter {
 
   /// Sets the grant of every counted node. False if even the coarsest picture does not fit.
   bool fit(std::span<const std::unique_ptr<Viewpoint>> views, Bytes budget, double headroom);
-  /// What the coarsest picture of the last fit takes.
-  [[nodiscard]] Bytes coarsest_bytes() const { return coarsest_bytes_; }
 
  private:
   struct Charge {
@@ -55,7 +53,6 @@ class Fitter {
   std::vector<Candidate> groups_;
   std::vector<std::uint64_t> order_, spare_;  // The rank, inverted, above the step's number.
   Tally tally_;
-  Bytes coarsest_bytes_ = 0;
 };
 
 }  // namespace lodestream::lod

@@ -63,7 +63,8 @@ const Viewpoint* Registry::Core::view(std::uint32_t number) const {
 }
 
 Bytes Registry::Core::least_budget() const {
-  return index.pinned_bytes() + coarsest_bytes(index, kTop);
+  const std::size_t views = std::max<std::size_t>(selections.shown->views().size(), 1);
+  return index.pinned_bytes() + coarsest_bytes(index, kTop, views);
 }
 
 void Registry::Core::check(const Frame& frame) const {
@@ -184,11 +185,10 @@ bool Registry::Core::waits_for_update() const {
 
 std::optional<Failure> Registry::Core::failure_of(const Backlog& backlog) const {
   if (selections.shown->starved()) {
-    const Bytes least = std::max(least_budget(), selections.shown->coarsest_bytes());
     return Failure{.cause = Failure::Cause::budget,
                    .reason = "a budget of " + std::to_string(fitted_budget_) +
                              " bytes cannot hold the coarsest picture; the least that works is " +
-                             std::to_string(least) + " bytes"};
+                             std::to_string(least_budget()) + " bytes"};
   }
   if (auto fault = loads.archive_fault()) return fault;
   if (backlog.hopeless != kNone) return loads.describe(backlog.hopeless);

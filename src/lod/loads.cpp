@@ -141,6 +141,7 @@ Loads::Running& Loads::running_for(LevelIndex level) {
 void Loads::release(LevelIndex level) {
   LevelRecord& leaf = index_.levels[level];
   if (!leaf.ready) return;
+  ++releases_;
   leaf.ready = false;
   leaf.last_shown = 0;
   if (leaf.failed && !setbacks_.at(level).latched) clear_failure(level);

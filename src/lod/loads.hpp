@@ -73,6 +73,9 @@ class Loads {
   /// The bytes that cancelled loads are about to give back.
   [[nodiscard]] Bytes leaving() const;
 
+  /// How many levels have been released so far.
+  [[nodiscard]] std::uint64_t releases() const { return releases_; }
+
   Orders orders;
   std::vector<NodeIndex> touched;   ///< Nodes with a level that has changed, for views to look at.
   std::vector<NodeIndex> extended;  ///< Nodes whose drawn extent has changed.
@@ -91,6 +94,7 @@ class Loads {
   std::map<LevelIndex, Setback> setbacks_;
   std::map<std::uint32_t, std::size_t> latches_;  // How many, for each dataset that has any.
   std::uint64_t last_id_ = 0;
+  std::uint64_t releases_ = 0;
 };
 
 }  // namespace lodestream::lod

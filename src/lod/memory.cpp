@@ -96,17 +96,23 @@ bool Evictor::evict(Bytes waiting, bool prefetched_too) {
   return true;
 }
 
-std::uint32_t Evictor::make_room(Bytes waiting, Bytes first) {
-  if (evict(waiting, true)) return 0;
-  Selection& shown = *selections_.shown;
+/// Evicts, and then cancels loads that the picture does not need. True if evicting was enough.
+bool Evictor::give_up_unused(Bytes waiting) {
+  if (evict(waiting, true)) return true;
+  const Selection& shown = *selections_.shown;
   for (Loads::Running& running : loads_.running()) {
     if (running.level == kNone || shown.keeps(running.level)) continue;
     if (fits(waiting, loads_.leaving())) break;
     loads_.cancel(running);
     if (!index_.levels[running.level].pinned || shown.starved()) loads_.release(running.level);
   }
+  return false;
+}
+
+std::uint32_t Evictor::make_room(Bytes waiting, Bytes first) {
   // A capture has ended its dissolves from the index already.
-  if (selections_.capture) return 0;
+  if (give_up_unused(waiting) || selections_.capture) return 0;
+  Selection& shown = *selections_.shown;
 
   selections_.notice(loads_.touched);
   const auto release = [&](LevelIndex level) {
@@ -114,12 +120,24 @@ std::uint32_t Evictor::make_room(Bytes waiting, Bytes first) {
     selections_.notice(loads_.touched);
   };
   // Requests can wait for cancelled loads to end, but a budget that was cut cannot.
-  std::uint32_t cut = shown.drop_lagging(
-      false, [&] { return fits(0) && fits(waiting, loads_.leaving()); }, release);
+  std::uint32_t cut = 0;
+  const auto enough = [&] { return fits(0) && fits(waiting, loads_.leaving()); };
   // A group whose fallback has never arrived is emptied only if there is no other way on.
-  const Bytes blocked = loads_.running().empty() ? first : 0;
-  cut += shown.drop_lagging(true, [&] { return fits(blocked, loads_.leaving()); }, release);
-  listed_ = false;
+  const auto unblocked = [&] {
+    return fits(loads_.running().empty() ? first : 0, loads_.leaving());
+  };
+  for (bool forced = false; !(forced ? unblocked() : enough());) {
+    const std::uint64_t releases = loads_.releases();
+    cut += forced ? shown.drop_lagging(true, unblocked, release)
+                  : shown.drop_lagging(false, enough, release);
+    // Groups have moved off the levels that they lost, which may have left others unused.
+    listed_ = false;
+    give_up_unused(waiting);
+    selections_.notice(loads_.touched);
+    if (loads_.releases() > releases) continue;
+    if (forced) break;
+    forced = true;
+  }
   return cut;
 }
 

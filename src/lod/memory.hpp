@@ -53,6 +53,7 @@ class Evictor {
   void locate_candidates();
   void list_candidates();
   bool evict(Bytes waiting, bool prefetched_too);
+  bool give_up_unused(Bytes waiting);
 
   Index& index_;
   Pool& pool_;

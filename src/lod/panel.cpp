@@ -1,6 +1,7 @@
 #include "lod/panel.hpp"
 
 #include <cmath>
+#include <numeric>
 
 namespace lodestream::lod {
 namespace {
@@ -123,23 +124,26 @@ std::string readout_of(const Index& index, const Viewpoint& view, NodeIndex node
   return text + of_all + " · " + std::to_string(groups) + (groups == 1 ? " group" : " groups");
 }
 
-Bytes coarsest_bytes(const Index& index, NodeIndex node) {
+Bytes coarsest_bytes(const Index& index, NodeIndex node, std::size_t views) {
   const Node& group = index.nodes[node];
   const auto bytes_of = [&](LevelNo number) {
     const LevelIndex level = group.first_level + number;
     if (index.levels[level].leaf) return charge_of(index.levels[level]);
     Bytes bytes = 0;
     for (const NodeIndex child : index.children(level)) {
-      if (!index.nodes[child].hidden) bytes += coarsest_bytes(index, child);
+      if (!index.nodes[child].hidden) bytes += coarsest_bytes(index, child, views);
     }
     return bytes;
   };
-  // A pick below the eager level comes on top of it, and any slice may be chosen.
-  Bytes below = 0;
-  for (LevelNo level = 0; level < std::min(group.eager, group.levels); ++level) {
-    below = std::max(below, bytes_of(level));
+  // Each view may add a pick below the eager level, or a slice of its own.
+  std::vector<Bytes> below(std::min(group.eager, group.levels));
+  for (std::size_t level = 0; level < below.size(); ++level) {
+    below[level] = bytes_of(static_cast<LevelNo>(level));
   }
-  return below + (group.eager == kNoLevel ? 0 : bytes_of(group.eager));
+  std::ranges::sort(below, std::greater());
+  below.resize(std::min(below.size(), views));
+  return std::accumulate(below.begin(), below.end(),
+                         group.eager == kNoLevel ? Bytes{0} : bytes_of(group.eager));
 }
 
 }  // namespace lodestream::lod

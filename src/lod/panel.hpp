@@ -11,7 +11,7 @@ namespace lodestream::lod {
                                          const Viewpoint& view, NodeIndex node);
 [[nodiscard]] std::string readout_of(const Index& index, const Viewpoint& view, NodeIndex node);
 [[nodiscard]] std::uint32_t longest_ladder(const Index& index, NodeIndex node);
-/// The most that the coarsest picture of `node` can take, pinned leaves aside.
-[[nodiscard]] Bytes coarsest_bytes(const Index& index, NodeIndex node);
+/// The most that the coarsest picture of `node` can take in so many views, pinned leaves aside.
+[[nodiscard]] Bytes coarsest_bytes(const Index& index, NodeIndex node, std::size_t views);
 
 }  // namespace lodestream::lod

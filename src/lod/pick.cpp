@@ -1,7 +1,6 @@
 // The first stages of a frame: which nodes are open, what each picks, and what is wanted.
 
 #include <cmath>
-#include <cstring>
 
 #include "lod/hysteresis.hpp"
 #include "lod/viewpoint.hpp"
@@ -49,7 +48,7 @@ Viewpoint::Viewpoint(Index& index, const Moment& moment, Demand& demand, Residen
 
 void Viewpoint::grow() {
   states_.resize(index_.nodes.size());
-  subtrees_.resize(index_.levels.size());
+  open_levels_.resize(index_.levels.size());
   for (Worklist* list : {&waiting_, &dissolving_, &missing_, &resyncs_}) list->grow(states_.size());
 }
 
@@ -101,7 +100,7 @@ void Viewpoint::close(NodeIndex node) {
   if (!state.open) return;
   for_each_open_level(node, [&](LevelNo level, std::span<const NodeIndex> children) {
     for (const NodeIndex child : children) close(child);
-    subtrees_[index_.nodes[node].first_level + level] = Subtree::closed;
+    open_levels_[index_.nodes[node].first_level + level] = false;
   });
   count_pick(node, false);
   switch_off(node, 0);
@@ -123,7 +122,7 @@ void Viewpoint::close_idle_levels(NodeIndex node) {
   for_each_open_level(node, [&](LevelNo level, std::span<const NodeIndex> children) {
     if (in_play(node, level)) return;
     for (const NodeIndex child : children) close(child);
-    subtrees_[index_.nodes[node].first_level + level] = Subtree::closed;
+    open_levels_[index_.nodes[node].first_level + level] = false;
   });
 }
 
@@ -146,7 +145,7 @@ void Viewpoint::touch_all() {
 
 void Viewpoint::added(NodeIndex node) {
   const Node& child = index_.nodes[node];
-  if (subtrees_[index_.nodes[child.parent].first_level + child.parent_level] != Subtree::closed) {
+  if (open_levels_[index_.nodes[child.parent].first_level + child.parent_level]) {
     open(node);
   }
 }
@@ -267,11 +266,11 @@ void Viewpoint::repick(NodeIndex node) {
 
   for (LevelNo number = 0; group.has_subtree && number < group.levels; ++number) {
     const LevelIndex level = group.first_level + number;
-    if (subtrees_[level] != Subtree::closed) {
+    if (open_levels_[level]) {
       if (standing_in(group, state, number) == standing_in(group, before, number)) continue;
       for (const NodeIndex child : index_.children(level)) repick(child);
     } else if (in_play(node, number) && !index_.levels[level].leaf) {
-      subtrees_[level] = Subtree::open;
+      open_levels_[level] = true;
       for (const NodeIndex child : index_.children(level)) open(child);
     }
   }

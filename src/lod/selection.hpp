@@ -64,7 +64,7 @@ class Selection {
   [[nodiscard]] Bytes picked_bytes() const {
     return index_.pinned_bytes() + demand_.picked.bytes();
   }
-  [[nodiscard]] Bytes coarsest_bytes() const { return fitter_.coarsest_bytes(); }
+
   [[nodiscard]] bool limited() const { return limited_; }
   /// Even the coarsest picture does not fit, so nothing is wanted.
   [[nodiscard]] bool starved() const { return starved_; }

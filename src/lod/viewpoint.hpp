@@ -252,12 +252,10 @@ class Viewpoint {
   }
 
  private:
-  enum class Subtree : std::uint8_t { closed, open, latched };  // Latched: once ready, it stays so.
-
   void for_each_open_level(NodeIndex parent, const auto& visit) const {
     const Node& node = index_.nodes[parent];
     for (LevelNo level = 0; node.has_subtree && level < node.levels; ++level) {
-      if (subtrees_[node.first_level + level] == Subtree::closed) continue;
+      if (!open_levels_[node.first_level + level]) continue;
       visit(level, std::span(index_.children(node.first_level + level)));
     }
   }
@@ -295,7 +293,7 @@ class Viewpoint {
   [[nodiscard]] bool would_downgrade(NodeIndex node, LevelNo previous) const;
   LevelNo choose_level(NodeIndex node);
   LevelNo choose_slice(NodeIndex node);
-  void latch_subtrees(NodeIndex node);
+
   void offer_loads(NodeIndex node);
   void resolve_node(NodeIndex node);
 
@@ -320,7 +318,7 @@ class Viewpoint {
   bool starved_ = false;
 
   std::vector<NodeState> states_;
-  std::vector<Subtree> subtrees_;  // By level.
+  std::vector<bool> open_levels_;
   std::vector<WatchList> lists_;
 
   std::vector<NodeIndex> to_pick_, picking_, repicked_;
