@@ -50,6 +50,12 @@ File File::create(const std::filesystem::path& path, const std::filesystem::path
   return {descriptor, name};
 }
 
+File File::open_or_create(const std::filesystem::path& path) {
+  const int descriptor = ::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+  if (descriptor < 0) fail_system(path, "create");
+  return {descriptor, path};
+}
+
 std::uint64_t File::size() const {
   return static_cast<std::uint64_t>(status_of(*this).st_size);
 }

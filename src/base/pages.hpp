@@ -10,9 +10,12 @@ namespace lodestream {
 /// which a heap does not promise.
 class Pages {
  public:
+  /// Memory that will all be written at once comes faster in one piece.
+  enum class Touch : bool { later, now };
+
   Pages() = default;
   /// @throws std::bad_alloc
-  explicit Pages(std::size_t size);
+  explicit Pages(std::size_t size, Touch touch = Touch::later);
   Pages(Pages&& other) noexcept;
   Pages& operator=(Pages&& other) noexcept;
   Pages(const Pages&) = delete;

@@ -1,0 +1,104 @@
+#include "capture/framing.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <glm/geometric.hpp>
+#include <glm/trigonometric.hpp>
+#include <numbers>
+
+#include "scene/box.hpp"
+
+namespace lodestream::capture {
+namespace {
+
+constexpr double kFov = glm::radians(35.0);
+constexpr double kFill = 0.96;  // of the picture's width or height
+// Land is seen from well above, and a statue from nearly level.
+constexpr double kPitchOfFlat = glm::radians(35.0);
+constexpr double kPitchOfTall = glm::radians(18.0);
+// The view is turned this far from square on, so that two sides of a building show.
+constexpr double kTurnOfRound = glm::radians(30.0);
+constexpr double kTurnOfLong = glm::radians(15.0);
+
+}  // namespace
+
+Framing::Framing(std::span<const glm::dvec3> points, const glm::dvec3& up, int width, int height,
+                 bool all_round)
+    : width_(width),
+      height_(height),
+      up_(up),
+      east_(up.x == 0 ? glm::dvec3(1, 0, 0) : glm::dvec3(0, 1, 0)),
+      north_(glm::cross(up_, east_)) {
+  Box box;
+  for (const glm::dvec3& point : points) box.add(point);
+  centre_ = box.centre();
+  choose_angles(points, box.extent());
+  choose_eye(points, box.longest_side() > 0 ? box.longest_side() : 1, all_round);
+}
+
+Framing::Directions Framing::directions(double turns) const {
+  const double heading = heading_ + 2 * std::numbers::pi * turns;
+  const glm::dvec3 right = std::cos(heading) * east_ + std::sin(heading) * north_;
+  const glm::dvec3 forward = std::cos(pitch_) * glm::cross(up_, right) - std::sin(pitch_) * up_;
+  return {right, glm::cross(right, forward), forward};
+}
+
+// A long scene is laid across the picture; any other is seen from the south.
+void Framing::choose_angles(std::span<const glm::dvec3> points, const glm::dvec3& extent) {
+  glm::dvec3 mean{0};
+  for (const glm::dvec3& point : points) mean += (point - centre_) / double(points.size());
+  double east_east = 0;
+  double north_north = 0;
+  double east_north = 0;
+  for (const glm::dvec3& point : points) {
+    const double east = glm::dot(point - centre_ - mean, east_);
+    const double north = glm::dot(point - centre_ - mean, north_);
+    east_east += east * east;
+    north_north += north * north;
+    east_north += east * north;
+  }
+  const bool is_long =
+      std::hypot(east_east - north_north, 2 * east_north) > 0.25 * (east_east + north_north);
+  heading_ = is_long ? 0.5 * std::atan2(2 * east_north, east_east - north_north) + kTurnOfLong
+                     : kTurnOfRound;
+
+  const double across = std::max(glm::dot(extent, east_), glm::dot(extent, glm::abs(north_)));
+  const double tall = glm::dot(extent, glm::abs(up_));
+  pitch_ = std::lerp(kPitchOfFlat, kPitchOfTall,
+                     across > 0 ? glm::smoothstep(0.3, 0.9, tall / across) : 1);
+}
+
+// Each side of the view is a plane of known slope, which is pushed in until it meets a point.
+void Framing::choose_eye(std::span<const glm::dvec3> points, double size, bool all_round) {
+  const double rise = kFill * std::tan(0.5 * kFov);
+  const double run = rise * width_ / height_;
+  const auto [right, up, forward] = directions(0);
+  const std::array<glm::dvec3, 5> normals = {right - run * forward, -right - run * forward,
+                                             up - rise * forward, -up - rise * forward, -forward};
+  std::array<double, 5> reach;
+  for (std::size_t side = 0; side < normals.size(); ++side) {
+    const double upward = glm::dot(normals[side], up_);
+    const double outward = glm::length(normals[side] - upward * up_);
+    reach[side] = -std::numeric_limits<double>::infinity();
+    for (const glm::dvec3& point : points) {
+      const glm::dvec3 offset = point - centre_;
+      const double height = glm::dot(offset, up_);
+      // In a full circle, the point comes to face each plane in turn.
+      reach[side] = std::max(
+          reach[side], all_round ? upward * height + outward * glm::length(offset - height * up_)
+                                 : glm::dot(offset, normals[side]));
+    }
+  }
+  eye_ = {0.5 * (reach[0] - reach[1]), 0.5 * (reach[2] - reach[3]),
+          -std::max({0.5 * (reach[0] + reach[1]) / run, 0.5 * (reach[2] + reach[3]) / rise,
+                     reach[4] + 0.1 * size})};
+}
+
+Camera Framing::camera(double turns) const {
+  const auto [right, up, forward] = directions(turns);
+  const glm::dvec3 target = centre_ + eye_.x * right + eye_.y * up;
+  return Camera::looking(target + eye_.z * forward, target, up_, kFov, width_, height_);
+}
+
+}  // namespace lodestream::capture

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <span>
+
+#include "scene/camera.hpp"
+
+namespace lodestream::capture {
+
+/// Oblique views in which some points fill the picture.
+class Framing {
+ public:
+  /// With `all_round`, the points stay in the picture at every turn. @pre `points` is not empty.
+  Framing(std::span<const glm::dvec3> points, const glm::dvec3& up, int width, int height,
+          bool all_round);
+
+  /// The camera after `turns` of a full circle around the points.
+  [[nodiscard]] Camera camera(double turns) const;
+
+ private:
+  struct Directions {
+    glm::dvec3 right;
+    glm::dvec3 up;
+    glm::dvec3 forward;
+  };
+
+  [[nodiscard]] Directions directions(double turns) const;
+  void choose_angles(std::span<const glm::dvec3> points, const glm::dvec3& extent);
+  void choose_eye(std::span<const glm::dvec3> points, double size, bool all_round);
+
+  int width_;
+  int height_;
+  glm::dvec3 up_;
+  glm::dvec3 east_;
+  glm::dvec3 north_;
+  glm::dvec3 centre_{0};
+  double heading_ = 0;
+  double pitch_ = 0;
+  glm::dvec3 eye_{0};  // from the centre, along the camera's right, up and forward
+};
+
+}  // namespace lodestream::capture

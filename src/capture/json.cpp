@@ -1,0 +1,89 @@
+// The JSON that goes into a capture, and the JSON that comes out.
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "base/fail.hpp"
+#include "base/file.hpp"
+#include "capture/camera_track.hpp"
+
+namespace lodestream {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr std::uint64_t kMaxPathSize = 16 << 20;
+
+bool is_vector(const Json& value) {
+  return value.is_array() && value.size() == 3 &&
+         std::ranges::all_of(value, [](const Json& part) { return part.is_number(); });
+}
+
+Keyframe keyframe_from(const Json& json, const std::string& place) {
+  for (const char* needed : {"time", "position", "target"}) {
+    if (!json.is_object() || !json.contains(needed)) fail("{}: it needs \"{}\"", place, needed);
+  }
+  Keyframe key;
+  for (const auto& [name, value] : json.items()) {
+    if (name == "time" || name == "fov") {
+      if (!value.is_number()) fail("{}: \"{}\" must be a number", place, name);
+      (name == "time" ? key.time : key.fov) = value.get<double>();
+    } else if (name == "position" || name == "target" || name == "up") {
+      if (!is_vector(value)) fail("{}: \"{}\" must be three numbers, [x, y, z]", place, name);
+      (name == "position" ? key.position : name == "target" ? key.target : key.up.emplace()) =
+          value.get<Vector>();
+    } else if (name == "slice") {
+      if (!value.empty()) fail("{}: the scene has no dimension to slice", place);
+    } else {
+      fail("{}: \"{}\" is unknown; a keyframe has time, position, target, up and fov", place, name);
+    }
+  }
+  return key;
+}
+
+double to_microseconds(double milliseconds) {
+  return std::round(milliseconds * 1000) / 1000;
+}
+
+}  // namespace
+
+std::vector<Keyframe> read_path(const std::filesystem::path& file) {
+  Json json;
+  try {
+    json = Json::parse(File::open(file).read_text(kMaxPathSize));
+  } catch (const Json::exception& error) {
+    const std::string_view cause = error.what();
+    fail("{}: not valid JSON: {}", file.string(), cause.substr(cause.find(' ') + 1, 200));
+  }
+  if (!json.is_object() || !json["keyframes"].is_array() || json["keyframes"].empty()) {
+    fail(R"({}: a path is {{"keyframes": [...]}}, with at least one keyframe)", file.string());
+  }
+  std::vector<Keyframe> path;
+  for (const Json& key : json["keyframes"]) {
+    path.push_back(keyframe_from(key, fmt::format("{}: keyframe {}", file.string(), path.size() + 1)));
+  }
+  if (const auto fault = capture::fault_of(path)) fail("{}: {}", file.string(), *fault);
+  return path;
+}
+
+std::string Report::to_json() const {
+  Json rows = Json::array();
+  for (const FrameReport& frame : frames) {
+    rows.push_back({{"state", frame.budget_limited ? "budget-limited" : "settled"},
+                    {"resident_bytes", frame.resident_bytes},
+                    {"wanted_bytes", frame.wanted_bytes},
+                    {"drawn", frame.drawn},
+                    {"loads", frame.loads},
+                    {"evictions", frame.evictions},
+                    {"select_ms", to_microseconds(frame.select_ms)},
+                    {"wait_ms", to_microseconds(frame.wait_ms)},
+                    {"draw_ms", to_microseconds(frame.draw_ms)}});
+  }
+  const Json report = {{"budget_bytes", budget_bytes},
+                       {"peak_bytes", peak_bytes},
+                       {"device", device},
+                       {"frames", std::move(rows)}};
+  return report.dump(1) + "\n";
+}
+
+}  // namespace lodestream

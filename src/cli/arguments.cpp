@@ -1,0 +1,190 @@
+#include "cli/arguments.hpp"
+
+#include <CLI/CLI.hpp>
+#include <functional>
+#include <iostream>
+
+#include "base/bytes.hpp"
+#include "base/fail.hpp"
+#include "cli/values.hpp"
+#include "scene/colormap.hpp"
+
+namespace lodestream::cli {
+namespace {
+
+using Text = const std::string&;
+
+// An option with one value, whose errors name it.
+CLI::Option* add(CLI::App& app, Text name, Text value, Text help, std::function<void(Text)> take) {
+  const auto take_each = [name, take = std::move(take)](const CLI::results_t& texts) {
+    try {
+      for (Text text : texts) take(text);
+    } catch (const UsageError& error) {
+      fail<UsageError>("{}: {}", name, error.what());
+    }
+    return true;
+  };
+  return app.add_option(name, take_each, help)
+      ->type_name(value)
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+}
+
+CLI::App& add_command(CLI::App& app, Arguments& args, Command command, Text name, Text help) {
+  CLI::App& added = *app.add_subcommand(name, help);
+  added.callback([&args, command] { args.command = command; });
+  add(added, "--threads", "N", "Threads to use (default: one a core)",
+      [&](Text text) { args.threads = static_cast<unsigned>(parse_count(text, 1024)); });
+  return added;
+}
+
+CLI::Option* add_sources(CLI::App& app, Arguments& args, Text name, Text help) {
+  return app.add_option(name, args.sources, help)->required()->type_name("");
+}
+
+CLI::Option* add_output(CLI::App& app, Arguments& args, Text help) {
+  app.add_flag("--overwrite", args.overwrite, "Replace the output if it exists");
+  return app.add_option("-o,--output", args.output, help)->type_name("OUT");
+}
+
+void add_build_options(CLI::App& app, Arguments& args) {
+  CLI::App& group = *app.add_option_group("Building");
+  add(group, "--memory", "SIZE", "Working memory (default: 1GiB, and no more than --budget)",
+      [&](Text text) { args.memory = parse_bytes(text); });
+  add(group, "--up", "AXIS", "The axis that points up: x, y, z (default), -x, -y or -z",
+      [&](Text text) { args.up = parse_axis(text); });
+}
+
+void add_budget_option(CLI::App& app, ViewOptions& view) {
+  add(app, "--budget", "SIZE", "Geometry in memory, such as 512MiB (default: a quarter of memory, 2GiB at most)",
+      [&](Text text) { view.budget = parse_bytes(text); });
+}
+
+void add_timing_options(CLI::App& app, Arguments& args) {
+  add(app, "--frames", "N", "Number of frames (default: 240 for an orbit)",
+      [&](Text text) { args.movie.frames = parse_count(text, 1'000'000); });
+  add(app, "--fps", "N", "Frames a second (default: 30)",
+      [&](Text text) { args.movie.fps = parse_number(text); });
+  add(app, "--size", "WxH", "Pixels (default: 1920x1080)", [&](Text text) {
+    const auto [width, height] = parse_pair(text, "1920x1080");
+    args.view.width = static_cast<int>(width);
+    args.view.height = static_cast<int>(height);
+  });
+}
+
+void add_camera_options(CLI::App& app, Arguments& args) {
+  CLI::App& group = *app.add_option_group("Camera");
+  CLI::Option* orbit = group.add_flag("--orbit", args.movie.orbit, "Circle the scene once");
+  add(group, "--path", "FILE.json", "Follow keyframes", [&](Text text) { args.path_file = text; })
+      ->excludes(orbit);
+  add_timing_options(group, args);
+  add(group, "--range", "A:B", "Only frames A to B-1 of the same movie",
+      [&](Text text) { args.movie.range = parse_pair(text, "0:120"); });
+}
+
+void add_detail_options(CLI::App& app, ViewOptions& view) {
+  CLI::App& group = *app.add_option_group("Detail");
+  add_budget_option(group, view);
+  add(group, "--level", "auto|finest|N", "Level of detail; 1 is the coarsest", [&](Text text) {
+    view.finest = text == "finest";
+    view.level.reset();
+    if (text != "auto" && !view.finest) view.level = parse_count(text, 1'000'000);
+  });
+  add(group, "--detail", "F", "Above 1 for finer levels, below for coarser",
+      [&](Text text) { view.detail = parse_number(text); });
+  add(group, "--device", "auto|cpu|gpu", "What draws", [&](Text text) {
+    view.device = text == "cpu" ? Device::cpu : text == "gpu" ? Device::gpu : Device::automatic;
+  })->check(CLI::IsMember({"auto", "cpu", "gpu"}).description(""));
+}
+
+void add_look_options(CLI::App& app, ViewOptions& view) {
+  CLI::App& group = *app.add_option_group("Look");
+  add(group, "--color-by", "NAME", "An attribute, x, y, z, height or rgb",
+      [&](Text text) { view.color_by = text; });
+  add(group, "--colormap", "NAME", Colormap::names(), [&](Text text) { view.colormap = text; });
+  add(group, "--background", "'#rrggbb'|none", "Default: black. none writes alpha",
+      [&](Text text) { view.background = parse_color(text); });
+  add(group, "--point-size", "auto|PIXELS", "auto follows the spacing of the points", [&](Text text) {
+    view.point_size = text == "auto" ? std::nullopt : std::optional(parse_number(text));
+  });
+  add(group, "--shading", "edl|none", "edl, eye-dome lighting, is the default", [&](Text text) {
+    view.eye_dome_lighting = text == "edl";
+  })->check(CLI::IsMember({"edl", "none"}).description(""));
+  add(group, "--where", "NAME=V,V|NAME=A:B", "Only points with these values; repeat to narrow down",
+      [&](Text text) { view.where.push_back(parse_where(text)); });
+  add(group, "--clip", "X0,Y0,Z0,X1,Y1,Z1", "Only points in this box",
+      [&](Text text) { view.clip = parse_box(text); });
+}
+
+void add_commands(CLI::App& app, Arguments& args) {
+  CLI::App& build = add_command(app, args, Command::build, "build", "Build input files into a store");
+  add_sources(build, args, "INPUT", "LAS, LAZ or COPC files, or folders of them; they merge into one layer");
+  add_output(build, args, "The store, such as scene.zarr")->required();
+  add_build_options(build, args);
+
+  CLI::App& render = add_command(app, args, Command::render, "render", "Draw a picture or a film");
+  add_sources(render, args, "SOURCE", "Stores, input files or folders of them; each is a layer");
+  add_output(render, args, ".png, .jpg, .mp4, .webm, a pattern such as f/%05d.png, or - for raw RGB24")
+      ->required();
+  add(render, "--report", "FILE.json", "Write the memory and time of each frame",
+      [&](Text text) { args.report_file = text; });
+  add_camera_options(render, args);
+  add_detail_options(render, args.view);
+  add_look_options(render, args.view);
+  add_build_options(render, args);
+
+  CLI::App& info = add_command(app, args, Command::info, "info", "Describe a store or an input file");
+  add_sources(info, args, "SOURCE", "A store, an input file or a folder of them");
+  info.add_flag("--json", args.json, "Print JSON");
+  add_budget_option(info, args.view);
+  add_build_options(info, args);
+
+  CLI::App& validate = add_command(app, args, Command::validate, "validate",
+                                   "Check a store's structure, level errors and checksums");
+  add_sources(validate, args, "SCENE", "A store")->expected(1);
+
+  CLI::App& exporting =
+      add_command(app, args, Command::export_file, "export", "Write a store's points to a file");
+  add_sources(exporting, args, "SCENE", "A store, an input file or a folder of them")->expected(1);
+  add_output(exporting, args, ".las or .laz")->required();
+  add_build_options(exporting, args);
+
+  CLI::App& demo =
+      add_command(app, args, Command::demo, "demo", "Make up a survey and film it in a tight budget");
+  add_output(demo, args, "The film (default: demo.mp4), or a .las, .laz or .zarr for the survey itself");
+  add(demo, "--points", "N", "Size of the survey (default: 20000000)",
+      [&](Text text) { args.survey.points = parse_count(text, std::uint64_t{1} << 40); });
+  add(demo, "--seed", "N", "Another number gives another island",
+      [&](Text text) { args.survey.seed = parse_count(text, ~std::uint32_t{0}); });
+  add_timing_options(demo, args);
+  add_budget_option(demo, args.view);
+}
+
+}  // namespace
+
+std::optional<Arguments> parse_arguments(int count, const char* const* words) {
+  Arguments args;
+  CLI::App app("Shows and films point clouds far larger than memory, inside a byte budget.",
+               "lodestream");
+  app.set_version_flag("--version", "lodestream " LODESTREAM_VERSION);
+  app.require_subcommand(0, 1);
+  app.get_formatter()->column_width(34);
+  add_commands(app, args);
+  try {
+    app.parse(count, words);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    const auto chosen = app.get_subcommands();
+    fail<UsageError>("{}; see `lodestream {}--help`", error.what(),
+                     chosen.empty() ? "" : chosen.front()->get_name() + " ");
+  }
+  if (app.get_subcommands().empty()) {
+    std::cerr << app.help();
+    fail<UsageError>("name a command");
+  }
+  args.view.threads = args.threads;
+  return args;
+}
+
+}  // namespace lodestream::cli

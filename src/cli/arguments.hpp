@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lodestream/capture.hpp"
+#include "lodestream/demo.hpp"
+
+namespace lodestream::cli {
+
+enum class Command : std::uint8_t { build, render, info, validate, export_file, demo };
+
+struct Arguments {
+  Command command = Command::info;
+  std::vector<std::filesystem::path> sources;
+  std::string output;
+  bool overwrite = false;
+  unsigned threads = 0;
+
+  std::optional<std::uint64_t> memory;
+  Axis up = Axis::z;
+
+  ViewOptions view;
+  Movie movie;
+  std::optional<std::filesystem::path> path_file;
+  std::optional<std::filesystem::path> report_file;
+
+  bool json = false;
+  DemoSurvey survey;
+};
+
+/// Nothing if the command line only asked for help or the version, which is then printed.
+/// @throws UsageError
+[[nodiscard]] std::optional<Arguments> parse_arguments(int count, const char* const* words);
+
+}  // namespace lodestream::cli

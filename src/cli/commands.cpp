@@ -1,0 +1,193 @@
+#include "cli/commands.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <nlohmann/json.hpp>
+
+#include "base/bytes.hpp"
+#include "base/clock.hpp"
+#include "base/fail.hpp"
+#include "base/staging.hpp"
+
+namespace lodestream::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A build on the way to a picture keeps within the picture's budget, if that is enough to work in.
+BuildOptions build_options(const Arguments& args) {
+  constexpr std::uint64_t kLeastWithinBudget = 128 << 20;
+  BuildOptions options{.threads = args.threads, .up = args.up, .overwrite = args.overwrite};
+  options.memory = args.memory.value_or(options.memory);
+  if (args.command != Command::build) {
+    const std::uint64_t budget = args.view.budget ? *args.view.budget : default_budget();
+    options.memory = std::min(options.memory, std::max(budget, kLeastWithinBudget));
+  }
+  return options;
+}
+
+void print(const std::string& text) {
+  if (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
+    fail_system("standard output", "write");
+  }
+}
+
+std::string with_commas(std::uint64_t count) {
+  return fmt::format("{}", fmt::group_digits(count));
+}
+
+double mebibytes(std::uint64_t bytes) {
+  return static_cast<double>(bytes) / (1 << 20);
+}
+
+void run_build(const Arguments& args, Terminal& terminal) {
+  const double start = seconds_now();
+  build(args.sources, args.output, build_options(args), terminal);
+  const LayerInfo layer = Scene::open_store(args.output).layers().front();
+  terminal.say(fmt::format("{}: {} {} in {} level{}, built in {:.1f} s", args.output,
+                           with_commas(layer.count), layer.kind, layer.levels,
+                           layer.levels == 1 ? "" : "s", seconds_now() - start));
+}
+
+Report film(Capture& capture, const Scene& scene, const std::string& output, Terminal& terminal) {
+  const double start = seconds_now();
+  Report report = capture.run(scene);
+  terminal.say(fmt::format("{}: {} frame{} in {:.1f} s, with at most {:.1f} MiB of a {:.1f} MiB budget",
+                           output == "-" ? "standard output" : output, report.frames.size(),
+                           report.frames.size() == 1 ? "" : "s", seconds_now() - start,
+                           mebibytes(report.peak_bytes), mebibytes(report.budget_bytes)));
+  return report;
+}
+
+void run_render(Arguments args, Terminal& terminal) {
+  if (args.path_file) args.movie.path = read_path(*args.path_file);
+  Capture capture(args.output, args.overwrite, args.view, args.movie, terminal);
+  std::optional<Staging> report_staging;
+  if (args.report_file) {
+    std::vector<fs::path> in_use = args.sources;
+    in_use.insert(in_use.end(), {args.output, args.path_file.value_or(args.output)});
+    for (const fs::path& other : in_use) {
+      if (fs::weakly_canonical(fs::absolute(other)) == fs::weakly_canonical(fs::absolute(*args.report_file))) {
+        fail<UsageError>("{}: --report needs a file of its own", other.string());
+      }
+    }
+    require_free_for_file(*args.report_file, args.overwrite);
+    report_staging.emplace(*args.report_file);
+  }
+
+  const Scene scene = Scene::open(args.sources, build_options(args), terminal);
+  const Report report = film(capture, scene, args.output, terminal);
+  if (report_staging) {
+    const fs::path staged = report_staging->folder() / "report";
+    File file = File::create(staged, *args.report_file);
+    file.write_text(report.to_json());
+    file.close();
+    report_staging->publish(staged, *args.report_file, args.overwrite);
+  }
+}
+
+std::string describe_as_json(const std::vector<LayerInfo>& layers) {
+  using Json = nlohmann::ordered_json;
+  Json json = {{"layers", Json::array()}, {"dimensions", Json::array()}};
+  Bounds all = layers.front().bounds;
+  for (const LayerInfo& layer : layers) {
+    json["layers"].push_back({{"name", layer.name},
+                              {"kind", layer.kind},
+                              {"count", layer.count},
+                              {"dropped", layer.dropped},
+                              {"levels", layer.levels},
+                              {"bounds", {{"min", layer.bounds.min}, {"max", layer.bounds.max}}},
+                              {"attributes", layer.attributes},
+                              {"crs", layer.crs.empty() ? Json() : Json(layer.crs)}});
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+      all.min[axis] = std::min(all.min[axis], layer.bounds.min[axis]);
+      all.max[axis] = std::max(all.max[axis], layer.bounds.max[axis]);
+    }
+  }
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    json["dimensions"].push_back({{"name", kAxisNames[axis]},
+                                  {"displayed", true},
+                                  {"range", {all.min[axis], all.max[axis]}},
+                                  {"steps", nullptr}});
+  }
+  return json.dump(2) + "\n";
+}
+
+std::string describe(const LayerInfo& layer) {
+  std::string text = fmt::format("{}\n  {:<12}{}\n  levels      {}\n", printable(layer.name),
+                                 layer.kind, with_commas(layer.count), layer.levels);
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    text += fmt::format("  {:<12}{:.13g} to {:.13g}\n", kAxisNames[axis], layer.bounds.min[axis],
+                        layer.bounds.max[axis]);
+  }
+  text += fmt::format("  attributes  {}\n",
+                      printable(fmt::format("{}", fmt::join(layer.attributes, ", "))));
+  if (!layer.crs.empty()) {  // WKT has its name between the first two quotes
+    const std::size_t name = layer.crs.find('"') + 1;
+    text += fmt::format("  crs         {}\n",
+                        printable(layer.crs.substr(name, layer.crs.find('"', name) - name)));
+  }
+  return text;
+}
+
+void run_info(const Arguments& args, Terminal& terminal) {
+  const auto layers = Scene::open(args.sources, build_options(args), terminal).layers();
+  if (args.json) return print(describe_as_json(layers));
+  for (const LayerInfo& layer : layers) print(describe(layer));
+}
+
+void run_validate(const Arguments& args, Terminal& terminal) {
+  Scene::open_store(args.sources.front()).validate(args.threads, terminal);
+  terminal.say(fmt::format("{}: valid", args.sources.front().string()));
+}
+
+void run_export(const Arguments& args, Terminal& terminal) {
+  Scene::check_export(args.output, args.overwrite);
+  const Scene scene = Scene::open(args.sources, build_options(args), terminal);
+  scene.export_to(args.output, args.overwrite, args.threads, terminal);
+  const LayerInfo layer = scene.layers().front();
+  terminal.say(fmt::format("{}: {} {}", args.output, with_commas(layer.count), layer.kind));
+}
+
+void run_demo(Arguments args, Terminal& terminal) {
+  constexpr std::uint64_t kTightBudget = 128 << 20;
+  if (args.output.empty()) args.output = "demo.mp4";
+  const fs::path extension = fs::path(args.output).extension();
+  if (extension == ".las" || extension == ".laz" || extension == ".zarr") {
+    write_demo(args.survey, args.output, build_options(args), terminal);
+    return terminal.say(fmt::format("{}: {} points", args.output, with_commas(args.survey.points)));
+  }
+
+  args.view.budget = args.view.budget.value_or(kTightBudget);
+  args.view.background = {0x0B, 0x12, 0x1E};
+  args.movie.path = demo_flight();
+  Capture capture(args.output, args.overwrite, args.view, args.movie, terminal);
+  const Staging scratch(args.output);
+  const fs::path store = scratch.folder() / "island.zarr";
+  terminal.say(fmt::format("Making up a survey of {} points", with_commas(args.survey.points)));
+  write_demo(args.survey, store, build_options(args), terminal);
+  film(capture, Scene::open_store(store), args.output, terminal);
+}
+
+}  // namespace
+
+void run(Arguments args, Terminal& terminal) {
+  switch (args.command) {
+    case Command::build:
+      return run_build(args, terminal);
+    case Command::render:
+      return run_render(std::move(args), terminal);
+    case Command::info:
+      return run_info(args, terminal);
+    case Command::validate:
+      return run_validate(args, terminal);
+    case Command::export_file:
+      return run_export(args, terminal);
+    case Command::demo:
+      return run_demo(std::move(args), terminal);
+  }
+}
+
+}  // namespace lodestream::cli

@@ -1,0 +1,24 @@
+#pragma once
+
+// The values of options, from text. Each throws `UsageError` with what it expected.
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "lodestream/view_options.hpp"
+
+namespace lodestream::cli {
+
+[[nodiscard]] double parse_number(std::string_view text);
+[[nodiscard]] std::uint64_t parse_count(std::string_view text, std::uint64_t most);
+/// Two whole numbers, as in `1920x1080` or `10:20`.
+[[nodiscard]] std::array<std::size_t, 2> parse_pair(std::string_view text, std::string_view example);
+[[nodiscard]] Where parse_where(std::string_view text);
+[[nodiscard]] Bounds parse_box(std::string_view text);
+[[nodiscard]] Axis parse_axis(std::string_view text);
+/// Nothing for `none`.
+[[nodiscard]] std::optional<std::array<std::uint8_t, 3>> parse_color(std::string_view text);
+
+}  // namespace lodestream::cli

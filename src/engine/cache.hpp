@@ -1,0 +1,22 @@
+#pragma once
+
+#include <filesystem>
+
+#include "base/file.hpp"
+#include "lodestream/build.hpp"
+
+namespace lodestream::engine {
+
+struct CachedStore {
+  std::filesystem::path path;
+  /// While this is open, no process takes the store out of the cache.
+  File claim;
+};
+
+/// The store for `input`, a file or folder, which is built into the user's cache unless it is there
+/// and `input` has not changed. Stores of its earlier states then go, and so do those longest
+/// unused while the cache is over its limit.
+[[nodiscard]] CachedStore cached_store(const std::filesystem::path& input,
+                                       const BuildOptions& options, Monitor& monitor);
+
+}  // namespace lodestream::engine

@@ -1,0 +1,166 @@
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <glm/geometric.hpp>
+#include <limits>
+#include <utility>
+#include <vector>
+
+#include "base/workers.hpp"
+#include "render/cpu/raster.hpp"
+#include "render/cpu/shade.hpp"
+#include "render/renderer.hpp"
+
+namespace lodestream::render {
+namespace {
+
+static float tune(const char* name, float value) { const char* t = std::getenv(name); return t ? std::atof(t) : value; }
+// Discs this many spacings wide close a scanned surface.
+const double kDiameterPerSpacing = tune("DIAM", 2);
+
+PointSize point_size(const Camera& camera, const Look& look) {
+  const auto most = static_cast<float>(look.widest_point(camera.height));
+  if (look.point_size) return {.least = most, .most = most};
+  return {.per_spacing =
+              static_cast<float>(kDiameterPerSpacing * look.spacing_unit * camera.focal_length()),
+          .most = most};
+}
+
+// The camera's position is taken off in doubles, so floats only ever hold distances from it.
+ProjectedItem project(const DrawItem& item, const Camera& camera) {
+  const double focal = camera.focal_length();
+  const std::array<glm::dvec3, 3> directions = {
+      focal * camera.right + 0.5 * camera.width * camera.forward,
+      -focal * camera.up + 0.5 * camera.height * camera.forward, camera.forward};
+  ProjectedItem projected{.points = item.points};
+  for (std::size_t i = 0; i < 3; ++i) {
+    const glm::vec3 per_step = directions[i] * item.points->step;
+    const double at_origin = glm::dot(directions[i], item.points->origin - camera.eye);
+    projected.rows[i] = {per_step.x, per_step.y, per_step.z, static_cast<float>(at_origin)};
+  }
+  if (item.weight < 1) {
+    projected.dither_first = static_cast<std::uint32_t>(std::ldexp(item.start, 32));
+    projected.dither_count = static_cast<std::uint32_t>(std::ldexp(item.weight, 32));
+  }
+  return projected;
+}
+
+int divide_up(int a, int b) {
+  return (a + b - 1) / b;
+}
+
+class CpuRenderer final : public Renderer {
+ public:
+  explicit CpuRenderer(unsigned threads) : workers_(threads), workspaces_(workers_.count()) {}
+
+  [[nodiscard]] std::string_view device() const override { return "cpu"; }
+
+  void draw(const Camera& camera, const Look& look, std::span<const DrawItem> items,
+            std::span<std::uint8_t> pixels) override {
+    resize(camera.width, camera.height);
+    const RasterView view{point_size(camera, look), static_cast<float>(camera.near_plane),
+                          camera.width, camera.height};
+    items_.clear();
+    for (const DrawItem& item : items) {
+      if (item.points->count > 0 && item.weight > 0) items_.push_back(project(item, camera));
+    }
+    sort_blocks_into_tiles(view);
+    draw_tiles(view);
+
+    constexpr int kBand = 24;
+    const Shading shading{look, view.size, static_cast<float>(camera.focal_length())};
+    workers_.for_each(static_cast<std::size_t>(divide_up(camera.height, kBand)),
+                      [&](std::size_t band, unsigned) {
+                        const int top = static_cast<int>(band) * kBand;
+                        shade_rows(frame_, shading, top, std::min(top + kBand, camera.height),
+                                   pixels.data());
+                      });
+  }
+
+ private:
+  struct Workspace {
+    Pages tile{sizeof(Tile)};
+    std::vector<BlockCover> covers;
+    std::vector<std::vector<TileEntry>> entries;  // by tile
+    std::vector<std::span<const TileEntry>> lists;
+  };
+
+  void resize(int width, int height) {
+    if (width == frame_.width && height == frame_.height) return;
+    const std::ptrdiff_t stride = divide_up(width, 16) * 16 + 2 * Frame::kMargin;
+    const auto count = static_cast<std::size_t>(stride * (height + 2 * Frame::kMargin));
+    depths_ = Pages(count * sizeof(float));
+    looks_ = Pages(count * sizeof(PointLook));
+    std::fill_n(depths_.as<float>(), count, std::numeric_limits<float>::infinity());
+    const std::ptrdiff_t first = Frame::kMargin * (stride + 1);
+    frame_ = {depths_.as<float>() + first, looks_.as<PointLook>() + first, stride, width, height};
+    columns_ = divide_up(width, Tile::kWidth);
+    const auto tiles = static_cast<std::size_t>(columns_ * divide_up(height, Tile::kHeight));
+    for (Workspace& workspace : workspaces_) workspace.entries.assign(tiles, {});
+    last_work_.assign(tiles, 0);
+  }
+
+  void sort_blocks_into_tiles(const RasterView& view) {
+    for (Workspace& workspace : workspaces_) {
+      for (auto& entries : workspace.entries) entries.clear();
+    }
+    workers_.for_each(items_.size(), [&](std::size_t item, unsigned worker) {
+      Workspace& own = workspaces_[worker];
+      own.covers.resize(items_[item].points->block_count());
+      cover_blocks(items_[item], view, own.covers.data());
+      for (std::size_t block = 0; block < own.covers.size(); ++block) {
+        const auto& [rect, widest] = own.covers[block];
+        if (rect.empty()) continue;
+        const TileEntry entry{static_cast<std::uint32_t>(item), static_cast<std::uint16_t>(block),
+                              static_cast<std::uint16_t>(std::ceil(widest))};
+        for (int y = rect.top / Tile::kHeight; y * Tile::kHeight < rect.bottom; ++y) {
+          for (int x = rect.left / Tile::kWidth; x * Tile::kWidth < rect.right; ++x) {
+            own.entries[static_cast<std::size_t>(y * columns_ + x)].push_back(entry);
+          }
+        }
+      }
+    });
+  }
+
+  // The fullest tiles go first, so that the threads finish together. A tile that was empty in the
+  // last picture too is left alone.
+  void draw_tiles(const RasterView& view) {
+    order_.clear();
+    for (std::size_t tile = 0; tile < last_work_.size(); ++tile) {
+      std::size_t work = 0;
+      for (const Workspace& workspace : workspaces_) work += workspace.entries[tile].size();
+      if (std::exchange(last_work_[tile], work) + work > 0) order_.push_back(tile);
+    }
+    std::ranges::sort(order_, std::greater(), [&](std::size_t tile) { return last_work_[tile]; });
+
+    workers_.for_each(order_.size(), [&](std::size_t rank, unsigned worker) {
+      const std::size_t tile = order_[rank];
+      Workspace& own = workspaces_[worker];
+      own.lists.clear();
+      for (const Workspace& workspace : workspaces_) own.lists.emplace_back(workspace.entries[tile]);
+      const int left = static_cast<int>(tile) % columns_ * Tile::kWidth;
+      const int top = static_cast<int>(tile) / columns_ * Tile::kHeight;
+      const Rect area{left, top, std::min(left + Tile::kWidth, view.width),
+                      std::min(top + Tile::kHeight, view.height)};
+      draw_tile(items_, own.lists, view, area, *own.tile.as<Tile>(), frame_);
+    });
+  }
+
+  Workers workers_;
+  std::vector<Workspace> workspaces_;
+  Pages depths_;
+  Pages looks_;
+  Frame frame_;
+  int columns_ = 0;
+  std::vector<ProjectedItem> items_;
+  std::vector<std::size_t> last_work_;  // blocks, by tile
+  std::vector<std::size_t> order_;
+};
+
+}  // namespace
+
+std::unique_ptr<Renderer> make_cpu_renderer(unsigned threads) {
+  return std::make_unique<CpuRenderer>(threads);
+}
+
+}  // namespace lodestream::render

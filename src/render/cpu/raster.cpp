@@ -1,0 +1,356 @@
+#include "render/cpu/raster.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "render/cpu/raster.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "render/cpu/point_size-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace lodestream::render::HWY_NAMESPACE {
+namespace {
+
+using Floats = hn::CappedTag<float, 16>;
+using Ints = hn::RebindToSigned<Floats>;
+using Words = hn::RebindToUnsigned<Floats>;
+
+constexpr float kInfinity = std::numeric_limits<float>::infinity();
+constexpr std::uint64_t kEmptyPixel = std::uint64_t{std::bit_cast<std::uint32_t>(kInfinity)} << 32;
+
+// A pixel's dither value is x * kDitherX + y * kDitherY, modulo 2^32. These are the fractions of
+// the R2 sequence, which spreads any interval of values evenly over the picture.
+constexpr std::uint32_t kDitherX = 0xC13FA9A9;
+constexpr std::uint32_t kDitherY = 0x91E10DA5;
+
+// Points up to this wide are drawn pixel by pixel, and wider ones row by row.
+constexpr int kWidestSmall = 3;
+
+template <class D>
+HWY_INLINE hn::Vec<D> apply(D d, const std::array<float, 4>& row, hn::Vec<D> x, hn::Vec<D> y,
+                            hn::Vec<D> z) {
+  const auto partial = hn::MulAdd(hn::Set(d, row[2]), z, hn::Set(d, row[3]));
+  return hn::MulAdd(hn::Set(d, row[0]), x, hn::MulAdd(hn::Set(d, row[1]), y, partial));
+}
+
+BlockCover cover_block(const ProjectedItem& item, const RasterView& view, const BlockBounds& box) {
+  const hn::CappedTag<float, 8> d;
+  const hn::RebindToUnsigned<decltype(d)> u;
+  auto left = hn::Set(d, kInfinity);
+  auto top = left;
+  auto nearest = left;
+  auto right = hn::Neg(left);
+  auto bottom = right;
+  auto farthest = right;
+  for (std::uint32_t first = 0; first < 8; first += static_cast<std::uint32_t>(hn::Lanes(d))) {
+    const auto corner = hn::Iota(u, first);
+    const auto side = [&](std::size_t axis) HWY_ATTR {
+      const auto upper = hn::RebindMask(d, hn::TestBit(corner, hn::Set(u, 1U << axis)));
+      return hn::IfThenElse(upper, hn::Set(d, box.max[axis]), hn::Set(d, box.min[axis]));
+    };
+    const auto depth = apply(d, item.rows[2], side(0), side(1), side(2));
+    const auto nearness = hn::Div(hn::Set(d, 1), depth);
+    const auto x = hn::Mul(apply(d, item.rows[0], side(0), side(1), side(2)), nearness);
+    const auto y = hn::Mul(apply(d, item.rows[1], side(0), side(1), side(2)), nearness);
+    left = hn::Min(left, x);
+    right = hn::Max(right, x);
+    top = hn::Min(top, y);
+    bottom = hn::Max(bottom, y);
+    nearest = hn::Min(nearest, depth);
+    farthest = hn::Max(farthest, depth);
+  }
+  if (!(hn::ReduceMax(d, farthest) >= view.near_plane)) return {};
+  const float depth = hn::ReduceMin(d, nearest);
+  const float widest = hn::GetLane(diameters(d, view.size, hn::Set(u, box.widest),
+                                             hn::Set(d, 1 / std::max(depth, view.near_plane))));
+  if (depth < view.near_plane) return {{0, 0, view.width, view.height}, widest};
+
+  const float reach = 0.5F * widest + 1;
+  const auto pixel = [](float at, int limit) {
+    return at > 0 ? static_cast<int>(std::min(at, static_cast<float>(limit))) : 0;
+  };
+  return {{pixel(hn::ReduceMin(d, left) - reach, view.width),
+           pixel(hn::ReduceMin(d, top) - reach, view.height),
+           pixel(hn::ReduceMax(d, right) + reach, view.width),
+           pixel(hn::ReduceMax(d, bottom) + reach, view.height)},
+          widest};
+}
+
+void cover_blocks(const ProjectedItem& item, const RasterView& view, BlockCover* covers) {
+  const BlockBounds* bounds = item.points->bounds();
+  for (std::size_t i = 0; i < item.points->block_count(); ++i) {
+    covers[i] = cover_block(item, view, bounds[i]);
+  }
+}
+
+// The points of one block that reach a tile, in the picture's pixels.
+struct Dots {
+  static constexpr std::size_t kRoom = kBlockPoints + 16;
+  alignas(64) std::array<float, kRoom> x;
+  alignas(64) std::array<float, kRoom> y;
+  alignas(64) std::array<float, kRoom> radius;
+  alignas(64) std::array<float, kRoom> depth;
+  alignas(64) std::array<PointLook, kRoom> look;
+  std::size_t count;
+};
+
+class TilePainter {
+ public:
+  TilePainter(const RasterView& view, const Rect& area, Tile& tile)
+      : view_(view),
+        area_(area),
+        pixels_(tile.pixels.data()),
+        origin_((Tile::kBorder - area.top) * Tile::kStride + Tile::kBorder - area.left) {}
+
+  void clear() {
+    const hn::ScalableTag<std::uint64_t> d;
+    const auto count = static_cast<std::size_t>(index_of(area_.left, area_.bottom));
+    for (std::size_t i = 0; i < count; i += hn::Lanes(d)) {
+      hn::StoreU(hn::Set(d, kEmptyPixel), d, pixels_ + i);
+    }
+  }
+
+  void draw(const ProjectedItem& item, const TileEntry& entry) {
+    if (item.points->wide) {
+      project(item, item.points->memory.as<PointBlock<float>>()[entry.block]);
+    } else {
+      project(item, item.points->memory.as<PointBlock<std::uint16_t>>()[entry.block]);
+    }
+    if (item.dither_count == 0) {
+      paint<false>(item, entry.widest);
+    } else {
+      paint<true>(item, entry.widest);
+    }
+  }
+
+  void copy_to(const Frame& frame) const {
+    const Words u;
+    for (int y = area_.top; y < area_.bottom; ++y) {
+      for (int x = area_.left; x < area_.right; x += static_cast<int>(hn::Lanes(u))) {
+        hn::Vec<Words> looks;
+        hn::Vec<Words> depths;
+        hn::LoadInterleaved2(u, reinterpret_cast<const std::uint32_t*>(pixels_ + index_of(x, y)),
+                             looks, depths);
+        const auto left = static_cast<std::size_t>(area_.right - x);
+        hn::StoreN(looks, u, frame.looks + y * frame.stride + x, left);
+        hn::StoreN(hn::BitCast(Floats(), depths), Floats(), frame.depths + y * frame.stride + x,
+                   left);
+      }
+    }
+  }
+
+ private:
+  [[nodiscard]] int index_of(int x, int y) const { return origin_ + y * Tile::kStride + x; }
+
+  static HWY_INLINE hn::Vec<Floats> load(const float* from) { return hn::Load(Floats(), from); }
+  static HWY_INLINE hn::Vec<Floats> load(const std::uint16_t* from) {
+    const hn::Rebind<std::uint16_t, Floats> narrow;
+    return hn::ConvertTo(Floats(), hn::PromoteTo(Ints(), hn::Load(narrow, from)));
+  }
+
+  template <class Coordinate>
+  void project(const ProjectedItem& item, const PointBlock<Coordinate>& block) {
+    const Floats d;
+    const Words u;
+    const auto rows = item.rows;
+    const RasterView view = view_;
+    const Rect area = area_;
+    std::size_t count = 0;
+    for (std::size_t i = 0; i < kBlockPoints; i += hn::Lanes(d)) {
+      const auto a = load(&block.axes[0][i]);
+      const auto b = load(&block.axes[1][i]);
+      const auto c = load(&block.axes[2][i]);
+      const auto looks = hn::Load(u, &block.looks[i]);
+      const auto depth = apply(d, rows[2], a, b, c);
+      const auto nearness = hn::Div(hn::Set(d, 1), depth);
+      const auto x = hn::Mul(apply(d, rows[0], a, b, c), nearness);
+      const auto y = hn::Mul(apply(d, rows[1], a, b, c), nearness);
+      const auto radius = hn::Mul(diameters(d, view.size, looks, nearness), hn::Set(d, 0.5F));
+      const auto within = [&](hn::Vec<Floats> at, int low, int high) HWY_ATTR {
+        return hn::And(hn::Gt(hn::Add(at, radius), hn::Set(d, static_cast<float>(low))),
+                       hn::Lt(hn::Sub(at, radius), hn::Set(d, static_cast<float>(high))));
+      };
+      const auto seen =
+          hn::And(hn::Ge(depth, hn::Set(d, view.near_plane)),
+                  hn::And(within(x, area.left, area.right), within(y, area.top, area.bottom)));
+      const bool all = hn::AllTrue(d, seen);
+      const auto keep = [&](hn::Vec<Floats> values, void* to) HWY_ATTR {
+        hn::StoreU(all ? values : hn::Compress(values, seen), d, static_cast<float*>(to) + count);
+      };
+      keep(x, dots_.x.data());
+      keep(y, dots_.y.data());
+      keep(radius, dots_.radius.data());
+      keep(depth, dots_.depth.data());
+      hn::StoreU(all ? looks : hn::Compress(looks, hn::RebindMask(u, seen)), u, &dots_.look[count]);
+      count += hn::CountTrue(d, seen);
+    }
+    dots_.count = count;
+  }
+
+  template <bool kDithered>
+  void paint(const ProjectedItem& item, int widest) {
+    if (widest <= 1) return paint_small<1, kDithered>(item);
+    if (widest == 2) return paint_small<2, kDithered>(item);
+    if (widest <= kWidestSmall) return paint_small<kWidestSmall, kDithered>(item);
+    paint_large<kDithered>(item);
+  }
+
+  // A point covers the pixel that it lies in, and those whose centres are within its radius. They
+  // are among `kSide` x `kSide`. Vectors list the covered ones, and a plain loop tests their depth.
+  template <int kSide, bool kDithered>
+  void paint_small(const ProjectedItem& item) {
+    const Floats d;
+    const Ints n;
+    const Words u;
+    std::size_t listed = 0;
+    for (std::size_t i = 0; i < dots_.count; i += hn::Lanes(d)) {
+      const auto live = hn::FirstN(d, dots_.count - i);
+      const auto x = hn::IfThenElseZero(live, hn::Load(d, &dots_.x[i]));
+      const auto y = hn::IfThenElseZero(live, hn::Load(d, &dots_.y[i]));
+      const auto radius = hn::Load(d, &dots_.radius[i]);
+      const auto left = hn::Floor(hn::Sub(x, hn::Set(d, 0.5F * (kSide - 1))));
+      const auto top = hn::Floor(hn::Sub(y, hn::Set(d, 0.5F * (kSide - 1))));
+      const auto column = hn::ConvertInRangeTo(n, left);
+      const auto row = hn::ConvertInRangeTo(n, top);
+      const auto corner =
+          hn::Add(hn::Mul(row, hn::Set(n, Tile::kStride)), hn::Add(column, hn::Set(n, origin_)));
+      const auto dither = hn::Sub(hn::Add(hn::Mul(hn::BitCast(u, column), hn::Set(u, kDitherX)),
+                                          hn::Mul(hn::BitCast(u, row), hn::Set(u, kDitherY))),
+                                  hn::Set(u, item.dither_first));
+      // Each fragment is its pixel's index above its point's.
+      const auto fragment = hn::Or(hn::ShiftLeft<8>(corner), hn::Iota(n, i));
+      const auto squared = [&](hn::Vec<Floats> from, hn::Vec<Floats> at, int step) HWY_ATTR {
+        const auto offset = hn::Sub(hn::Add(from, hn::Set(d, static_cast<float>(step) + 0.5F)), at);
+        return hn::Mul(offset, offset);
+      };
+      // The nearest centre is that of the point's own pixel.
+      const auto reach = hn::Max(hn::Mul(radius, radius),
+                                 hn::Add(squared(hn::Floor(x), x, 0), squared(hn::Floor(y), y, 0)));
+      const auto slack = hn::Mul(reach, hn::Set(d, 1.000001F));
+      HWY_UNROLL(3)
+      for (int down = 0; down < kSide; ++down) {
+        HWY_UNROLL(3)
+        for (int across = 0; across < kSide; ++across) {
+          auto covered = live;
+          if constexpr (kSide > 1) {
+            const auto distance = hn::Add(squared(left, x, across), squared(top, y, down));
+            covered = hn::And(covered, hn::Le(distance, slack));
+          }
+          if constexpr (kDithered) {
+            const std::uint32_t step = static_cast<std::uint32_t>(across) * kDitherX +
+                                       static_cast<std::uint32_t>(down) * kDitherY;
+            const auto mine =
+                hn::Lt(hn::Add(dither, hn::Set(u, step)), hn::Set(u, item.dither_count));
+            covered = hn::And(covered, hn::RebindMask(d, mine));
+          }
+          auto own = hn::Add(fragment, hn::Set(n, (down * Tile::kStride + across) << 8));
+          if constexpr (kSide > 1 || kDithered) own = hn::Compress(own, hn::RebindMask(n, covered));
+          hn::StoreU(own, n, &fragments_[listed]);
+          listed += hn::CountTrue(d, covered);
+        }
+      }
+      hn::StoreInterleaved2(hn::Load(u, &dots_.look[i]), hn::BitCast(u, hn::Load(d, &dots_.depth[i])),
+                            u, reinterpret_cast<std::uint32_t*>(&values_[i]));
+    }
+    std::uint64_t* HWY_RESTRICT pixels = pixels_;
+    HWY_UNROLL(4)
+    for (std::size_t i = 0; i < listed; ++i) {
+      const auto fragment = static_cast<std::uint32_t>(fragments_[i]);
+      std::uint64_t value;
+      hwy::CopyBytes<sizeof value>(&values_[fragment & 0xFF], &value);
+      pixels[fragment >> 8] = std::min(pixels[fragment >> 8], value);
+    }
+  }
+
+  // Vectors start at multiples of their length, so that one point's stores forward to the next
+  // point's loads. Their number depends on the diameter alone, so that the loops are predictable.
+  template <bool kDithered>
+  void paint_large(const ProjectedItem& item) {
+    const hn::CappedTag<double, Tile::kBorder> d;
+    const hn::RebindToSigned<decltype(d)> n;
+    const auto lanes = static_cast<int>(hn::Lanes(d));
+    const auto lane_dither = hn::Mul(hn::Iota(n, 0), hn::Set(n, kDitherX));
+    const Rect area = area_;
+    auto* pixels = reinterpret_cast<std::int64_t*>(pixels_) + origin_;
+    for (std::size_t i = 0; i < dots_.count; ++i) {
+      const double x = dots_.x[i] - 0.5;
+      const double y = dots_.y[i] - 0.5;
+      const double radius = std::max(dots_.radius[i], 0.7072F);  // reaches a centre from anywhere
+      const auto value = hn::Set(
+          n, std::int64_t{std::bit_cast<std::int32_t>(dots_.depth[i])} << 32 | dots_.look[i]);
+      const auto side = static_cast<int>(std::ceil(2 * radius));
+      const auto first_x = static_cast<int>(std::ceil(x - radius));
+      const auto first_y = static_cast<int>(std::ceil(y - radius));
+      const int left = std::max(first_x, area.left) & -lanes;
+      const int right = std::min(left + side + lanes - 1, area.right);
+      const int top = std::max(first_y, area.top);
+      const int bottom = std::min(first_y + side, area.bottom);
+      for (int column = left; column < right; column += lanes) {
+        const auto across = hn::Add(hn::Iota(d, 0), hn::Set(d, column - x));
+        const auto spare = hn::NegMulAdd(across, across, hn::Set(d, radius * radius));
+        auto down = hn::Set(d, top - y);
+        for (int row = top; row < bottom; ++row, down = hn::Add(down, hn::Set(d, 1))) {
+          auto covered = hn::RebindMask(n, hn::Le(hn::Mul(down, down), spare));
+          if constexpr (kDithered) {
+            const std::uint32_t first = static_cast<std::uint32_t>(column) * kDitherX +
+                                        static_cast<std::uint32_t>(row) * kDitherY -
+                                        item.dither_first;
+            const auto dither =
+                hn::And(hn::Add(lane_dither, hn::Set(n, first)), hn::Set(n, 0xFFFFFFFF));
+            covered = hn::And(covered, hn::Lt(dither, hn::Set(n, item.dither_count)));
+          }
+          std::int64_t* at = pixels + (row * Tile::kStride + column);
+          const auto old = hn::Load(n, at);
+          hn::Store(hn::IfThenElse(hn::And(covered, hn::Lt(value, old)), value, old), n, at);
+        }
+      }
+    }
+  }
+
+  const RasterView& view_;
+  Rect area_;
+  std::uint64_t* pixels_;
+  int origin_;  // the index that pixel (0, 0) of the picture would have
+  Dots dots_{};
+  alignas(64) std::array<std::uint64_t, Dots::kRoom> values_;
+  std::array<std::int32_t, kWidestSmall * kWidestSmall * Dots::kRoom> fragments_;
+};
+
+void draw_tile(std::span<const ProjectedItem> items,
+               std::span<const std::span<const TileEntry>> entries, const RasterView& view,
+               const Rect& area, Tile& tile, const Frame& frame) {
+  TilePainter painter(view, area, tile);
+  painter.clear();
+  for (const std::span<const TileEntry> list : entries) {
+    for (const TileEntry& entry : list) painter.draw(items[entry.item], entry);
+  }
+  painter.copy_to(frame);
+}
+
+}  // namespace
+}  // namespace lodestream::render::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace lodestream::render {
+
+HWY_EXPORT(cover_blocks);
+HWY_EXPORT(draw_tile);
+
+void cover_blocks(const ProjectedItem& item, const RasterView& view, BlockCover* covers) {
+  HWY_DYNAMIC_DISPATCH(cover_blocks)(item, view, covers);
+}
+
+void draw_tile(std::span<const ProjectedItem> items,
+               std::span<const std::span<const TileEntry>> entries, const RasterView& view,
+               const Rect& area, Tile& tile, const Frame& frame) {
+  HWY_DYNAMIC_DISPATCH(draw_tile)(items, entries, view, area, tile, frame);
+}
+
+}  // namespace lodestream::render
+#endif

@@ -1,0 +1,168 @@
+#include "render/cpu/shade.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdlib>
+#include <cstring>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "render/cpu/shade.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "render/cpu/point_size-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace lodestream::render::HWY_NAMESPACE {
+namespace {
+
+using Floats = hn::CappedTag<float, 16>;
+using Ints = hn::RebindToSigned<Floats>;
+using Words = hn::RebindToUnsigned<Floats>;
+
+static float tune(const char* name, float value) { const char* t = std::getenv(name); return t ? std::atof(t) : value; }
+
+// Eye-dome lighting darkens a pixel by how steeply its neighbours stand in front of it. Close ones
+// outline edges, and a wider ring shades hollows.
+class EyeDome {
+ public:
+  EyeDome(const Frame& frame, const Shading& shading)
+      : shading_(shading),
+        stride_(static_cast<int>(frame.stride)),
+        least_step_(std::clamp(static_cast<int>(std::lround(frame.height / 1080.0)), 1, kMostStep)) {}
+
+  // The brightness of each pixel, around 1.
+  HWY_INLINE hn::Vec<Floats> light(const float* depths, hn::Vec<Floats> depth,
+                                   hn::Vec<Words> looks) const {
+    const Floats d;
+    const Ints n;
+    // Neighbours are sought beyond the pixel's own point, whose disc is flat.
+    const auto nearness = hn::Div(hn::Set(d, 1), depth);
+    const auto diameter = diameters(d, shading_.size, looks, nearness);
+    const auto step = hn::Clamp(hn::ConvertInRangeTo(n, hn::Mul(diameter, hn::Set(d, kStepPerDiameter))),
+                                hn::Set(n, least_step_), hn::Set(n, kMostStep));
+    const bool uniform = hn::AllTrue(n, hn::Eq(step, hn::Set(n, least_step_)));
+    const auto slope_per_rise =
+        hn::Div(hn::Mul(nearness, hn::Set(d, shading_.focal_length)), hn::ConvertTo(d, step));
+
+    const auto steepness = [&](int across, int down, float distance, float cap) HWY_ATTR {
+      const int offset = down * stride_ + across;
+      const auto other =
+          uniform ? hn::LoadU(d, depths + offset * least_step_)
+                  : hn::GatherIndex(d, depths - kReach * (stride_ + 1),
+                                    hn::Add(hn::Mul(step, hn::Set(n, offset)),
+                                            hn::Iota(n, kReach * (stride_ + 1))));
+      const auto slope = hn::Mul(hn::Sub(depth, other), hn::Mul(slope_per_rise, hn::Set(d, 1 / distance)));
+      return hn::Min(hn::Max(slope, hn::Zero(d)), hn::Set(d, cap));
+    };
+    const auto close = hn::Add(hn::Add(steepness(1, 0, 1, kCloseCap), steepness(-1, 0, 1, kCloseCap)),
+                               hn::Add(steepness(0, 1, 1, kCloseCap), steepness(0, -1, 1, kCloseCap)));
+    constexpr float kDiagonal = 1.414F * kWide;
+    const auto wide = hn::Add(
+        hn::Add(steepness(kWide, kWide, kDiagonal, kWideCap), steepness(-kWide, kWide, kDiagonal, kWideCap)),
+        hn::Add(steepness(kWide, -kWide, kDiagonal, kWideCap), steepness(-kWide, -kWide, kDiagonal, kWideCap)));
+    const auto shade = hn::MulAdd(close, hn::Set(d, kCloseStrength),
+                                  hn::MulAdd(wide, hn::Set(d, kWideStrength), hn::Set(d, 1)));
+    return hn::Div(hn::Set(d, kGain), shade);
+  }
+
+ private:
+  static constexpr int kWide = 3;
+  static constexpr int kMostStep = 16;
+  static constexpr int kReach = kWide * kMostStep;
+  static_assert(kReach + 16 <= Frame::kMargin);
+  const float kStepPerDiameter = tune("STEP", 0.6F);
+  const float kCloseCap = tune("CCAP", 8);
+  const float kWideCap = tune("WCAP", 5);
+  const float kCloseStrength = tune("CS", 0.03F);
+  const float kWideStrength = tune("WS", 0.08F);
+  const float kGain = tune("GAIN", 1.2F);
+
+  const Shading& shading_;
+  int stride_;
+  int least_step_;
+};
+
+HWY_INLINE hn::Vec<Words> brighten(hn::Vec<Words> looks, hn::Vec<Floats> light) {
+  const Floats d;
+  const Ints n;
+  auto color = hn::Zero(n);
+  for (int shift = 0; shift < 24; shift += 8) {
+    const auto channel = hn::And(hn::ShiftRightSame(hn::BitCast(n, looks), shift), hn::Set(n, 0xFF));
+    const auto lit = hn::Min(hn::MulAdd(hn::ConvertTo(d, channel), light, hn::Set(d, 0.5F)),
+                             hn::Set(d, 255));
+    color = hn::Or(color, hn::ShiftLeftSame(hn::ConvertInRangeTo(n, lit), shift));
+  }
+  return hn::BitCast(Words(), color);
+}
+
+void drop_alpha(const std::uint32_t* from, std::size_t count, std::uint8_t* to) {
+  const hn::ScalableTag<std::uint8_t> d;
+  const auto* bytes = reinterpret_cast<const std::uint8_t*>(from);
+  std::size_t i = 0;
+  for (; i + hn::Lanes(d) <= count; i += hn::Lanes(d)) {
+    hn::Vec<decltype(d)> red, green, blue, alpha;
+    hn::LoadInterleaved4(d, bytes + 4 * i, red, green, blue, alpha);
+    hn::StoreInterleaved3(red, green, blue, d, to + 3 * i);
+  }
+  for (; i < count; ++i) std::memcpy(to + 3 * i, bytes + 4 * i, 3);
+}
+
+void shade_rows(const Frame& frame, const Shading& shading, int top, int bottom,
+                std::uint8_t* pixels) {
+  const Floats d;
+  const Words u;
+  const Look& look = shading.look;
+  const EyeDome eye_dome(frame, shading);
+  const auto [red, green, blue] = look.background;
+  const auto background = hn::Set(u, static_cast<std::uint32_t>(red | green << 8 | blue << 16));
+  const auto width = static_cast<std::size_t>(frame.width);
+  const std::size_t pixel_size = look.alpha ? 4 : 3;
+
+  alignas(64) std::array<std::uint32_t, 1024> colors;
+  for (int y = top; y < bottom; ++y) {
+    for (std::size_t first = 0; first < width; first += colors.size()) {
+      const std::size_t count = std::min(colors.size(), width - first);
+      const float* depths = frame.depths + y * frame.stride + first;
+      const PointLook* looks = frame.looks + y * frame.stride + first;
+      for (std::size_t x = 0; x < count; x += hn::Lanes(d)) {
+        const auto depth = hn::LoadU(d, depths + x);
+        const auto drawn = hn::IsFinite(depth);
+        auto color = background;
+        if (!hn::AllFalse(d, drawn)) {
+          auto lit = hn::LoadU(u, looks + x);
+          if (look.eye_dome_lighting) {
+            const auto finite = hn::IfThenElse(drawn, depth, hn::Set(d, hwy::HighestValue<float>() * 1e-8F));
+            lit = brighten(lit, eye_dome.light(depths + x, finite, lit));
+          }
+          color = hn::IfThenElse(hn::RebindMask(u, drawn), hn::Or(lit, hn::Set(u, 0xFF000000)), color);
+        }
+        hn::Store(color, u, &colors[x]);
+      }
+      std::uint8_t* to = pixels + (static_cast<std::size_t>(y) * width + first) * pixel_size;
+      if (look.alpha) {
+        std::memcpy(to, colors.data(), count * pixel_size);
+      } else {
+        drop_alpha(colors.data(), count, to);
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace lodestream::render::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace lodestream::render {
+
+HWY_EXPORT(shade_rows);
+
+void shade_rows(const Frame& frame, const Shading& shading, int top, int bottom,
+                std::uint8_t* pixels) {
+  HWY_DYNAMIC_DISPATCH(shade_rows)(frame, shading, top, bottom, pixels);
+}
+
+}  // namespace lodestream::render
+#endif

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace lodestream {
+
+struct Colormap {
+  /// Red in the lowest byte, then green and blue.
+  std::array<std::uint32_t, 256> colors{};
+  /// Each whole number has a colour of its own, that of its lowest byte. Otherwise the colours
+  /// span a range of values.
+  bool categorical = false;
+
+  /// @throws UsageError for an unknown name.
+  [[nodiscard]] static Colormap named(std::string_view name);
+  /// The known names, with commas between.
+  [[nodiscard]] static std::string names();
+};
+
+}  // namespace lodestream

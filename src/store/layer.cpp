@@ -1,0 +1,137 @@
+#include "store/layer.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <utility>
+
+#include "base/fail.hpp"
+
+namespace lodestream::store {
+namespace {
+
+bool is_sound(const Node& node, std::uint32_t id, const LayerManifest& layer) {
+  const bool children_sound =
+      node.child_count == 0 ||
+      (node.child_count <= kMaxChildren && node.first_child > id &&
+       std::uint64_t{node.first_child} + node.child_count <= layer.node_count);
+  return children_sound && node.count > 0 && node.count <= layer.capacity &&
+         node.slot < layer.slot_count && node.error >= 0 && std::isfinite(node.error) &&
+         !node.bounds.empty() && std::isfinite(node.bounds.longest_side());
+}
+
+template <class T>
+void scatter(const std::byte* values, std::size_t count, std::byte* to, std::size_t stride) {
+  for (std::size_t i = 0; i < count; ++i) {
+    std::memcpy(to + i * stride, values + i * sizeof(T), sizeof(T));
+  }
+}
+
+}  // namespace
+
+Layer::Layer(std::shared_ptr<const zarr::Storage> storage, std::size_t index,
+             LayerManifest manifest)
+    : storage_(std::move(storage)), path_(std::to_string(index)), manifest_(std::move(manifest)) {
+  const auto keep = [&](const ArraySpec& array) {
+    arrays_.push_back(
+        std::make_unique<zarr::ArrayReader>(storage_, path_ + "/" + array.path, array.layout));
+  };
+  for (std::size_t i = 0; i < schema().fields.size(); ++i) keep(field_array(manifest_, i));
+  keep(spacing_array(manifest_));
+}
+
+zarr::ArrayReader Layer::open(const ArraySpec& array) const {
+  return {storage_, path_ + "/" + array.path, array.layout};
+}
+
+std::vector<Node> Layer::read_page(std::uint32_t page) const {
+  const std::uint32_t first = page * kNodesPerPage;
+  std::vector<Node> nodes(std::min(kNodesPerPage, manifest_.node_count - first));
+  zarr::ChunkCodec codec;
+  for (const NodeColumn& column : node_columns(manifest_)) {
+    std::vector<std::byte> values(nodes.size() * column.size);
+    open(column.array).read(page, values, codec);
+    for (std::size_t i = 0; i < nodes.size(); ++i) {
+      std::memcpy(reinterpret_cast<std::byte*>(&nodes[i]) + column.offset, &values[i * column.size],
+                  column.size);
+    }
+  }
+  for (std::uint32_t i = 0; i < nodes.size(); ++i) {
+    if (!is_sound(nodes[i], first + i, manifest_)) {
+      zarr::fail_damaged(location(), fmt::format("node {} is not valid", first + i));
+    }
+  }
+  return nodes;
+}
+
+Node Layer::node(std::uint32_t id) const {
+  const std::uint32_t page = id / kNodesPerPage;
+  const std::scoped_lock lock(mutex_);
+  auto found = pages_.find(page);
+  if (found == pages_.end()) found = pages_.emplace(page, read_page(page)).first;
+  return found->second[id % kNodesPerPage];
+}
+
+Node Layer::sample() const {
+  return {.bounds = node(0).bounds, .count = manifest_.sample_count, .slot = manifest_.sample_slot};
+}
+
+void Layer::read_field(const Node& node, const Field& field, std::uint32_t component, void* values,
+                       zarr::ChunkCodec& codec) const {
+  const auto index = static_cast<std::size_t>(&field - schema().fields.data());
+  arrays_[index]->read(std::uint64_t{node.slot} * field.components + component,
+                       {static_cast<std::byte*>(values), node.count * size_of(field.type)}, codec);
+}
+
+void Layer::read_spacings(const Node& node, std::uint8_t* spacings, zarr::ChunkCodec& codec) const {
+  arrays_.back()->read(node.slot, std::as_writable_bytes(std::span(spacings, node.count)), codec);
+}
+
+std::vector<std::byte> Layer::read_records(const Node& node, zarr::ChunkCodec& codec) const {
+  const std::size_t stride = schema().record_size;
+  std::vector<std::byte> records(node.count * stride);
+  std::vector<std::byte> values(node.count * sizeof(double));
+  for (const Field& field : schema().fields) {
+    for (std::uint32_t component = 0; component < field.components; ++component) {
+      read_field(node, field, component, values.data(), codec);
+      std::byte* to = &records[field.offset + component * size_of(field.type)];
+      if (field.bits == 0) {
+        visit(field.type, [&]<class T>(T) { scatter<T>(values.data(), node.count, to, stride); });
+      } else {
+        const unsigned shift = field.first_bit;
+        const std::byte* from = values.data();
+        for (std::size_t i = 0, n = node.count; i < n; ++i) to[i * stride] |= from[i] << shift;
+      }
+    }
+  }
+  return records;
+}
+
+FormatHeader Layer::read_header() const {
+  FormatHeader header{manifest_.header_format, std::vector<std::byte>(manifest_.header_size)};
+  const zarr::ArrayReader array = open(header_array(manifest_));
+  const std::size_t chunk_size = array.layout().chunk_length();
+  zarr::ChunkCodec codec;
+  for (std::size_t at = 0; at < header.bytes.size(); at += chunk_size) {
+    array.read(at / chunk_size, {&header.bytes[at], std::min(chunk_size, header.bytes.size() - at)},
+               codec);
+  }
+  return header;
+}
+
+void Layer::check_metadata() const {
+  for (const auto& array : arrays_) array->check_metadata();
+  for (const NodeColumn& column : node_columns(manifest_)) open(column.array).check_metadata();
+  open(header_array(manifest_)).check_metadata();
+}
+
+std::vector<std::shared_ptr<const Layer>> open_layers(
+    const std::shared_ptr<const zarr::Storage>& storage) {
+  std::vector<std::shared_ptr<const Layer>> layers;
+  for (LayerManifest& manifest : read_manifest(*storage)) {
+    layers.push_back(std::make_shared<Layer>(storage, layers.size(), std::move(manifest)));
+  }
+  return layers;
+}
+
+}  // namespace lodestream::store

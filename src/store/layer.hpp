@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+#include <vector>
+
+#include "scene/record_source.hpp"
+#include "store/manifest.hpp"
+#include "zarr/array_reader.hpp"
+
+namespace lodestream::store {
+
+/// Reads one layer of a native store. Nothing is read until it is asked for.
+/// Calls may run together, each with its own codec. Damage throws `Error`.
+class Layer {
+ public:
+  Layer(std::shared_ptr<const zarr::Storage> storage, std::size_t index, LayerManifest manifest);
+
+  [[nodiscard]] const LayerManifest& manifest() const { return manifest_; }
+  [[nodiscard]] const Schema& schema() const { return manifest_.schema; }
+  /// How messages name the layer.
+  [[nodiscard]] std::string location() const { return storage_->name_of(path_); }
+
+  /// A row of the node table, whose page is read if need be. @pre `id < manifest().node_count`
+  [[nodiscard]] Node node(std::uint32_t id) const;
+  /// The layer's sample, as though it were a leaf.
+  [[nodiscard]] Node sample() const;
+
+  /// Fills `values` with one component of `field`, in its own type, for each point of `node`.
+  void read_field(const Node& node, const Field& field, std::uint32_t component, void* values,
+                  zarr::ChunkCodec& codec) const;
+  void read_spacings(const Node& node, std::uint8_t* spacings, zarr::ChunkCodec& codec) const;
+  /// The points of `node` as the records that they came from.
+  [[nodiscard]] std::vector<std::byte> read_records(const Node& node,
+                                                    zarr::ChunkCodec& codec) const;
+  [[nodiscard]] FormatHeader read_header() const;
+
+  /// Throws unless every array's own metadata agrees with the manifest.
+  void check_metadata() const;
+
+ private:
+  [[nodiscard]] std::vector<Node> read_page(std::uint32_t page) const;
+  [[nodiscard]] zarr::ArrayReader open(const ArraySpec& array) const;
+
+  std::shared_ptr<const zarr::Storage> storage_;
+  std::string path_;
+  LayerManifest manifest_;
+  std::vector<std::unique_ptr<zarr::ArrayReader>> arrays_;  // the fields, then the spacing
+  mutable std::mutex mutex_;
+  mutable std::unordered_map<std::uint32_t, std::vector<Node>> pages_;
+};
+
+/// Opens the layers of a store, with one read.
+[[nodiscard]] std::vector<std::shared_ptr<const Layer>> open_layers(
+    const std::shared_ptr<const zarr::Storage>& storage);
+
+}  // namespace lodestream::store

@@ -1,0 +1,84 @@
+#pragma once
+
+// What a native store says of itself in its root zarr.json, and the arrays that follow from it.
+// docs/store-format.md is the specification.
+
+#include <array>
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "lodestream/types.hpp"
+#include "scene/box.hpp"
+#include "scene/schema.hpp"
+#include "zarr/array_layout.hpp"
+#include "zarr/array_reader.hpp"
+
+namespace lodestream::store {
+
+inline constexpr int kMajorVersion = 1;
+inline constexpr std::uint32_t kMaxCapacity = 65536;
+inline constexpr std::uint32_t kMaxChildren = 32;
+inline constexpr std::uint32_t kNodesPerPage = 4096;
+
+/// A row of the node table. The root is row 0 and the rest follow breadth first.
+struct Node {
+  Box bounds;        ///< of every finest point below, in the numbers of the position field
+  double error = 0;  ///< the side of the cell that each point stands for, stretched; 0 in a leaf
+  std::uint32_t count = 0;
+  std::uint32_t slot = 0;  ///< the row of the field arrays that holds its points
+  std::uint32_t first_child = 0;
+  std::uint32_t child_count = 0;
+};
+
+struct LayerManifest {
+  std::string name;
+  Schema schema;
+  Axis up = Axis::z;
+  std::uint64_t count = 0;
+  std::uint32_t levels = 0;
+  Box bounds;  ///< in source coordinates
+  std::vector<std::uint8_t> color_depths;
+  double spacing_unit = 1;  ///< stretched; see `PointLook` for the spacing bytes
+
+  std::uint32_t node_count = 0;
+  std::uint32_t capacity = 0;  ///< the points that one slot has room for
+  std::uint32_t slot_count = 0;
+  std::uint32_t slots_per_shard = 0;
+  /// One slot belongs to no node: it holds an even sample of the finest points.
+  std::uint32_t sample_slot = 0;
+  std::uint32_t sample_count = 0;
+
+  std::string header_format;
+  std::uint64_t header_size = 0;
+};
+
+/// An array of a layer, with its path below the layer's group.
+struct ArraySpec {
+  std::string path;
+  zarr::ArrayLayout layout;
+};
+
+[[nodiscard]] ArraySpec field_array(const LayerManifest& layer, std::size_t field);
+[[nodiscard]] ArraySpec spacing_array(const LayerManifest& layer);
+[[nodiscard]] ArraySpec header_array(const LayerManifest& layer);
+
+/// A column of the node table: some bytes of `Node`, stored as an array with a chunk a page.
+struct NodeColumn {
+  ArraySpec array;
+  std::size_t offset;
+  std::size_t size;
+};
+[[nodiscard]] std::array<NodeColumn, 6> node_columns(const LayerManifest& layer);
+
+/// The text of the root `zarr.json`.
+[[nodiscard]] std::string write_manifest(std::span<const LayerManifest> layers);
+/// @throws Error if the root is not that of a store, is of a newer format or contradicts itself.
+[[nodiscard]] std::vector<LayerManifest> read_manifest(const zarr::Storage& storage);
+
+/// Whether `path` is a folder that calls itself a store, of whatever version and in whatever state.
+[[nodiscard]] bool is_store(const std::filesystem::path& path);
+
+}  // namespace lodestream::store

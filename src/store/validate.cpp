@@ -1,0 +1,94 @@
+#include "store/validate.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <vector>
+
+#include "base/fail.hpp"
+
+namespace lodestream::store {
+namespace {
+
+[[noreturn]] void fail_invalid(const Layer& layer, const std::string& cause) {
+  zarr::fail_damaged(layer.location(), cause);
+}
+
+void check_tree(const Layer& layer) {
+  const LayerManifest& manifest = layer.manifest();
+  std::uint32_t reached = 1;
+  std::uint32_t levels = 0;
+  std::uint64_t points = 0;
+  for (std::uint32_t id = 0, level_end = 0; id < manifest.node_count; ++id) {
+    if (id == reached) fail_invalid(layer, fmt::format("node {} has no parent", id));
+    if (id == level_end) {
+      level_end = reached;
+      ++levels;
+    }
+    const Node node = layer.node(id);
+    if (node.child_count == 0) {
+      points += node.count;
+    } else if (node.first_child != reached) {
+      fail_invalid(layer, fmt::format("the children of node {} are out of order", id));
+    }
+    for (std::uint32_t i = 0; i < node.child_count; ++i, ++reached) {
+      const Node child = layer.node(reached);
+      if (!node.bounds.contains(child.bounds.min) || !node.bounds.contains(child.bounds.max)) {
+        fail_invalid(layer, fmt::format("node {} reaches outside its parent", reached));
+      }
+      if (child.error > node.error) {
+        fail_invalid(layer, fmt::format("node {} has a greater error than its parent", reached));
+      }
+    }
+  }
+  if (points != manifest.count) {
+    fail_invalid(layer, fmt::format("the leaves hold {} points, not {}", points, manifest.count));
+  }
+  if (levels != manifest.levels) {
+    fail_invalid(layer, fmt::format("the tree has {} levels, not {}", levels, manifest.levels));
+  }
+}
+
+struct Workspace {
+  zarr::ChunkCodec codec;
+  std::vector<double> values = std::vector<double>(kMaxCapacity);
+};
+
+void check_points(const Layer& layer, const Node& node, Workspace& workspace) {
+  void* values = workspace.values.data();
+  for (const Field& field : layer.schema().fields) {
+    for (int component = 0; component < static_cast<int>(field.components); ++component) {
+      layer.read_field(node, field, static_cast<std::uint32_t>(component), values, workspace.codec);
+      if (&field != &layer.schema().position()) continue;
+      const bool inside = visit(field.type, [&]<class T>(T) {
+        return std::ranges::all_of(std::span(static_cast<const T*>(values), node.count), [&](T v) {
+          const auto at = static_cast<double>(v);
+          return at >= node.bounds.min[component] && at <= node.bounds.max[component];
+        });
+      });
+      if (!inside) {
+        fail_invalid(layer, fmt::format("slot {} has a point outside its node", node.slot));
+      }
+    }
+  }
+  layer.read_spacings(node, static_cast<std::uint8_t*>(values), workspace.codec);
+}
+
+}  // namespace
+
+void validate(const Layer& layer, Workers& workers, Monitor& monitor) {
+  layer.check_metadata();
+  check_tree(layer);
+  std::ignore = layer.read_header();
+
+  const std::uint32_t nodes = layer.manifest().node_count;
+  std::vector<Workspace> workspaces(workers.count());
+  check_points(layer, layer.sample(), workspaces.front());
+  std::atomic<std::uint64_t> done = 0;
+  workers.for_each(nodes, [&](std::size_t id, unsigned worker) {
+    monitor.throw_if_cancelled();
+    check_points(layer, layer.node(static_cast<std::uint32_t>(id)), workspaces[worker]);
+    monitor.progress("Checking", ++done, nodes);
+  });
+}
+
+}  // namespace lodestream::store

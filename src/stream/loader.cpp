@@ -1,0 +1,104 @@
+#include "stream/loader.hpp"
+
+#include <algorithm>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+namespace lodestream::stream {
+namespace {
+
+Loader::Result carry_out(const Loader::Request& request, ValueReader& reader) {
+  try {
+    return {.load = request.load, .points = load_points(*request.layer, request.node, reader)};
+  } catch (const std::bad_alloc&) {
+    return {.load = request.load, .error = "out of memory; pass a smaller --budget"};
+  } catch (const std::exception& error) {
+    return {.load = request.load, .error = error.what()};
+  }
+}
+
+}  // namespace
+
+struct Loader::Shared {
+  std::mutex mutex;
+  std::condition_variable work_arrived;
+  std::condition_variable work_ended;
+  std::deque<Request> waiting;
+  std::vector<Result> results;
+  std::size_t running = 0;
+  bool stopping = false;
+  std::vector<std::thread> threads;
+
+  void serve(ValueReader& reader) {
+    std::unique_lock lock(mutex);
+    for (;;) {
+      work_arrived.wait(lock, [&] { return stopping || !waiting.empty(); });
+      if (stopping) return;
+      const Request request = std::move(waiting.front());
+      waiting.pop_front();
+      ++running;
+      lock.unlock();
+      Result result = carry_out(request, reader);
+      lock.lock();
+      --running;
+      results.push_back(std::move(result));
+      work_ended.notify_one();
+    }
+  }
+
+  void stop() {
+    std::unique_lock lock(mutex);
+    stopping = true;
+    work_arrived.notify_all();
+    const bool idle = work_ended.wait_for(lock, std::chrono::seconds(1), [&] { return running == 0; });
+    lock.unlock();
+    for (std::thread& thread : threads) idle ? thread.join() : thread.detach();
+  }
+};
+
+Loader::Loader(unsigned threads) : shared_(std::make_shared<Shared>()) {
+  try {
+    for (unsigned i = 0; i < threads; ++i) {
+      shared_->threads.emplace_back(
+          [shared = shared_, reader = std::make_unique<ValueReader>()] { shared->serve(*reader); });
+    }
+  } catch (...) {
+    shared_->stop();
+    throw;
+  }
+}
+
+Loader::~Loader() {
+  shared_->stop();
+}
+
+void Loader::request(Request request) {
+  const std::scoped_lock lock(shared_->mutex);
+  auto& waiting = shared_->waiting;
+  const auto place = std::ranges::find_if(
+      waiting, [&](const Request& other) { return other.load.prefetch && !request.load.prefetch; });
+  waiting.insert(place, std::move(request));
+  shared_->work_arrived.notify_one();
+}
+
+void Loader::cancel(lod::LoadId load) {
+  const std::scoped_lock lock(shared_->mutex);
+  auto& waiting = shared_->waiting;
+  const auto found = std::ranges::find(waiting, load, [](const Request& r) { return r.load.id; });
+  if (found == waiting.end()) return;
+  shared_->results.push_back({.load = found->load});
+  waiting.erase(found);
+}
+
+std::vector<Loader::Result> Loader::take_results(std::chrono::duration<double> patience) {
+  std::unique_lock lock(shared_->mutex);
+  if (patience.count() > 0) {
+    shared_->work_ended.wait_for(lock, patience, [&] { return !shared_->results.empty(); });
+  }
+  return std::exchange(shared_->results, {});
+}
+
+}  // namespace lodestream::stream

@@ -1,0 +1,257 @@
+#include "tiler/buckets.hpp"
+
+#include <numeric>
+#include <utility>
+
+#include "base/fail.hpp"
+
+namespace lodestream::tiler {
+namespace {
+
+constexpr std::size_t kMaxSpillFiles = 64;
+// Input in no spatial order gives each bucket this many records of a batch, if a batch can hold so
+// many. Fewer would make reading a bucket back slow.
+constexpr std::size_t kRecordsPerFragment = 512;
+constexpr std::size_t kFewBuckets = 32;
+constexpr std::size_t kPieceSize = 2 << 20;
+constexpr std::size_t kRun = Positions::kCapacity;
+
+std::size_t divide_up(std::size_t a, std::size_t b) {
+  return (a + b - 1) / b;
+}
+
+}  // namespace
+
+Scratch::Scratch(std::size_t memory, std::filesystem::path folder, std::filesystem::path shown_as)
+    : memory_(memory), folder_(std::move(folder)), shown_as_(std::move(shown_as)) {}
+
+std::byte* Scratch::take_memory(std::size_t size) {
+  const std::size_t at = taken_.fetch_add(size);
+  return at + size <= memory_.size() ? memory_.data() + at : nullptr;
+}
+
+File Scratch::new_file() {
+  const std::filesystem::path path = folder_ / fmt::format("scratch-{}", files_++);
+  File file = File::create(path, shown_as_);
+  std::filesystem::remove(path);
+  return file;
+}
+
+// One thread's share of the sorting.
+class Buckets::Sorter {
+ public:
+  Sorter(Buckets& buckets, const Cut& cut)
+      : buckets_(buckets),
+        cut_(cut),
+        size_(buckets.schema_.record_size),
+        piece_(kPieceSize),
+        batch_(kMaxBatchSize),
+        sorted_(kMaxBatchSize),
+        assigned_(kMaxBatchSize / size_ * sizeof(std::uint32_t)) {}
+
+  // Sorts the records of some parts, in batches of `batch_size` bytes or more where there are so
+  // many, and reports the size of each.
+  void sort(const RecordSource& source, std::uint32_t task, std::size_t first_part,
+            std::size_t end_part, std::size_t batch_size,
+            const std::function<void(std::size_t)>& sorted) {
+    std::uint64_t ordinal = std::uint64_t{task} << 32;
+    const auto flush = [&](std::span<const std::byte> records) {
+      sort_batch(task, ordinal, records);
+      ordinal += records.size() / size_;
+      sorted(records.size() / size_);
+    };
+    std::size_t filled = 0;
+    for (std::size_t part = first_part; part < end_part; ++part) {
+      source.read(part, piece_.bytes(), [&](std::span<const std::byte> piece) {
+        if (filled == 0 && piece.size() >= batch_size) return flush(piece);
+        std::memcpy(batch_.data() + filled, piece.data(), piece.size());
+        filled += piece.size();
+        if (filled >= batch_size) flush(batch_.bytes().first(std::exchange(filled, 0)));
+      });
+    }
+    if (filled > 0) flush(batch_.bytes().first(filled));
+  }
+
+ private:
+  // A counting sort, which moves a run whole if all of it goes to one bucket.
+  void sort_batch(std::uint32_t task, std::uint64_t ordinal, std::span<const std::byte> records) {
+    const std::size_t count = records.size() / size_;
+    auto* assigned = assigned_.as<std::uint32_t>();
+    starts_.assign(buckets_.buckets_.size() + 1, 0);
+    whole_runs_.clear();
+    for_each_run(buckets_.schema_, records, [&](const Positions& positions, std::size_t first) {
+      const bool whole = cut_.assign(positions, ordinal + first, assigned + first);
+      whole_runs_.push_back(whole);
+      if (whole) {
+        starts_[assigned[first] + 1] += positions.count;
+      } else {
+        for (std::size_t i = 0; i < positions.count; ++i) ++starts_[assigned[first + i] + 1];
+      }
+    });
+    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+
+    std::byte* memory = buckets_.scratch_.take_memory(records.size());
+    std::byte* sorted = memory != nullptr ? memory : sorted_.data();
+    next_ = starts_;
+    const auto move = [&, size = size_](std::size_t first, std::size_t number) {
+      std::size_t& next = next_[assigned[first]];
+      std::memcpy(sorted + next * size, &records[first * size], number * size);
+      next += number;
+    };
+    for (std::size_t first = 0; first < count; first += kRun) {
+      const std::size_t number = std::min(kRun, count - first);
+      if (whole_runs_[first / kRun]) {
+        move(first, number);
+      } else {
+        for (std::size_t i = 0; i < number; ++i) move(first + i, 1);
+      }
+    }
+    buckets_.keep(task, starts_, sorted, memory != nullptr);
+  }
+
+  Buckets& buckets_;
+  const Cut& cut_;
+  std::size_t size_;
+  Pages piece_;
+  Pages batch_;
+  Pages sorted_;
+  Pages assigned_;
+  std::vector<bool> whole_runs_;
+  std::vector<std::size_t> starts_;
+  std::vector<std::size_t> next_;
+};
+
+// A fragment is a part.
+class Buckets::BucketSource final : public RecordSource {
+ public:
+  BucketSource(const Buckets& buckets, std::size_t bucket)
+      : buckets_(buckets), bucket_(bucket), fragments_(buckets.buckets_[bucket].fragments) {}
+
+  [[nodiscard]] const Schema& schema() const override { return buckets_.schema_; }
+  [[nodiscard]] std::uint64_t count() const override { return buckets_.count(bucket_); }
+  [[nodiscard]] std::size_t part_count() const override { return fragments_.size(); }
+  [[nodiscard]] std::vector<std::uint8_t> color_depths() const override { return {}; }
+  [[nodiscard]] FormatHeader header() const override { return {}; }
+
+  void read(std::size_t part, std::span<std::byte> scratch,
+            const Consumer& consume) const override {
+    const Fragment& fragment = fragments_[part];
+    const std::size_t size = schema().record_size;
+    for (std::size_t done = 0; done < fragment.count;) {
+      const std::size_t number = std::min(scratch.size() / size, fragment.count - done);
+      buckets_.read(bucket_, fragment, done, scratch.first(number * size));
+      consume(scratch.first(number * size));
+      done += number;
+    }
+  }
+
+  [[nodiscard]] std::vector<std::byte> sample(std::size_t wanted) const override {
+    const std::size_t size = schema().record_size;
+    const std::uint64_t stride = std::max<std::uint64_t>(1, count() / wanted);
+    std::vector<std::byte> records;
+    std::uint64_t next = 0;
+    for (const Fragment& fragment : fragments_) {
+      for (; next < fragment.count; next += stride) {
+        records.resize(records.size() + size);
+        buckets_.read(bucket_, fragment, next, std::span(records).last(size));
+      }
+      next -= fragment.count;
+    }
+    return records;
+  }
+
+ private:
+  const Buckets& buckets_;
+  std::size_t bucket_;
+  std::span<const Fragment> fragments_;
+};
+
+Buckets::Buckets(const RecordSource& source, const Cut& cut, Scratch& scratch, Workers& workers,
+                 Monitor& monitor, std::string_view stage)
+    : schema_(source.schema()),
+      scratch_(scratch),
+      buckets_(cut.bucket_count()),
+      buckets_per_spill_(divide_up(buckets_.size(), kMaxSpillFiles)),
+      spills_(divide_up(buckets_.size(), buckets_per_spill_)) {
+  const std::size_t size = schema_.record_size;
+  const std::size_t batch_records =
+      std::min(std::max(buckets_.size(), kFewBuckets) * kRecordsPerFragment,
+               (kMaxBatchSize - kPieceSize) / size);
+  const std::size_t parts = source.part_count();
+  const std::size_t parts_per_task = divide_up(batch_records, divide_up(source.count(), parts));
+
+  std::vector<std::optional<Sorter>> sorters(workers.count());
+  std::atomic<std::uint64_t> done = 0;
+  workers.for_each(divide_up(parts, parts_per_task), [&](std::size_t task, unsigned worker) {
+    std::optional<Sorter>& sorter = sorters[worker];
+    if (!sorter) sorter.emplace(*this, cut);
+    sorter->sort(source, static_cast<std::uint32_t>(task), task * parts_per_task,
+                 std::min(parts, (task + 1) * parts_per_task), batch_records * size,
+                 [&](std::size_t count) {
+                   monitor.throw_if_cancelled();
+                   if (!stage.empty()) monitor.progress(stage, done += count, source.count());
+                 });
+  });
+  for (Bucket& bucket : buckets_) {
+    std::ranges::stable_sort(bucket.fragments, {}, &Fragment::task);
+  }
+}
+
+// `sorted` holds the records of bucket `b` from `starts[b]` on.
+void Buckets::keep(std::uint32_t task, std::span<const std::size_t> starts, const std::byte* sorted,
+                   bool in_scratch_memory) {
+  const std::size_t size = schema_.record_size;
+  for (std::size_t first = 0; first < buckets_.size(); first += buckets_per_spill_) {
+    const std::size_t end = std::min(buckets_.size(), first + buckets_per_spill_);
+    const std::span records(sorted + starts[first] * size, sorted + starts[end] * size);
+    if (records.empty()) continue;
+
+    Spill& spill = spills_[first / buckets_per_spill_];
+    std::unique_lock lock(mutex_);
+    const std::uint64_t place = in_scratch_memory
+                                    ? static_cast<std::uint64_t>(records.data() - scratch_.memory())
+                                    : std::exchange(spill.size, spill.size + records.size());
+    for (std::size_t bucket = first; bucket < end; ++bucket) {
+      const std::size_t count = starts[bucket + 1] - starts[bucket];
+      if (count == 0) continue;
+      buckets_[bucket].count += count;
+      buckets_[bucket].fragments.push_back({place + (starts[bucket] - starts[first]) * size, task,
+                                            static_cast<std::uint32_t>(count),
+                                            in_scratch_memory ? 0U : 1U});
+    }
+    if (in_scratch_memory) continue;
+    const File& file = spill.file ? *spill.file : spill.file.emplace(scratch_.new_file());
+    lock.unlock();
+    file.write(place, records);
+  }
+}
+
+void Buckets::read(std::size_t bucket, const Fragment& fragment, std::size_t skip,
+                   std::span<std::byte> into) const {
+  const std::uint64_t place = fragment.place + skip * schema_.record_size;
+  const std::optional<File>& file = spills_[bucket / buckets_per_spill_].file;
+  if (fragment.on_disk != 0 && file) {
+    file->read(place, into);
+  } else {
+    std::memcpy(into.data(), scratch_.memory() + place, into.size());
+  }
+}
+
+void Buckets::read(std::size_t bucket, std::byte* into) const {
+  for (const Fragment& fragment : buckets_[bucket].fragments) {
+    const std::size_t size = fragment.count * schema_.record_size;
+    read(bucket, fragment, 0, {into, size});
+    into += size;
+  }
+}
+
+std::unique_ptr<RecordSource> Buckets::as_source(std::size_t bucket) const {
+  return std::make_unique<BucketSource>(*this, bucket);
+}
+
+void Buckets::release(std::size_t bucket) {
+  Spill& spill = spills_[bucket / buckets_per_spill_];
+  if (++spill.released == buckets_per_spill_) spill.file.reset();
+}
+
+}  // namespace lodestream::tiler

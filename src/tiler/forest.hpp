@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "base/pages.hpp"
+#include "store/layer_writer.hpp"
+#include "tiler/coarsen.hpp"
+
+namespace lodestream::tiler {
+
+/// Neighbouring nodes that have no parent yet. Their points wait on a `ForestStack`.
+struct Forest {
+  std::vector<std::uint32_t> roots;  ///< handles from the layer's writer
+  std::size_t points = 0;
+  Level level = 0;  ///< of the coarsest cubes that any root's points stand for
+};
+
+/// What is the same for every thread that builds a layer.
+struct Tree {
+  store::LayerWriter& writer;
+  Lattice lattice;
+  bool blend_colors = true;
+
+  [[nodiscard]] const Schema& schema() const { return writer.manifest().schema; }
+  [[nodiscard]] std::size_t capacity() const { return writer.manifest().capacity; }
+};
+
+/// Grows a tree from the leaves up, as a recursive split of space unwinds: push the forests of the
+/// two sides, then join them. A parent is made over the largest forest that can be thinned to one
+/// node in a single step, so nodes are well filled whatever the data's density or dimension.
+class ForestStack {
+ public:
+  /// A forest has the points of this many full nodes at most.
+  static constexpr std::size_t kMaxForestNodes = 8;
+
+  /// `max_points` is the most that will be on the stack at once.
+  ForestStack(const Tree& tree, std::size_t max_points);
+
+  /// Room for a leaf on top. Fill its records and gaps, then call `push_leaf`.
+  [[nodiscard]] OrderedPoints above_top(std::size_t count) const { return at(size_, count); }
+  void push_leaf(std::size_t count);
+
+  /// Makes one forest of the top two, which a plane of `level` parts.
+  void join(Level level);
+
+  /// Moves the top forest off the stack, to be given to `push` on any stack of the same tree.
+  [[nodiscard]] Forest pop(std::vector<std::byte>& points);
+  void push(Forest forest, std::span<const std::byte> points);
+
+  /// Makes a single node of the top forest, and returns its handle.
+  [[nodiscard]] std::uint32_t root();
+
+ private:
+  struct Thinning {
+    Level level;
+    std::size_t points;
+  };
+
+  [[nodiscard]] OrderedPoints at(std::size_t first, std::size_t count) const;
+  [[nodiscard]] Thinning plan_thinning(std::size_t first, std::size_t count, Level above) const;
+  void give_parent(Forest& forest, std::size_t first);
+
+  const Tree& tree_;
+  store::LayerWriter::Workspace workspace_;
+  Pages records_;
+  Pages spacings_;
+  Pages gaps_;
+  std::size_t size_ = 0;
+  std::vector<Forest> forests_;
+};
+
+}  // namespace lodestream::tiler

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "tiler/buckets.hpp"
+#include "tiler/cut.hpp"
+#include "tiler/forest.hpp"
+
+namespace lodestream::tiler {
+
+/// Joins the forests of a cut's buckets up its tree, in whatever order they are finished. The
+/// thread that finishes the second side of a branch joins the two and carries on upward.
+class Meeting {
+ public:
+  Meeting(const Cut& cut, Scratch& scratch) : cut_(cut), scratch_(scratch) {}
+
+  /// Takes the forest of `bucket` from the top of `stack`, or none if the bucket was `empty`.
+  /// Once for each bucket; calls with different stacks may run together.
+  void arrive(std::size_t bucket, bool empty, ForestStack& stack);
+
+  /// Once all have arrived, pushes the forest of the whole cut.
+  void collect(ForestStack& stack);
+
+ private:
+  /// A forest that waits for its other side. An empty side has no roots.
+  struct Waiting {
+    Forest forest;
+    std::vector<std::byte> points;
+    std::size_t size = 0;
+    std::optional<std::uint64_t> file_offset;
+  };
+
+  void park(std::uint32_t part, Waiting waiting);
+  [[nodiscard]] Waiting unpark(std::uint32_t part);
+
+  const Cut& cut_;
+  Scratch& scratch_;
+  std::mutex mutex_;
+  std::map<std::uint32_t, Waiting> waiting_;
+  std::size_t bytes_in_memory_ = 0;
+  std::optional<File> file_;
+  std::uint64_t file_size_ = 0;
+};
+
+}  // namespace lodestream::tiler

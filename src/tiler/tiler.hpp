@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+
+#include "lodestream/monitor.hpp"
+#include "scene/record_source.hpp"
+#include "store/manifest.hpp"
+#include "zarr/array_writer.hpp"
+
+namespace lodestream::tiler {
+
+struct Settings {
+  /// Bytes to work in. What does not fit goes through files in `scratch`.
+  std::uint64_t memory = std::uint64_t{1} << 30;
+  /// At most this many, and fewer if `memory` does not go round; 0 for one a core.
+  unsigned threads = 0;
+  /// An existing folder for temporary files.
+  std::filesystem::path scratch;
+  /// The most points in a node, a power of two from 256; 0 chooses by the size of a record.
+  std::uint32_t node_capacity = 0;
+};
+
+/// Builds the level-of-detail tree of `source`, which is read once, as a layer at `destination`.
+/// The tree and its points are the same for any `memory` and `threads`.
+/// @pre `source.count() > 0`
+[[nodiscard]] store::LayerManifest build_layer(const RecordSource& source,
+                                               const zarr::Destination& destination,
+                                               const Settings& settings, Monitor& monitor);
+
+}  // namespace lodestream::tiler
