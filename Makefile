@@ -38,7 +38,7 @@ format: environment
 	$(BIN)/ruff format
 
 bench: configure-release
-	$(BIN)/cmake --build --preset release --target lodestream laz_decode
+	$(BIN)/cmake --build --preset release --target lodestream laz_decode lod_select
 	$(BIN)/python -m bench $(ROWS) $(BENCH_ARGS)
 
 clean:

@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench import building, drawing, pictures
+from bench import building, drawing, pictures, selecting
 from bench.processes import BenchError
 from bench.results import Result, markdown_table
 from bench.workspace import CORES, INPUTS, Workspace, log
@@ -22,6 +22,7 @@ ROWS: dict[str, Callable[[Workspace], Iterator[Result]]] = {
     "film": drawing.film,
     "picture": pictures.picture,
     "popping": pictures.popping,
+    "select": selecting.select,
 }
 
 
