@@ -2,6 +2,7 @@
 
 #include <png.h>
 #include <turbojpeg.h>
+#include <zlib.h>
 
 #include <memory>
 #include <new>
@@ -31,7 +32,7 @@ class PngWriter {
                  PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
     png_set_sRGB(png_, info_, PNG_sRGB_INTENT_PERCEPTUAL);
     png_set_filter(png_, PNG_FILTER_TYPE_BASE, PNG_FILTER_SUB);
-    png_set_compression_level(png_, 1);
+    png_set_compression_strategy(png_, Z_RLE);  // speckle has no long matches worth a search
     png_set_compression_buffer_size(png_, 256 << 10);
     png_write_info(png_, info_);
     for (std::size_t offset = 0; offset < pixels.size(); offset += format.row_bytes()) {

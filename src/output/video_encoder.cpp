@@ -64,7 +64,8 @@ std::vector<std::string> ffmpeg_arguments(VideoType type, const SinkOptions& opt
   add({"-framerate", fmt::format("{}", options.fps), "-i", "pipe:0"});
   add({"-vf", conversion(type, format), "-threads", threads});
   if (type == VideoType::mp4) {
-    add({"-c:v", "libx264", "-preset", "superfast", "-crf", "21"});
+    // On speckled point clouds, B-frames and weighted prediction cost time and gain little.
+    add({"-c:v", "libx264", "-preset", "superfast", "-crf", "23", "-bf", "0", "-weightp", "0"});
     add({"-movflags", "+faststart", "-f", "mp4"});
   } else {
     add({"-c:v", "libvpx-vp9", "-deadline", "realtime", "-cpu-used", "8", "-row-mt", "1"});
