@@ -98,7 +98,7 @@ void choose_sizes(StyledLayer& style, double spacing_unit, ValueReader& reader) 
   // Stray points are far from their neighbours, and would otherwise be drawn huge.
   const auto stored = reader.spacings(layer, layer.sample());
   std::vector<double> spacings(stored.begin(), stored.end());
-  style.widest_spacing = static_cast<std::uint8_t>(quantile(spacings, 0.985));
+  style.widest_spacing = static_cast<std::uint8_t>(quantile(spacings, 0.995));
 
   const double thinned = style.filters.empty() ? 1 : thinning(style, reader);
   style.error_scale = std::pow(thinned, 1.5);

@@ -153,8 +153,9 @@ class Packer {
 
   void pack_spacings() {
     const std::span<const std::uint8_t> spacings = reader_.spacings(layer_, node_);
-    const int cell = node_.child_count > 0 ? std::ranges::min(spacings) : 0;
-    const int widest = std::max<int>(style_.widest_spacing, cell);
+    const double cell =
+        kSpacingOfUnit + kSpacingSteps * std::log2(node_.error / layer_.manifest().spacing_unit);
+    const int widest = static_cast<int>(std::clamp<double>(cell, style_.widest_spacing, 255));
     const int shift = style_.spacing_shift;
     const auto drawn = [=](int stored) {
       return static_cast<PointLook>(std::clamp(std::min(stored, widest) + shift, 0, 255)) << 24;

@@ -30,7 +30,7 @@ struct StyledLayer {
   double error_scale = 1;
 
   /// A drawn point's spacing byte is the least of the stored one and `widest_spacing`, plus
-  /// `spacing_shift`. Coarse points are at least as far apart as their cells.
+  /// `spacing_shift`. A coarse point may be as wide as its cell in any case.
   std::uint8_t widest_spacing = 255;
   int spacing_shift = 0;
 

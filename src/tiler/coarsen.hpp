@@ -15,10 +15,17 @@ struct OrderedPoints {
   std::size_t count;
 };
 
-/// Replaces, in place, the points of each cube of `level` by one: at their mean position, of their
-/// mean colour if `blend_colors`, and with the other attributes of one among them.
-/// Returns the number left.
-[[nodiscard]] std::size_t coarsen(const Schema& schema, OrderedPoints points, Level level,
-                                  bool blend_colors);
+struct Coarsening {
+  const Schema& schema;
+  const Lattice& lattice;
+  Level level;
+  Box bounds;  ///< of the points' positions, as their records hold them
+  bool blend_colors;
+};
+
+/// Replaces, in place, the points of each cube of `how.level` by one. It has the mean position and
+/// colour of four of them, the other attributes of one, and the area of all, as far as the cube has
+/// room. Returns the number left.
+[[nodiscard]] std::size_t coarsen(OrderedPoints points, const Coarsening& how);
 
 }  // namespace lodestream::tiler

@@ -12,6 +12,23 @@ namespace {
 // A parent has at most this share of its children's points. It is a little over a third, so that
 // doubling the cubes is enough on a rough surface too.
 constexpr double kParentShare = 0.36;
+// Opening a node should not bring in many more points than are needed: a side that a joint parent
+// would thin more than this many times gets a parent of its own first.
+constexpr std::size_t kSteepestStep = 8;
+
+std::size_t count_cubes(const OrderedPoints& points, Level level) {
+  return 1 + count_at_least({points.gaps + 1, points.count - 1}, level);
+}
+
+// The lowest level over `above` that thins `points` enough.
+Level parent_level(const OrderedPoints& points, Level above) {
+  const double most = std::max(1.0, kParentShare * static_cast<double>(points.count));
+  const auto levels = std::views::iota(std::min<int>(above + 1, kTopLevel), int{kTopLevel});
+  const auto enough = std::ranges::partition_point(levels, [&](int level) {
+    return static_cast<double>(count_cubes(points, static_cast<Level>(level))) > most;
+  });
+  return enough == levels.end() ? kTopLevel : static_cast<Level>(*enough);
+}
 
 }  // namespace
 
@@ -34,63 +51,63 @@ void ForestStack::push_leaf(std::size_t count) {
                                   {leaf.records, count * schema.record_size}, leaf.spacings);
   const std::uint32_t node =
       tree_.writer.add_leaf({leaf.records, {leaf.spacings, count}}, bounds, workspace_);
-  forests_.push_back({.roots = {node}, .points = count});
+  forests_.push_back({.roots = {node}, .points = count, .bounds = bounds});
   size_ += count;
 }
 
-ForestStack::Thinning ForestStack::plan_thinning(std::size_t first, std::size_t count,
-                                                 Level above) const {
-  const std::span<const Level> gaps(at(first, count).gaps + 1, count - 1);
-  const auto cubes = [&](int level) { return 1 + count_at_least(gaps, static_cast<Level>(level)); };
-  const double most = std::max(1.0, kParentShare * static_cast<double>(count));
-  const auto levels = std::views::iota(std::min<int>(above + 1, kTopLevel), int{kTopLevel});
-  const auto enough = std::ranges::partition_point(
-      levels, [&](int level) { return static_cast<double>(cubes(level)) > most; });
-  const int level = enough == levels.end() ? kTopLevel : *enough;
-  return {static_cast<Level>(level), cubes(level)};
-}
-
+// `forest` has its points from `first` on. Those above them move down.
 void ForestStack::give_parent(Forest& forest, std::size_t first) {
   const OrderedPoints points = at(first, forest.points);
-  const Level level = plan_thinning(first, forest.points, forest.level).level;
-  const std::size_t count = coarsen(tree_.schema(), points, level, tree_.blend_colors);
+  const Level level = parent_level(points, forest.level);
+  const std::size_t count =
+      coarsen(points, {tree_.schema(), tree_.lattice, level, forest.bounds, tree_.blend_colors});
   const std::uint32_t parent = tree_.writer.add_parent({points.records, {points.spacings, count}},
                                                        side_of(level) * tree_.lattice.unit,
                                                        std::move(forest.roots), workspace_);
-  forest = {.roots = {parent}, .points = count, .level = level};
+  forest = {.roots = {parent}, .points = count, .level = level, .bounds = forest.bounds};
+
+  const OrderedPoints from = at(first + points.count, size_ - first - points.count);
+  const OrderedPoints to = at(first + count, from.count);
+  std::memmove(to.records, from.records, from.count * tree_.schema().record_size);
+  std::memmove(to.spacings, from.spacings, from.count);
+  std::memmove(to.gaps, from.gaps, from.count);
+  size_ -= points.count - count;
+}
+
+// Null once one parent would do for both.
+Forest* ForestStack::next_to_get_a_parent(Forest& lower, Forest& upper) const {
+  const std::size_t capacity = tree_.capacity();
+  const OrderedPoints both = at(size_ - upper.points - lower.points, upper.points + lower.points);
+  const Level level = parent_level(both, std::max(lower.level, upper.level));
+  const auto would_skip_a_step = [&](const Forest& side, std::size_t first) {
+    const OrderedPoints points = at(first, side.points);
+    return side.points > capacity / kSteepestStep &&
+           side.points > kSteepestStep * count_cubes(points, level) &&
+           parent_level(points, side.level) < level;
+  };
+  if (would_skip_a_step(upper, size_ - upper.points)) return &upper;
+  if (would_skip_a_step(lower, size_ - both.count)) return &lower;
+  if (both.count > kMaxForestNodes * capacity || count_cubes(both, level) > capacity) {
+    return lower.points > upper.points ? &lower : &upper;
+  }
+  if (lower.roots.size() + upper.roots.size() > store::kMaxChildren) {
+    return lower.roots.size() > upper.roots.size() ? &lower : &upper;
+  }
+  return nullptr;
 }
 
 void ForestStack::join(Level level) {
-  Forest upper = std::move(forests_.back());
-  forests_.pop_back();
-  Forest& lower = forests_.back();
-  const std::size_t upper_first = size_ - upper.points;
-  const std::size_t first = upper_first - lower.points;
-  *at(upper_first, 1).gaps = level;
-
-  const std::size_t capacity = tree_.capacity();
-  const std::size_t total = lower.points + upper.points;
-  const bool one_parent_will_do =
-      total <= kMaxForestNodes * capacity &&
-      lower.roots.size() + upper.roots.size() <= store::kMaxChildren &&
-      plan_thinning(first, total, std::max(lower.level, upper.level)).points <= capacity;
-  if (!one_parent_will_do) {
-    const auto needs_parent = [&](const Forest& forest) {
-      return forest.roots.size() > store::kMaxChildren / 2 ||
-             (forest.roots.size() > 1 && forest.points > capacity / 2);
-    };
-    if (needs_parent(upper)) give_parent(upper, upper_first);
-    if (needs_parent(lower)) give_parent(lower, first);
-    const OrderedPoints from = at(upper_first, upper.points);
-    const OrderedPoints to = at(first + lower.points, upper.points);
-    std::memmove(to.records, from.records, from.count * tree_.schema().record_size);
-    std::memmove(to.spacings, from.spacings, from.count);
-    std::memmove(to.gaps, from.gaps, from.count);
+  Forest& upper = forests_.back();
+  Forest& lower = forests_.end()[-2];
+  *at(size_ - upper.points, 1).gaps = level;
+  while (Forest* side = next_to_get_a_parent(lower, upper)) {
+    give_parent(*side, size_ - upper.points - (side == &lower ? lower.points : 0));
   }
   lower.roots.insert(lower.roots.end(), upper.roots.begin(), upper.roots.end());
   lower.points += upper.points;
   lower.level = std::max(lower.level, upper.level);
-  size_ = first + lower.points;
+  lower.bounds.add(upper.bounds);
+  forests_.pop_back();
 }
 
 Forest ForestStack::pop(std::vector<std::byte>& points) {
@@ -122,9 +139,7 @@ void ForestStack::push(Forest forest, std::span<const std::byte> points) {
 
 std::uint32_t ForestStack::root() {
   Forest& forest = forests_.back();
-  const std::size_t first = size_ - forest.points;
-  if (forest.roots.size() > 1) give_parent(forest, first);
-  size_ = first + forest.points;
+  if (forest.roots.size() > 1) give_parent(forest, size_ - forest.points);
   return forest.roots.front();
 }
 

@@ -15,6 +15,7 @@ struct Forest {
   std::vector<std::uint32_t> roots;  ///< handles from the layer's writer
   std::size_t points = 0;
   Level level = 0;  ///< of the coarsest cubes that any root's points stand for
+  Box bounds;       ///< of the finest points, as their records hold them
 };
 
 /// What is the same for every thread that builds a layer.
@@ -29,7 +30,8 @@ struct Tree {
 
 /// Grows a tree from the leaves up, as a recursive split of space unwinds: push the forests of the
 /// two sides, then join them. A parent is made over the largest forest that can be thinned to one
-/// node in a single step, so nodes are well filled whatever the data's density or dimension.
+/// node in a single step, so nodes are well filled whatever the data's density or dimension,
+/// and no side of a forest skips a step.
 class ForestStack {
  public:
   /// A forest has the points of this many full nodes at most.
@@ -53,13 +55,8 @@ class ForestStack {
   [[nodiscard]] std::uint32_t root();
 
  private:
-  struct Thinning {
-    Level level;
-    std::size_t points;
-  };
-
   [[nodiscard]] OrderedPoints at(std::size_t first, std::size_t count) const;
-  [[nodiscard]] Thinning plan_thinning(std::size_t first, std::size_t count, Level above) const;
+  [[nodiscard]] Forest* next_to_get_a_parent(Forest& lower, Forest& upper) const;
   void give_parent(Forest& forest, std::size_t first);
 
   const Tree& tree_;

@@ -27,6 +27,12 @@ void find_gaps(std::span<const Key> keys, Level cell_level, Level* gaps);
 
 [[nodiscard]] std::size_t count_at_least(std::span<const Level> levels, Level least);
 
+/// Lists the first `most` indices, from `first` on, of levels that are `least` or more, and returns
+/// their number. It may write `kFindSlack` more.
+inline constexpr std::size_t kFindSlack = 16;
+[[nodiscard]] std::size_t find_at_least(std::span<const Level> levels, std::size_t first,
+                                        Level least, std::size_t most, std::uint32_t* indices);
+
 /// A sum of logarithms, and the number of its terms.
 struct LogSum {
   float sum = 0;

@@ -99,6 +99,13 @@ struct Dots {
   std::size_t count;
 };
 
+// For each of some `Dots`, the first column and row that it may cover, and its `reach_of`.
+struct Discs {
+  alignas(64) std::array<std::int32_t, Dots::kRoom> left;
+  alignas(64) std::array<std::int32_t, Dots::kRoom> top;
+  alignas(64) std::array<float, Dots::kRoom> reach;
+};
+
 class TilePainter {
  public:
   TilePainter(const RasterView& view, const Rect& area, Tile& tile)
@@ -117,9 +124,9 @@ class TilePainter {
 
   void draw(const ProjectedItem& item, const TileEntry& entry) {
     if (item.points->wide) {
-      project(item, item.points->memory.as<PointBlock<float>>()[entry.block]);
+      project(item, item.points->memory.as<PointBlock<float>>()[entry.block], entry.widest);
     } else {
-      project(item, item.points->memory.as<PointBlock<std::uint16_t>>()[entry.block]);
+      project(item, item.points->memory.as<PointBlock<std::uint16_t>>()[entry.block], entry.widest);
     }
     if (item.dither_count == 0) {
       paint<false>(item, entry.widest);
@@ -154,11 +161,12 @@ class TilePainter {
   }
 
   template <class Coordinate>
-  void project(const ProjectedItem& item, const PointBlock<Coordinate>& block) {
+  void project(const ProjectedItem& item, const PointBlock<Coordinate>& block, float widest) {
     const Floats d;
     const Words u;
     const auto rows = item.rows;
-    const RasterView view = view_;
+    RasterView view = view_;
+    view.size.most = std::min(view.size.most, widest);  // painting relies on it to stay in the tile
     const Rect area = area_;
     std::size_t count = 0;
     for (std::size_t i = 0; i < kBlockPoints; i += hn::Lanes(d)) {
@@ -197,7 +205,10 @@ class TilePainter {
     if (widest <= 1) return paint_small<1, kDithered>(item);
     if (widest == 2) return paint_small<2, kDithered>(item);
     if (widest <= kWidestSmall) return paint_small<kWidestSmall, kDithered>(item);
-    paint_large<kDithered>(item);
+    if (widest == 4) return paint_rows<4, kDithered>(item);
+    if (widest == 5) return paint_rows<5, kDithered>(item);
+    if (widest <= Tile::kBorder) return paint_rows<Tile::kBorder, kDithered>(item);
+    paint_rows<0, kDithered>(item);
   }
 
   // A point covers the pixel that it lies in, and those whose centres are within its radius. They
@@ -228,10 +239,7 @@ class TilePainter {
         const auto offset = hn::Sub(hn::Add(from, hn::Set(d, static_cast<float>(step) + 0.5F)), at);
         return hn::Mul(offset, offset);
       };
-      // The nearest centre is that of the point's own pixel.
-      const auto reach = hn::Max(hn::Mul(radius, radius),
-                                 hn::Add(squared(hn::Floor(x), x, 0), squared(hn::Floor(y), y, 0)));
-      const auto slack = hn::Mul(reach, hn::Set(d, 1.000001F));
+      const auto reach = reach_of(x, y, radius);
       HWY_UNROLL(3)
       for (int down = 0; down < kSide; ++down) {
         HWY_UNROLL(3)
@@ -239,7 +247,7 @@ class TilePainter {
           auto covered = live;
           if constexpr (kSide > 1) {
             const auto distance = hn::Add(squared(left, x, across), squared(top, y, down));
-            covered = hn::And(covered, hn::Le(distance, slack));
+            covered = hn::And(covered, hn::Le(distance, reach));
           }
           if constexpr (kDithered) {
             const std::uint32_t step = static_cast<std::uint32_t>(across) * kDitherX +
@@ -254,8 +262,7 @@ class TilePainter {
           listed += hn::CountTrue(d, covered);
         }
       }
-      hn::StoreInterleaved2(hn::Load(u, &dots_.look[i]), hn::BitCast(u, hn::Load(d, &dots_.depth[i])),
-                            u, reinterpret_cast<std::uint32_t*>(&values_[i]));
+      pack_values(i);
     }
     std::uint64_t* HWY_RESTRICT pixels = pixels_;
     HWY_UNROLL(4)
@@ -267,48 +274,87 @@ class TilePainter {
     }
   }
 
-  // Vectors start at multiples of their length, so that one point's stores forward to the next
-  // point's loads. Their number depends on the diameter alone, so that the loops are predictable.
-  template <bool kDithered>
-  void paint_large(const ProjectedItem& item) {
-    const hn::CappedTag<double, Tile::kBorder> d;
+  // Draws each point as rows of vectors. Those start at multiples of their length, so that one
+  // point's stores forward to the next point's loads. Points no wider than a `kSide` other than 0
+  // get a square of that side, with no clipping and no branch.
+  template <int kSide, bool kDithered>
+  void paint_rows(const ProjectedItem& item) {
+    const hn::CappedTag<double, (kSide == 0 || kSide > 5 ? 8 : 4)> d;
     const hn::RebindToSigned<decltype(d)> n;
     const auto lanes = static_cast<int>(hn::Lanes(d));
     const auto lane_dither = hn::Mul(hn::Iota(n, 0), hn::Set(n, kDitherX));
     const Rect area = area_;
-    auto* pixels = reinterpret_cast<std::int64_t*>(pixels_) + origin_;
-    for (std::size_t i = 0; i < dots_.count; ++i) {
-      const double x = dots_.x[i] - 0.5;
-      const double y = dots_.y[i] - 0.5;
-      const double radius = std::max(dots_.radius[i], 0.7072F);  // reaches a centre from anywhere
-      const auto value = hn::Set(
-          n, std::int64_t{std::bit_cast<std::int32_t>(dots_.depth[i])} << 32 | dots_.look[i]);
-      const auto side = static_cast<int>(std::ceil(2 * radius));
-      const auto first_x = static_cast<int>(std::ceil(x - radius));
-      const auto first_y = static_cast<int>(std::ceil(y - radius));
-      const int left = std::max(first_x, area.left) & -lanes;
-      const int right = std::min(left + side + lanes - 1, area.right);
-      const int top = std::max(first_y, area.top);
-      const int bottom = std::min(first_y + side, area.bottom);
-      for (int column = left; column < right; column += lanes) {
-        const auto across = hn::Add(hn::Iota(d, 0), hn::Set(d, column - x));
-        const auto spare = hn::NegMulAdd(across, across, hn::Set(d, radius * radius));
-        auto down = hn::Set(d, top - y);
-        for (int row = top; row < bottom; ++row, down = hn::Add(down, hn::Set(d, 1))) {
+    auto* const pixels = reinterpret_cast<std::int64_t*>(pixels_);
+    const int origin = origin_;
+    measure_discs();
+    for (std::size_t i = 0, count = dots_.count; i < count; ++i) {
+      const auto value = hn::Set(n, static_cast<std::int64_t>(values_[i]));
+      int left = discs_.left[i] & -lanes;
+      int top = discs_.top[i];
+      int width = kSide + lanes - 1;
+      int height = kSide;
+      if constexpr (kSide == 0) {
+        const int side = static_cast<int>(2 * dots_.radius[i]) + 2;
+        height = std::min(top + side, area.bottom) - std::max(top, area.top);
+        top = std::max(top, area.top);
+        left = std::max(left, area.left);
+        width = std::min(discs_.left[i] + side, area.right) - left;
+      }
+      const auto first_across = hn::Add(hn::Iota(d, 0), hn::Set(d, left + 0.5 - dots_.x[i]));
+      const auto first_down = hn::Set(d, top + 0.5 - dots_.y[i]);
+      HWY_UNROLL(2)
+      for (int column = 0; column < width; column += lanes) {
+        const auto across = hn::Add(first_across, hn::Set(d, column));
+        const auto spare = hn::NegMulAdd(across, across, hn::Set(d, discs_.reach[i]));
+        HWY_UNROLL(8)
+        for (int row = 0; row < height; ++row) {
+          const auto down = hn::Add(first_down, hn::Set(d, row));
           auto covered = hn::RebindMask(n, hn::Le(hn::Mul(down, down), spare));
           if constexpr (kDithered) {
-            const std::uint32_t first = static_cast<std::uint32_t>(column) * kDitherX +
-                                        static_cast<std::uint32_t>(row) * kDitherY -
+            const std::uint32_t first = static_cast<std::uint32_t>(left + column) * kDitherX +
+                                        static_cast<std::uint32_t>(top + row) * kDitherY -
                                         item.dither_first;
             const auto dither =
                 hn::And(hn::Add(lane_dither, hn::Set(n, first)), hn::Set(n, 0xFFFFFFFF));
             covered = hn::And(covered, hn::Lt(dither, hn::Set(n, item.dither_count)));
           }
-          std::int64_t* at = pixels + (row * Tile::kStride + column);
+          std::int64_t* at = pixels + (origin + top * Tile::kStride + left) + (row * Tile::kStride + column);
           const auto old = hn::Load(n, at);
-          hn::Store(hn::IfThenElse(hn::And(covered, hn::Lt(value, old)), value, old), n, at);
+          hn::Store(hn::MaskedMinOr(old, covered, old, value), n, at);
         }
       }
+    }
+  }
+
+  // The squared distance within which a point covers pixel centres: its radius, or if that reaches
+  // none, as far as the centre of the pixel that it lies in.
+  static HWY_INLINE hn::Vec<Floats> reach_of(hn::Vec<Floats> x, hn::Vec<Floats> y,
+                                             hn::Vec<Floats> radius) {
+    const Floats d;
+    const auto across = hn::Sub(hn::Add(hn::Floor(x), hn::Set(d, 0.5F)), x);
+    const auto down = hn::Sub(hn::Add(hn::Floor(y), hn::Set(d, 0.5F)), y);
+    const auto own = hn::MulAdd(across, across, hn::Mul(down, down));
+    return hn::Mul(hn::Max(hn::Mul(radius, radius), own), hn::Set(d, 1.000001F));
+  }
+
+  void pack_values(std::size_t i) {
+    const Words u;
+    hn::StoreInterleaved2(hn::Load(u, &dots_.look[i]), hn::BitCast(u, load(&dots_.depth[i])), u,
+                          reinterpret_cast<std::uint32_t*>(&values_[i]));
+  }
+
+  void measure_discs() {
+    const Floats d;
+    for (std::size_t i = 0; i < dots_.count; i += hn::Lanes(d)) {
+      const auto radius = load(&dots_.radius[i]);
+      const auto first_pixel = [&](const float* centres) HWY_ATTR {
+        const auto edge = hn::Sub(load(centres), hn::Add(radius, hn::Set(d, 0.5F)));
+        return hn::ConvertInRangeTo(Ints(), hn::Ceil(edge));
+      };
+      hn::Store(first_pixel(&dots_.x[i]), Ints(), &discs_.left[i]);
+      hn::Store(first_pixel(&dots_.y[i]), Ints(), &discs_.top[i]);
+      hn::Store(reach_of(load(&dots_.x[i]), load(&dots_.y[i]), radius), d, &discs_.reach[i]);
+      pack_values(i);
     }
   }
 
@@ -317,6 +363,7 @@ class TilePainter {
   std::uint64_t* pixels_;
   int origin_;  // the index that pixel (0, 0) of the picture would have
   Dots dots_{};
+  Discs discs_;
   alignas(64) std::array<std::uint64_t, Dots::kRoom> values_;
   std::array<std::int32_t, kWidestSmall * kWidestSmall * Dots::kRoom> fragments_;
 };

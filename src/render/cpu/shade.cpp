@@ -77,7 +77,7 @@ class EyeDome {
   const float kWideCap = tune("WCAP", 5);
   const float kCloseStrength = tune("CS", 0.03F);
   const float kWideStrength = tune("WS", 0.08F);
-  const float kGain = tune("GAIN", 1.2F);
+  const float kGain = tune("GAIN", 1.15F);
 
   const Shading& shading_;
   int stride_;
