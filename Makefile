@@ -1,15 +1,17 @@
 # Every target sets up what it needs, without root. CONTRIBUTING.md describes them.
 
 BIN := .env/bin
-CXX_FILES = $(shell find include src tests bench -name '*.[ch]pp')
+CXX_FILES = $(shell find include src tests bench examples -name '*.[ch]pp' -o -name '*.[ch]')
 PRESETS := release asan tsan
+CONFIGURES := $(PRESETS:%=configure-%)
+TESTS := $(PRESETS:%=test-%)
 
 # Each preset's build of the program.
 program_release := build/bin/lodestream
 program_asan := build/asan/bin/lodestream
 program_tsan := build/tsan/bin/lodestream
 
-.PHONY: all demo test lint format bench clean environment
+.PHONY: all demo test lint format bench clean environment $(CONFIGURES) $(TESTS)
 .NOTPARALLEL: # Ninja uses every core already
 
 all: configure-release
@@ -18,9 +20,9 @@ all: configure-release
 demo: all
 	build/bin/lodestream demo --overwrite
 
-test: $(PRESETS:%=test-%)
+test: $(TESTS)
 
-test-%: configure-%
+$(TESTS): test-%: configure-%
 	$(BIN)/cmake --build --preset $*
 	$(BIN)/ctest --preset $*
 	LODESTREAM_BIN=$(program_$*) $(BIN)/pytest -q $(if $(filter-out release,$*),-m sanitized)
@@ -44,7 +46,7 @@ bench: configure-release
 clean:
 	rm -rf build
 
-configure-%: environment
+$(CONFIGURES): configure-%: environment
 	@$(BIN)/cmake --preset $* >/dev/null
 
 environment:
