@@ -99,8 +99,8 @@ class VideoEncoder final : public Encoder {
 
   [[noreturn]] void report(const std::string& cause) const {
     fail(
-        "{}: {} failed: {}\nCheck the free disk space, or name another ffmpeg in "
-        "LODESTREAM_FFMPEG.",
+        "{}: {} failed: {}; check the free disk space, or name another ffmpeg in "
+        "LODESTREAM_FFMPEG",
         options_.target, program_.string(), cause);
   }
 
