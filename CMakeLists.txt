@@ -33,3 +33,5 @@ foreach(folder IN LISTS folders)
     add_subdirectory(bench/${folder})
   endif()
 endforeach()
+
+include(cmake/install.cmake)

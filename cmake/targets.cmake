@@ -14,9 +14,12 @@ if(LODESTREAM_SANITIZE)
 endif()
 
 # Highway compiles each kernel once per instruction set. On x86 these four are left: SSE2, SSE4,
-# AVX2 and AVX-512 (the Ice Lake and Zen 4 flavours run the AVX-512 code).
-add_compile_definitions(
-  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)")
+# AVX2 and AVX-512 (the Ice Lake and Zen 4 flavours run the AVX-512 code). On its own,
+# lodestream::lod also builds with versions of Highway that lack some of these names.
+if(NOT LODESTREAM_LOD_ONLY)
+  add_compile_definitions(
+    "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)")
+endif()
 
 # lodestream_library(NAME SOURCES file... [PUBLIC target...] [PRIVATE target...])
 # defines the static library lodestream_NAME.

@@ -36,16 +36,12 @@ std::vector<double> read_thresholds(const StoredLadder& ladder, RepairedLadder& 
   const auto positive = [](double size) { return size > 0 && std::isfinite(size); };
   const auto stated = [](const std::optional<double>& value) { return value.has_value(); };
   std::vector<double> values = ladder.min_pixel_sizes;
-  if (!values.empty() && std::ranges::none_of(ladder.thresholds, stated)) {
-    // The coarsest level's is 0 in every such store.
-    const auto upper = std::span(values).subspan(values[0] == 0 && values.size() > 1 ? 1 : 0);
-    if (std::ranges::all_of(upper, positive)) {
-      const double largest = std::ranges::max(values);
-      for (double& value : values) value /= largest;
-      notes.warnings.emplace_back(
-          "min_pixel_size is obsolete, and is read relative to its largest");
-      return values;
-    }
+  if (!values.empty() && std::ranges::none_of(ladder.thresholds, stated) &&
+      std::ranges::all_of(values, positive)) {
+    const double largest = std::ranges::max(values);
+    for (double& value : values) value /= largest;
+    notes.warnings.emplace_back("min_pixel_size is obsolete, and is read relative to its largest");
+    return values;
   }
   values.assign(ladder.thresholds.empty() ? values.size() : ladder.thresholds.size(), 0);
   for (std::size_t level = 0; level < values.size(); ++level) {
@@ -129,11 +125,8 @@ RepairedLadder repair_ladder(const StoredLadder& ladder) {
   }
   for (const std::size_t level : repaired.order) repaired.thresholds.push_back(stored[level]);
 
-  // The default names a stored level, which the sort may have moved.
-  const double eager = std::fmin(std::fmax(ladder.default_level.value_or(0), 0.0),
-                                 static_cast<double>(stored.size() - 1));
-  repaired.default_level =
-      std::ranges::find(repaired.order, static_cast<std::size_t>(eager)) - repaired.order.begin();
+  repaired.default_level = static_cast<std::size_t>(std::fmin(
+      std::fmax(ladder.default_level.value_or(0), 0.0), static_cast<double>(stored.size() - 1)));
   return repaired;
 }
 

@@ -201,7 +201,9 @@ LevelNo Viewpoint::next_pick(NodeIndex node, bool selecting) {
   if (group.levels == 1) return 0;
   if (group.kind == Kind::slices) {
     const auto choice = std::ranges::find(slices_, index_.id_of(node), &SliceChoice::layer);
-    return choice == slices_.end() ? 0 : static_cast<LevelNo>(choice->slice);
+    return choice != slices_.end() && choice->slice < group.levels
+               ? static_cast<LevelNo>(choice->slice)
+               : 0;
   }
   const auto finest = static_cast<LevelNo>(group.levels - 1);
   const bool rests = !selecting || !on_screen(node);

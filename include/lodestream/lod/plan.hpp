@@ -137,7 +137,8 @@ struct Warning {
 };
 
 /// What to do. Act on `release`, `cancel` and `load` in that order; each entry is listed once.
-/// The plan is the registry's, and valid until the next call that returns one or removes a node.
+/// The plan is the registry's, and valid until its next `evaluate`, `advance`, `poll`, `remove` or
+/// `restart`.
 struct Plan {
   /// One list per view, in an order that equal calls repeat. In a capture the order depends on the
   /// scene alone, and the lists are empty until the frame is quiescent.

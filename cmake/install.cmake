@@ -1,0 +1,18 @@
+# What `cmake --install` gives. The component `lod` is a whole package by itself.
+
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/lodestream)
+
+set_target_properties(lodestream_lod PROPERTIES EXPORT_NAME lod)
+set_target_properties(lodestream_lod_c PROPERTIES EXPORT_NAME lod_c)
+install(TARGETS lodestream_lod lodestream_lod_c EXPORT lodestream-lod COMPONENT lod)
+install(EXPORT lodestream-lod NAMESPACE lodestream:: DESTINATION ${package_dir} COMPONENT lod)
+install(FILES include/lodestream/lod.h include/lodestream/lod.hpp
+        DESTINATION include/lodestream COMPONENT lod)
+install(DIRECTORY include/lodestream/lod DESTINATION include/lodestream COMPONENT lod)
+
+write_basic_package_version_file(${PROJECT_BINARY_DIR}/lodestream-config-version.cmake
+                                 COMPATIBILITY SameMinorVersion)
+install(FILES cmake/lodestream-config.cmake ${PROJECT_BINARY_DIR}/lodestream-config-version.cmake
+        DESTINATION ${package_dir} COMPONENT lod)
