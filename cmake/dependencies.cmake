@@ -1,5 +1,6 @@
 # The libraries behind the whole engine. environment.yml installs them all.
 
+set(THREADS_PREFER_PTHREAD_FLAG ON)
 find_package(Threads REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 find_package(Crc32c CONFIG REQUIRED)

@@ -22,7 +22,8 @@ std::uint64_t control_group_limit() {
     const bool unified = line.starts_with("0::");
     if (!unified && line.find("memory") > line.find('/')) continue;
     const std::filesystem::path root = unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory";
-    for (std::filesystem::path group = line.substr(line.find('/') + 1);; group = group.parent_path()) {
+    for (std::filesystem::path group = line.substr(line.find('/') + 1);;
+         group = group.parent_path()) {
       std::ifstream file(root / group / (unified ? "memory.max" : "memory.limit_in_bytes"));
       if (std::uint64_t limit = 0; file >> limit) least = std::min(least, limit);
       if (!group.has_relative_path()) break;

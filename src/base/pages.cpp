@@ -10,8 +10,8 @@ namespace lodestream {
 Pages::Pages(std::size_t size, Touch touch) : size_(size) {
   if (size == 0) return;
   const int when = touch == Touch::now ? MAP_POPULATE : MAP_NORESERVE;
-  void* mapped = ::mmap(nullptr, size, PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS | when, -1, 0);
+  void* mapped =
+      ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | when, -1, 0);
   if (mapped == MAP_FAILED) throw std::bad_alloc();
   data_ = static_cast<std::byte*>(mapped);
   constexpr std::size_t kHugePage = 2 << 20;

@@ -85,9 +85,11 @@ void Staging::publish(const fs::path& staged, const fs::path& output, bool overw
 }
 
 void require_free_for_file(const fs::path& output, bool overwrite) {
-  std::error_code ignored;
-  if (!fs::exists(fs::symlink_status(output, ignored))) return;
-  if (!fs::is_regular_file(output, ignored)) {
+  std::error_code error;
+  const fs::file_status status = fs::symlink_status(output, error);
+  if (!fs::status_known(status)) fail("{}: cannot create: {}", output.string(), error.message());
+  if (!fs::exists(status)) return;
+  if (!fs::is_regular_file(output, error)) {
     fail("{}: exists and is not a regular file; choose another name", output.string());
   }
   if (!overwrite) fail_exists(output);

@@ -28,7 +28,8 @@ class Curve {
 
   [[nodiscard]] glm::dvec3 at(double time) const {
     if (time >= times_.back()) return points_.back();
-    const auto i = static_cast<std::size_t>(std::ranges::upper_bound(times_, time) - times_.begin()) - 1;
+    const auto i =
+        static_cast<std::size_t>(std::ranges::upper_bound(times_, time) - times_.begin()) - 1;
     const double duration = times_[i + 1] - times_[i];
     const double u = (time - times_[i]) / duration;
     return points_[i] + u * u * (3 - 2 * u) * (points_[i + 1] - points_[i]) +
@@ -118,7 +119,8 @@ std::optional<std::string> fault_of(std::span<const Keyframe> path) {
 FrameRange frames_of(const Movie& movie) {
   if (const auto fault = fault_of(movie.path)) throw UsageError(*fault);
   if (movie.orbit && !movie.path.empty()) fail<UsageError>("choose one of --orbit and --path");
-  if (!(movie.fps >= 0.01 && movie.fps <= 1000)) fail<UsageError>("--fps must be from 0.01 to 1000");
+  if (!(movie.fps >= 0.01 && movie.fps <= 1000))
+    fail<UsageError>("--fps must be from 0.01 to 1000");
 
   double usual = movie.orbit ? kOrbitFrames : 1;
   if (!movie.path.empty()) {

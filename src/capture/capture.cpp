@@ -49,8 +49,9 @@ stream::SettledFrame settle(stream::Stream& stream, std::size_t frame, const Mon
 void warn_of_shortfalls(const Report& report, std::uint64_t ample_budget, Monitor& monitor) {
   const auto limited = std::ranges::count(report.frames, true, &FrameReport::budget_limited);
   if (limited > 0) {
-    monitor.warn(fmt::format("the budget limited the detail of {} of {} frames; --budget {} lifts it",
-                             limited, report.frames.size(), format_bytes(ample_budget)));
+    monitor.warn(
+        fmt::format("the budget limited the detail of {} of {} frames; --budget {} lifts it",
+                    limited, report.frames.size(), format_bytes(ample_budget)));
   }
   if (std::ranges::all_of(report.frames, [](const FrameReport& f) { return f.drawn == 0; })) {
     monitor.warn("no point is in view; check the camera, --where and --clip");
@@ -79,7 +80,8 @@ Report film(const Scene& scene, const ViewOptions& options, const Movie& movie,
     upcoming.clear();
     for (const std::size_t lead : kLeads) {
       // The first picture does not share the loaders with prefetch.
-      if (frame > range.first && frame + lead < range.end) upcoming.push_back(camera_of(frame + lead));
+      if (frame > range.first && frame + lead < range.end)
+        upcoming.push_back(camera_of(frame + lead));
     }
     view.stream.advance(time_of(frame), camera, upcoming);
     const stream::SettledFrame settled = settle(view.stream, frame, monitor);
@@ -88,15 +90,15 @@ Report film(const Scene& scene, const ViewOptions& options, const Movie& movie,
     const std::span<std::uint8_t> pixels = sink.next_frame();
     const double draw_start = seconds_now();
     view.renderer->draw(camera, view.look, settled.items, pixels);
-    FrameReport& row = report.frames.emplace_back(
-        FrameReport{.budget_limited = settled.budget_limited,
-                    .resident_bytes = settled.resident_bytes,
-                    .wanted_bytes = settled.wanted_bytes,
-                    .loads = settled.loads,
-                    .evictions = settled.evictions,
-                    .select_ms = 1000 * settled.select_seconds,
-                    .wait_ms = 1000 * waited,
-                    .draw_ms = 1000 * (seconds_now() - draw_start)});
+    FrameReport& row =
+        report.frames.emplace_back(FrameReport{.budget_limited = settled.budget_limited,
+                                               .resident_bytes = settled.resident_bytes,
+                                               .wanted_bytes = settled.wanted_bytes,
+                                               .loads = settled.loads,
+                                               .evictions = settled.evictions,
+                                               .select_ms = 1000 * settled.select_seconds,
+                                               .wait_ms = 1000 * waited,
+                                               .draw_ms = 1000 * (seconds_now() - draw_start)});
     for (const DrawItem& item : settled.items) row.drawn += item.points->count;
     ample_budget = std::max(ample_budget, settled.ample_bytes);
     sink.submit();

@@ -30,8 +30,9 @@ Keyframe keyframe_from(const Json& json, const std::string& place) {
       (name == "time" ? key.time : key.fov) = value.get<double>();
     } else if (name == "position" || name == "target" || name == "up") {
       if (!is_vector(value)) fail("{}: \"{}\" must be three numbers, [x, y, z]", place, name);
-      (name == "position" ? key.position : name == "target" ? key.target : key.up.emplace()) =
-          value.get<Vector>();
+      (name == "position" ? key.position
+       : name == "target" ? key.target
+                          : key.up.emplace()) = value.get<Vector>();
     } else if (name == "slice") {
       if (!value.empty()) fail("{}: the scene has no dimension to slice", place);
     } else {
@@ -60,7 +61,8 @@ std::vector<Keyframe> read_path(const std::filesystem::path& file) {
   }
   std::vector<Keyframe> path;
   for (const Json& key : json["keyframes"]) {
-    path.push_back(keyframe_from(key, fmt::format("{}: keyframe {}", file.string(), path.size() + 1)));
+    path.push_back(
+        keyframe_from(key, fmt::format("{}: keyframe {}", file.string(), path.size() + 1)));
   }
   if (const auto fault = capture::fault_of(path)) fail("{}: {}", file.string(), *fault);
   return path;

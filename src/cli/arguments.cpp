@@ -55,7 +55,8 @@ void add_build_options(CLI::App& app, Arguments& args) {
 }
 
 void add_budget_option(CLI::App& app, ViewOptions& view) {
-  add(app, "--budget", "SIZE", "Geometry in memory, such as 512MiB (default: a quarter of memory, 2GiB at most)",
+  add(app, "--budget", "SIZE",
+      "Geometry in memory, such as 512MiB (default: a quarter of memory, 2GiB at most)",
       [&](Text text) { view.budget = parse_bytes(text); });
 }
 
@@ -74,8 +75,9 @@ void add_timing_options(CLI::App& app, Arguments& args) {
 void add_camera_options(CLI::App& app, Arguments& args) {
   CLI::App& group = *app.add_option_group("Camera");
   CLI::Option* orbit = group.add_flag("--orbit", args.movie.orbit, "Circle the scene once");
-  add(group, "--path", "FILE.json", "Follow keyframes", [&](Text text) { args.path_file = text; })
-      ->excludes(orbit);
+  add(group, "--path", "FILE.json", "Follow keyframes", [&](Text text) {
+    args.path_file = text;
+  })->excludes(orbit);
   add_timing_options(group, args);
   add(group, "--range", "A:B", "Only frames A to B-1 of the same movie",
       [&](Text text) { args.movie.range = parse_pair(text, "0:120"); });
@@ -103,9 +105,10 @@ void add_look_options(CLI::App& app, ViewOptions& view) {
   add(group, "--colormap", "NAME", Colormap::names(), [&](Text text) { view.colormap = text; });
   add(group, "--background", "'#rrggbb'|none", "Default: black. none writes alpha",
       [&](Text text) { view.background = parse_color(text); });
-  add(group, "--point-size", "auto|PIXELS", "auto follows the spacing of the points", [&](Text text) {
-    view.point_size = text == "auto" ? std::nullopt : std::optional(parse_number(text));
-  });
+  add(group, "--point-size", "auto|PIXELS", "auto follows the spacing of the points",
+      [&](Text text) {
+        view.point_size = text == "auto" ? std::nullopt : std::optional(parse_number(text));
+      });
   add(group, "--shading", "edl|none", "edl, eye-dome lighting, is the default", [&](Text text) {
     view.eye_dome_lighting = text == "edl";
   })->check(CLI::IsMember({"edl", "none"}).description(""));
@@ -116,14 +119,17 @@ void add_look_options(CLI::App& app, ViewOptions& view) {
 }
 
 void add_commands(CLI::App& app, Arguments& args) {
-  CLI::App& build = add_command(app, args, Command::build, "build", "Build input files into a store");
-  add_sources(build, args, "INPUT", "LAS, LAZ or COPC files, or folders of them; they merge into one layer");
+  CLI::App& build =
+      add_command(app, args, Command::build, "build", "Build input files into a store");
+  add_sources(build, args, "INPUT",
+              "LAS, LAZ or COPC files, or folders of them; they merge into one layer");
   add_output(build, args, "The store, such as scene.zarr")->required();
   add_build_options(build, args);
 
   CLI::App& render = add_command(app, args, Command::render, "render", "Draw a picture or a film");
   add_sources(render, args, "SOURCE", "Stores, input files or folders of them; each is a layer");
-  add_output(render, args, ".png, .jpg, .mp4, .webm, a pattern such as f/%05d.png, or - for raw RGB24")
+  add_output(render, args,
+             ".png, .jpg, .mp4, .webm, a pattern such as f/%05d.png, or - for raw RGB24")
       ->required();
   add(render, "--report", "FILE.json", "Write the memory and time of each frame",
       [&](Text text) { args.report_file = text; });
@@ -132,7 +138,8 @@ void add_commands(CLI::App& app, Arguments& args) {
   add_look_options(render, args.view);
   add_build_options(render, args);
 
-  CLI::App& info = add_command(app, args, Command::info, "info", "Describe a store or an input file");
+  CLI::App& info =
+      add_command(app, args, Command::info, "info", "Describe a store or an input file");
   add_sources(info, args, "SOURCE", "A store, an input file or a folder of them");
   info.add_flag("--json", args.json, "Print JSON");
   add_budget_option(info, args.view);
@@ -148,9 +155,10 @@ void add_commands(CLI::App& app, Arguments& args) {
   add_output(exporting, args, ".las or .laz")->required();
   add_build_options(exporting, args);
 
-  CLI::App& demo =
-      add_command(app, args, Command::demo, "demo", "Make up a survey and film it in a tight budget");
-  add_output(demo, args, "The film (default: demo.mp4), or a .las, .laz or .zarr for the survey itself");
+  CLI::App& demo = add_command(app, args, Command::demo, "demo",
+                               "Make up a survey and film it in a tight budget");
+  add_output(demo, args,
+             "The film (default: demo.mp4), or a .las, .laz or .zarr for the survey itself");
   add(demo, "--points", "N", "Size of the survey (default: 20000000)",
       [&](Text text) { args.survey.points = parse_count(text, std::uint64_t{1} << 40); });
   add(demo, "--seed", "N", "Another number gives another island",

@@ -54,10 +54,11 @@ void run_build(const Arguments& args, Terminal& terminal) {
 Report film(Capture& capture, const Scene& scene, const std::string& output, Terminal& terminal) {
   const double start = seconds_now();
   Report report = capture.run(scene);
-  terminal.say(fmt::format("{}: {} frame{} in {:.1f} s, with at most {:.1f} MiB of a {:.1f} MiB budget",
-                           output == "-" ? "standard output" : output, report.frames.size(),
-                           report.frames.size() == 1 ? "" : "s", seconds_now() - start,
-                           mebibytes(report.peak_bytes), mebibytes(report.budget_bytes)));
+  terminal.say(
+      fmt::format("{}: {} frame{} in {:.1f} s, with at most {:.1f} MiB of a {:.1f} MiB budget",
+                  output == "-" ? "standard output" : output, report.frames.size(),
+                  report.frames.size() == 1 ? "" : "s", seconds_now() - start,
+                  mebibytes(report.peak_bytes), mebibytes(report.budget_bytes)));
   return report;
 }
 
@@ -69,7 +70,8 @@ void run_render(Arguments args, Terminal& terminal) {
     std::vector<fs::path> in_use = args.sources;
     in_use.insert(in_use.end(), {args.output, args.path_file.value_or(args.output)});
     for (const fs::path& other : in_use) {
-      if (fs::weakly_canonical(fs::absolute(other)) == fs::weakly_canonical(fs::absolute(*args.report_file))) {
+      if (fs::weakly_canonical(fs::absolute(other)) ==
+          fs::weakly_canonical(fs::absolute(*args.report_file))) {
         fail<UsageError>("{}: --report needs a file of its own", other.string());
       }
     }

@@ -61,6 +61,7 @@ Terminal::Terminal() : interactive_(::isatty(STDERR_FILENO) != 0) {
   // A closed pipe and a file too large then come as errors, which get a message.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  std::signal(SIGCHLD, SIG_DFL);  // if our parent ignores it, ffmpeg's exit status is lost
 }
 
 Terminal::~Terminal() {

@@ -14,7 +14,8 @@ namespace lodestream::cli {
 [[nodiscard]] double parse_number(std::string_view text);
 [[nodiscard]] std::uint64_t parse_count(std::string_view text, std::uint64_t most);
 /// Two whole numbers, as in `1920x1080` or `10:20`.
-[[nodiscard]] std::array<std::size_t, 2> parse_pair(std::string_view text, std::string_view example);
+[[nodiscard]] std::array<std::size_t, 2> parse_pair(std::string_view text,
+                                                    std::string_view example);
 [[nodiscard]] Where parse_where(std::string_view text);
 [[nodiscard]] Bounds parse_box(std::string_view text);
 [[nodiscard]] Axis parse_axis(std::string_view text);

@@ -53,7 +53,8 @@ class Survey final : public RecordSource {
       : survey_(survey),
         island_(survey.seed),
         schema_(las::schema_of(survey_header())),
-        spacing_(Island::kRadius * std::sqrt(std::numbers::pi / static_cast<double>(survey.points))) {}
+        spacing_(Island::kRadius *
+                 std::sqrt(std::numbers::pi / static_cast<double>(survey.points))) {}
 
   [[nodiscard]] const Schema& schema() const override { return schema_; }
   [[nodiscard]] std::uint64_t count() const override { return survey_.points; }
@@ -76,7 +77,8 @@ class Survey final : public RecordSource {
   [[nodiscard]] std::vector<std::byte> sample(std::size_t wanted) const override {
     const std::size_t number = std::min<std::uint64_t>(wanted, count());
     std::vector<std::byte> records(number * sizeof(Record));
-    for (std::size_t i = 0; i < number; ++i) write(i * count() / number, &records[i * sizeof(Record)]);
+    for (std::size_t i = 0; i < number; ++i)
+      write(i * count() / number, &records[i * sizeof(Record)]);
     return records;
   }
 

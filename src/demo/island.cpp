@@ -34,7 +34,8 @@ double sunlight(const dvec3& normal) {
 }  // namespace
 
 double noise_at(std::uint64_t seed, std::int64_t a, std::int64_t b) {
-  std::uint64_t bits = seed * 0xD6E8FEB86659FD93 + static_cast<std::uint64_t>(a) * 0xA0761D6478BD642F +
+  std::uint64_t bits = seed * 0xD6E8FEB86659FD93 +
+                       static_cast<std::uint64_t>(a) * 0xA0761D6478BD642F +
                        static_cast<std::uint64_t>(b) * 0xE7037ED1A0B428DB;
   for (int round = 0; round < 2; ++round) bits = (bits ^ (bits >> 32)) * 0xD6E8FEB86659FD93;
   return static_cast<double>(bits >> 11) * 0x1p-53;
@@ -68,7 +69,8 @@ double Island::relief(const dvec2& at) const {
   const double upland = smoothstep(720.0, 0.0, glm::distance(at, dvec2(-110, 150)));
   const double wild = 75 * inland + upland * upland * (110 + 125 * ridges);
   const double plain = 7 + 0.03 * (glm::length(kTown) - glm::length(at));
-  return mix(plain, wild, smoothstep(0.7 * kTownRadius, 1.7 * kTownRadius, glm::distance(at, kTown)));
+  return mix(plain, wild,
+             smoothstep(0.7 * kTownRadius, 1.7 * kTownRadius, glm::distance(at, kTown)));
 }
 
 Island::Island(std::uint64_t seed) : seed_(seed), map_(kCells * kCells) {
@@ -106,13 +108,16 @@ Island::Ground Island::ground(const dvec2& at) const {
 dvec3 Island::soil(const dvec2& at, const Ground& ground) const {
   const double patches = waves(at / 23.0, 30);
   const double height = ground.height + 14 * patches;
-  dvec3 color = mix(dvec3(0.42, 0.60, 0.27), dvec3(0.60, 0.60, 0.34), smoothstep(30.0, 170.0, height));
+  dvec3 color =
+      mix(dvec3(0.42, 0.60, 0.27), dvec3(0.60, 0.60, 0.34), smoothstep(30.0, 170.0, height));
   const dvec2 field = glm::floor(dvec2(at.x + 0.3 * at.y, at.y - 0.3 * at.x) / dvec2(62, 41));
   const double crop = noise_at(seed_, std::lround(field.x), std::lround(field.y));
-  const double farmed = smoothstep(0.3, 0.2, ground.slope) * smoothstep(440.0, 420.0, glm::distance(at, kTown));
+  const double farmed =
+      smoothstep(0.3, 0.2, ground.slope) * smoothstep(440.0, 420.0, glm::distance(at, kTown));
   color = mix(color, mix(dvec3(0.36, 0.58, 0.24), dvec3(0.86, 0.76, 0.38), crop * crop), farmed);
   const double strata = 0.04 * std::sin(0.5 * height);
-  color = mix(color, dvec3(0.58, 0.54, 0.50) + strata, smoothstep(0.7, 1.1, ground.slope + height / 900));
+  color = mix(color, dvec3(0.58, 0.54, 0.50) + strata,
+              smoothstep(0.7, 1.1, ground.slope + height / 900));
   color = mix(color, dvec3(0.97), smoothstep(265.0, 285.0, height - 35 * ground.slope));
   return mix(dvec3(0.92, 0.85, 0.66), color, smoothstep(1.2, 3.0, ground.height));
 }
@@ -151,7 +156,8 @@ std::optional<Echo> Island::house(const dvec2& at, double chance) const {
   const bool window = glm::fract(up / 3.2) > 0.55 && glm::fract(offset[1 - axis] / 2.6) > 0.55;
   const dvec3 plaster = mix(dvec3(1.0, 0.97, 0.92), dvec3(0.98, 0.84, 0.58), pick(6) * pick(6));
   return Echo{dvec3(at, base.height + up) + (inside[axis] - 1.1) * outward,
-              lit(window ? dvec3(0.25, 0.3, 0.38) : plaster, 0.3 + 0.7 * sunlight(outward)), kBuilding};
+              lit(window ? dvec3(0.25, 0.3, 0.38) : plaster, 0.3 + 0.7 * sunlight(outward)),
+              kBuilding};
 }
 
 // At most one tree to a cell: round near the coast, and pointed higher up.
@@ -167,16 +173,19 @@ std::optional<Echo> Island::tree(const dvec2& at, double chance) const {
   const double out = glm::length(offset);
   if (out >= 1 || chance < 0.1) return std::nullopt;
   const Ground base = ground(trunk);
-  const double wooded = smoothstep(-0.25, 0.15, waves(trunk / 130.0, 31) + 0.4 * waves(trunk / 37.0, 32)) *
-                        smoothstep(200.0, 130.0, base.height) * smoothstep(1.0, 0.7, base.slope) *
-                        smoothstep(260.0, 420.0, glm::distance(trunk, kTown));
+  const double wooded =
+      smoothstep(-0.25, 0.15, waves(trunk / 130.0, 31) + 0.4 * waves(trunk / 37.0, 32)) *
+      smoothstep(200.0, 130.0, base.height) * smoothstep(1.0, 0.7, base.slope) *
+      smoothstep(260.0, 420.0, glm::distance(trunk, kTown));
   if (base.height < 4 || base.height > 200 || pick(3) > wooded + 0.03) return std::nullopt;
 
   const bool pointed = base.height > 20 + 70 * pick(4);
   const double dome = std::sqrt(1 - out * out);
-  const double height = radius * (pointed ? 0.5 + 3.6 * (1 - out) : 1.2 + 1.3 * dome) + 0.8 * chance;
-  const dvec3 leaves = pointed ? mix(dvec3(0.13, 0.36, 0.22), dvec3(0.22, 0.46, 0.24), pick(5))
-                               : mix(dvec3(0.26, 0.52, 0.18), dvec3(0.62, 0.62, 0.18), std::pow(pick(5), 3));
+  const double height =
+      radius * (pointed ? 0.5 + 3.6 * (1 - out) : 1.2 + 1.3 * dome) + 0.8 * chance;
+  const dvec3 leaves =
+      pointed ? mix(dvec3(0.13, 0.36, 0.22), dvec3(0.22, 0.46, 0.24), pick(5))
+              : mix(dvec3(0.26, 0.52, 0.18), dvec3(0.62, 0.62, 0.18), std::pow(pick(5), 3));
   const double light = std::min(1.0, 2 * base.light) * sunlight({offset, 0.3 + dome});
   return Echo{{at, base.height + height}, lit(leaves * (0.85 + 0.3 * chance), light), kTree};
 }
@@ -185,7 +194,8 @@ Echo Island::echo(const dvec2& at, double chance) const {
   const Ground here = ground(at);
   if (here.height < 0) {
     const double ripple = waves(at / dvec2(9, 3), 33);
-    dvec3 color = mix(dvec3(0.30, 0.78, 0.76), dvec3(0.06, 0.30, 0.50), smoothstep(2.0, -20.0, here.height));
+    dvec3 color =
+        mix(dvec3(0.30, 0.78, 0.76), dvec3(0.06, 0.30, 0.50), smoothstep(2.0, -20.0, here.height));
     color = mix(color, dvec3(1), smoothstep(-0.5, 0.0, here.height + 0.2 * ripple));
     return {{at, 0}, lit(color * (1 + 0.04 * ripple), here.light), kWater};
   }

@@ -26,7 +26,8 @@ void require_free_for_store(const fs::path& output, bool overwrite) {
     fail("{}: exists and is not a store, so it is never replaced; choose another name",
          output.string());
   }
-  if (!overwrite) fail("{}: already exists; choose another name or pass --overwrite", output.string());
+  if (!overwrite)
+    fail("{}: already exists; choose another name or pass --overwrite", output.string());
   for (const auto& entry : fs::directory_iterator(output)) {
     const std::string name = entry.path().filename();
     const bool is_layer = name.find_first_not_of("0123456789") == std::string::npos;
@@ -46,8 +47,8 @@ std::string engine::layer_name(const fs::path& path) {
   return stem.extension() == ".copc" ? stem.stem() : stem;
 }
 
-void engine::build_store(const RecordSource& source, const std::string& name, const fs::path& output,
-                         const BuildOptions& options, Monitor& monitor) {
+void engine::build_store(const RecordSource& source, const std::string& name,
+                         const fs::path& output, const BuildOptions& options, Monitor& monitor) {
   if (options.memory < kLeastMemory) fail<UsageError>("--memory must be 16MiB or more");
   const fs::path place = without_last_slash(output);
   require_free_for_store(place, options.overwrite);

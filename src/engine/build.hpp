@@ -14,7 +14,8 @@ namespace lodestream::engine {
 [[nodiscard]] std::string layer_name(const std::filesystem::path& path);
 
 void build_store(const RecordSource& source, const std::string& name,
-                 const std::filesystem::path& output, const BuildOptions& options, Monitor& monitor);
+                 const std::filesystem::path& output, const BuildOptions& options,
+                 Monitor& monitor);
 
 /// Writes `source` in the format that the extension of `output` names.
 void write_file(const RecordSource& source, const std::filesystem::path& output, bool overwrite,

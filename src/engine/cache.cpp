@@ -128,7 +128,8 @@ CachedStore cached_store(const fs::path& input, const BuildOptions& options, Mon
   const std::uint64_t limit = stated_limit.empty() ? kDefaultLimit : parse_bytes(stated_limit);
   const fs::path folder = cache_folder();
   const std::string place = hash_of(fs::canonical(input).string() + "\n" + layer_name(input));
-  const fs::path path = folder / fmt::format("{}-{}.zarr", place, hash_of(state_of(files, options)));
+  const fs::path path =
+      folder / fmt::format("{}-{}.zarr", place, hash_of(state_of(files, options)));
   CachedStore cached{path, claim(with_extension(path, ".lock"))};
   if (store::is_store(path)) return cached;
 

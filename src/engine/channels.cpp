@@ -18,7 +18,8 @@ std::vector<std::pair<std::string, Channel>> named_channels(const store::LayerMa
   const Schema& schema = layer.schema;
   std::vector<std::pair<std::string, Channel>> channels;
   const auto add_parts = [&](const Field& field, const std::array<const char*, 3>& names) {
-    for (std::uint32_t i = 0; i < 3; ++i) channels.emplace_back(names[i], Channel::of(schema, field, i));
+    for (std::uint32_t i = 0; i < 3; ++i)
+      channels.emplace_back(names[i], Channel::of(schema, field, i));
   };
   for (const Field& field : std::span(schema.fields).subspan(1)) {
     if (field.name == field_names::kColor && field.components == 3) {
@@ -26,8 +27,9 @@ std::vector<std::pair<std::string, Channel>> named_channels(const store::LayerMa
       continue;
     }
     for (std::uint32_t i = 0; i < field.components; ++i) {
-      channels.emplace_back(field.components == 1 ? field.name : fmt::format("{}[{}]", field.name, i),
-                            Channel::of(schema, field, i));
+      channels.emplace_back(
+          field.components == 1 ? field.name : fmt::format("{}[{}]", field.name, i),
+          Channel::of(schema, field, i));
     }
   }
   add_parts(schema.position(), {"x", "y", "z"});
@@ -42,7 +44,8 @@ std::optional<Channel> find_channel(const store::LayerManifest& layer, std::stri
   std::optional<Channel> in_other_case;
   for (const auto& [known, channel] : named_channels(layer)) {
     if (known == name) return channel;
-    if (!in_other_case && std::ranges::equal(known, name, {}, lower, lower)) in_other_case = channel;
+    if (!in_other_case && std::ranges::equal(known, name, {}, lower, lower))
+      in_other_case = channel;
   }
   return in_other_case;
 }
@@ -56,7 +59,8 @@ Channel height_channel(const store::LayerManifest& layer) {
 
 std::string channel_names(const store::LayerManifest& layer) {
   std::string names;
-  for (const auto& [name, channel] : named_channels(layer)) names += (names.empty() ? "" : ", ") + name;
+  for (const auto& [name, channel] : named_channels(layer))
+    names += (names.empty() ? "" : ", ") + name;
   return names;
 }
 

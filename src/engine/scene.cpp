@@ -25,7 +25,8 @@ void add_layers(const fs::path& store, Scene::Data& data) {
 
 }  // namespace
 
-Scene Scene::open(std::span<const fs::path> sources, const BuildOptions& options, Monitor& monitor) {
+Scene Scene::open(std::span<const fs::path> sources, const BuildOptions& options,
+                  Monitor& monitor) {
   if (sources.empty()) fail<UsageError>("a scene needs at least one source");
   for (const fs::path& source : sources) {  // a mistyped name should not wait for a long build
     if (!is_meant_as_store(source)) std::ignore = formats::list_inputs({&source, 1});

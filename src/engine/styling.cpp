@@ -35,7 +35,8 @@ void require_channel(const Scene::Data& scene, const std::string& name) {
 // A layer without the attribute keeps its default colours.
 void choose_colors(StyledLayer& style, const ViewOptions& options, Monitor& monitor) {
   const store::LayerManifest& layer = style.layer->manifest();
-  const bool has_colors = std::ranges::any_of(layer.color_depths, [](int bits) { return bits > 0; });
+  const bool has_colors =
+      std::ranges::any_of(layer.color_depths, [](int bits) { return bits > 0; });
   const auto named = find_channel(layer, options.color_by);
   const bool wants_map = named || (options.color_by.empty() && !options.colormap.empty());
   style.own_colors = has_colors && !wants_map;
@@ -102,8 +103,8 @@ void choose_sizes(StyledLayer& style, double spacing_unit, ValueReader& reader) 
 
   const double thinned = style.filters.empty() ? 1 : thinning(style, reader);
   style.error_scale = std::pow(thinned, 1.5);
-  style.spacing_shift = static_cast<int>(
-      std::lround(kSpacingSteps * std::log2(thinned * layer.manifest().spacing_unit / spacing_unit)));
+  style.spacing_shift = static_cast<int>(std::lround(
+      kSpacingSteps * std::log2(thinned * layer.manifest().spacing_unit / spacing_unit)));
 }
 
 // Points of the layers' samples: where they are in the world, and the value that colours them.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 
 #include "base/bytes.hpp"
 #include "base/fail.hpp"
@@ -21,9 +20,8 @@ constexpr int kLongestSide = 16384;
 constexpr double kWidestPoint = 256;
 constexpr unsigned kMostThreads = 1024;
 
-static float tune(const char* name, float value) { const char* t = std::getenv(name); return t ? std::atof(t) : value; }
 // A coarse level is refined once its cells are this many pixels wide.
-const double kTolerance = tune("TOL", 1.5);
+constexpr double kTolerance = 1.5;
 
 render::Look look_for(const Styling& styling, const ViewOptions& options) {
   return {.point_size = options.point_size,
@@ -82,7 +80,8 @@ View::View(const Scene& scene, const ViewOptions& options, Monitor& monitor)
   std::uint32_t levels = 0;
   for (const auto& layer : scene.data().layers) levels = std::max(levels, layer->manifest().levels);
   if (options.level > levels) {
-    monitor.warn(fmt::format("there is no level {}; showing the finest, {}", *options.level, levels));
+    monitor.warn(
+        fmt::format("there is no level {}; showing the finest, {}", *options.level, levels));
   }
 }
 

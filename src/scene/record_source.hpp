@@ -28,7 +28,8 @@ class RecordSource {
   virtual ~RecordSource() = default;
 
   [[nodiscard]] virtual const Schema& schema() const = 0;
-  /// The number of records in all parts together.
+  /// The number of records in all parts together. Where only reading tells, as with text, it is an
+  /// estimate that errs on the high side.
   [[nodiscard]] virtual std::uint64_t count() const = 0;
   /// Parts hold some tens of thousands of records where the format allows it.
   [[nodiscard]] virtual std::size_t part_count() const = 0;
@@ -43,9 +44,17 @@ class RecordSource {
   /// under a hundredth of reading everything. Never empty unless the source is; always the same.
   [[nodiscard]] virtual std::vector<std::byte> sample(std::size_t wanted) const = 0;
 
-  /// For each input file, how many bits of its colour fields are in use: 8, 16, or 0 where there
-  /// is no colour or all of it is black. Valid once every part has been read.
+  /// For each input file, how many bits of its colour fields are in use: 8, 16, 1 for fractions of
+  /// one, or 0 where there is no colour or all of it is black. Valid once every part has been read.
   [[nodiscard]] virtual std::vector<std::uint8_t> color_depths() const = 0;
+
+  /// How many elements were left out for want of a finite position or dimension.
+  /// Valid once every part has been read.
+  [[nodiscard]] virtual std::uint64_t dropped() const { return 0; }
+
+  /// The texts of a categorical field, by stored number. Valid once every part has been read.
+  /// Those in `sample` are always numbered alike; the rest may come in any order.
+  [[nodiscard]] virtual std::vector<std::string> labels(const Field& /*field*/) const { return {}; }
 
   [[nodiscard]] virtual FormatHeader header() const = 0;
 };

@@ -47,6 +47,10 @@ struct Field {
   /// What a stored number means to the user: stored * scale + shift.
   double scale = 1;
   double shift = 0;
+  /// Such as "s" or "um"; empty if the source does not say.
+  std::string unit{};
+  /// A column of text: one `u32`, which indexes `RecordSource::labels`.
+  bool categorical = false;
 
   bool operator==(const Field&) const = default;
 };
@@ -55,8 +59,10 @@ struct Field {
 namespace field_names {
 /// Three `i32`, `i64`, `f32` or `f64` at offset 0; always the first field.
 inline constexpr std::string_view kPosition = "position";
-/// Red, green and blue, as `u8` or `u16`.
+/// Red, green and blue, as `u8`, `u16`, `f32` or `f64`.
 inline constexpr std::string_view kColor = "color";
+/// One number: the radius of the point, in stretched units.
+inline constexpr std::string_view kRadius = "radius";
 /// One `u32`: the index of the input file, in a layer that was merged from several.
 inline constexpr std::string_view kSourceFile = "source_file";
 }  // namespace field_names
@@ -77,6 +83,10 @@ struct Schema {
   glm::dvec3 stretch{1};
   /// The coordinate reference system as WKT or `EPSG:n`; empty if unknown.
   std::string crs;
+  /// What the source calls the parts of the position. A flat table has two, and a third of 0.
+  std::vector<std::string> axis_names{"x", "y", "z"};
+  /// The fields, of one component each, that are further dimensions. Their values are finite.
+  std::vector<std::string> dimensions{};
 
   [[nodiscard]] const Field& position() const { return fields.front(); }
   /// The field of exactly this name, or null.

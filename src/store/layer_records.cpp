@@ -19,7 +19,8 @@ class FinestRecords final : public RecordSource {
       total += node.count;
     }
     if (total != layer.manifest().count) {
-      zarr::fail_damaged(layer.location(), fmt::format("the leaves hold {} points, not {}", total, count()));
+      zarr::fail_damaged(layer.location(),
+                         fmt::format("the leaves hold {} points, not {}", total, count()));
     }
   }
 

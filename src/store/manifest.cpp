@@ -209,7 +209,8 @@ std::string write_manifest(std::span<const LayerManifest> layers) {
   Json described = Json::array();
   for (const LayerManifest& layer : layers) described.push_back(to_json(layer));
   const Json own = {{"format_version", {kMajorVersion, 0}}, {"layers", described}};
-  const Json root = {{"zarr_format", 3}, {"node_type", "group"}, {"attributes", {{kAttribute, own}}}};
+  const Json root = {
+      {"zarr_format", 3}, {"node_type", "group"}, {"attributes", {{kAttribute, own}}}};
   return root.dump(1, ' ', false, Json::error_handler_t::replace);
 }
 
@@ -224,8 +225,9 @@ std::vector<LayerManifest> read_manifest(const zarr::Storage& storage) {
   try {
     const auto [major, minor] = own.at("format_version").get<std::array<std::int64_t, 2>>();
     if (major > kMajorVersion) {
-      fail("{}: store format {}.{} is newer than this program, which reads {}.x; upgrade Lodestream",
-           name, major, minor, kMajorVersion);
+      fail(
+          "{}: store format {}.{} is newer than this program, which reads {}.x; upgrade Lodestream",
+          name, major, minor, kMajorVersion);
     }
     require(major == kMajorVersion, "format_version");
     for (const Json& layer : own.at("layers")) layers.push_back(layer_from(layer));

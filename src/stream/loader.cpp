@@ -53,7 +53,8 @@ struct Loader::Shared {
     std::unique_lock lock(mutex);
     stopping = true;
     work_arrived.notify_all();
-    const bool idle = work_ended.wait_for(lock, std::chrono::seconds(1), [&] { return running == 0; });
+    const bool idle =
+        work_ended.wait_for(lock, std::chrono::seconds(1), [&] { return running == 0; });
     lock.unlock();
     for (std::thread& thread : threads) idle ? thread.join() : thread.detach();
   }

@@ -13,7 +13,8 @@ constexpr PointLook kUnknownColor = 0x808080;
 
 // Coarse points are means and may be rounded. The finest are drawn where they are.
 bool is_wide(const Schema& schema, const store::Node& node) {
-  const bool whole = visit(schema.position().type, []<class T>(T) { return std::is_integral_v<T>; });
+  const bool whole =
+      visit(schema.position().type, []<class T>(T) { return std::is_integral_v<T>; });
   return node.child_count == 0 && (!whole || node.bounds.longest_side() > kNarrowSteps);
 }
 
@@ -66,13 +67,15 @@ class Packer {
 
   void pack_axis(int axis) {
     const Schema& schema = layer_.schema();
-    const Channel channel = Channel::of(schema, schema.position(), static_cast<std::uint32_t>(axis));
+    const Channel channel =
+        Channel::of(schema, schema.position(), static_cast<std::uint32_t>(axis));
     const auto index = static_cast<std::size_t>(axis);
     const double low = node_.bounds.min[axis];
     const double extent = node_.bounds.max[axis] - low;
     reader_.read(layer_, node_, channel, [&]<class T>(std::span<const T> values) {
       constexpr bool kNarrow = std::is_integral_v<Coordinate>;
-      const bool as_stored = !kNarrow || extent == 0 || (std::is_integral_v<T> && extent <= kNarrowSteps);
+      const bool as_stored =
+          !kNarrow || extent == 0 || (std::is_integral_v<T> && extent <= kNarrowSteps);
       const double step = as_stored ? 1 : extent / kNarrowSteps;
       buffer_.origin[axis] = (low * channel.scale + channel.shift) * style_.stretch[axis];
       buffer_.step[axis] = step * channel.scale * style_.stretch[axis];
@@ -160,7 +163,8 @@ class Packer {
     const auto drawn = [=](int stored) {
       return static_cast<PointLook>(std::clamp(std::min(stored, widest) + shift, 0, 255)) << 24;
     };
-    update_looks(spacings, [=](PointLook look, int stored) { return (look & 0xFFFFFF) | drawn(stored); });
+    update_looks(spacings,
+                 [=](PointLook look, int stored) { return (look & 0xFFFFFF) | drawn(stored); });
     for_each_block(spacings, [&](std::size_t block, const std::uint8_t* own) {
       std::uint8_t most = 0;
       for (std::size_t i = 0; i < kBlockPoints; ++i) most = std::max(most, own[i]);

@@ -17,7 +17,8 @@ struct Channel {
   double scale = 1;
   double shift = 0;
 
-  [[nodiscard]] static Channel of(const Schema& schema, const Field& field, std::uint32_t component);
+  [[nodiscard]] static Channel of(const Schema& schema, const Field& field,
+                                  std::uint32_t component);
 };
 
 /// From `low` to `high`, both included.
@@ -51,7 +52,8 @@ class ValueReader {
   [[nodiscard]] std::span<const std::uint8_t> spacings(const store::Layer& layer,
                                                        const store::Node& node);
   /// The indices of the points that pass all `filters`, rising.
-  [[nodiscard]] std::vector<std::uint32_t> select(const store::Layer& layer, const store::Node& node,
+  [[nodiscard]] std::vector<std::uint32_t> select(const store::Layer& layer,
+                                                  const store::Node& node,
                                                   std::span<const Filter> filters);
 
  private:

@@ -47,9 +47,10 @@ Stream::Stream(std::vector<std::shared_ptr<const StyledLayer>> layers, const Set
     if (settings.level) registry_.lock(root, std::min(*settings.level, levels - 1));
   }
   if (registry_.least_budget() > settings.budget) {
-    fail("a budget of {} bytes is too small for even the coarsest picture of this scene; pass "
-         "--budget {} or more",
-         settings.budget, format_bytes(registry_.least_budget()));
+    fail(
+        "a budget of {} bytes is too small for even the coarsest picture of this scene; pass "
+        "--budget {} or more",
+        settings.budget, format_bytes(registry_.least_budget()));
   }
 }
 

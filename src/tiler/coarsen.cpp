@@ -1,7 +1,6 @@
 #include "tiler/coarsen.hpp"
 
 #include <bit>
-#include <cstdlib>
 #include <type_traits>
 
 #include "scene/point_buffer.hpp"
@@ -11,9 +10,6 @@
 namespace lodestream::tiler {
 namespace {
 
-static float tune(const char* name, float value) { const char* t = std::getenv(name); return t ? std::atof(t) : value; }
-// Means lie more evenly than scanned points, so smaller discs close them.
-const double kSpacingPerSide = tune("SPS", 0.75);
 // Whole-number means are rounded to a power of two below this share of a side: that is invisible,
 // and the zeros cost nothing to store.
 constexpr double kGrainPerSide = 1.0 / 12;
@@ -114,7 +110,7 @@ int growth_of(std::size_t count) {
 std::size_t coarsen(OrderedPoints points, const Coarsening& how) {
   const std::size_t size = how.schema.record_size;
   const Field* color = how.blend_colors ? how.schema.find(field_names::kColor) : nullptr;
-  const int full_spacing = spacing_code(std::log2(kSpacingPerSide * side_of(how.level)));
+  const int full_spacing = spacing_code(how.level - kLevelOfUnit);
   std::vector<std::byte> buffer(Cubes::kMost * size + kRecordSlack);
   std::byte* merged = buffer.data();
   std::size_t kept = 0;

@@ -7,7 +7,8 @@
 namespace lodestream::tiler {
 
 /// Points in Z order. `gaps[i]` is the highest level at which a lattice plane parts point `i` from
-/// the one before it, so the points of any one cube are a run between two gaps of its level or more.
+/// the one before it, so the points of any one cube are a run between two gaps of its level or
+/// more.
 struct OrderedPoints {
   std::byte* records;
   std::uint8_t* spacings;

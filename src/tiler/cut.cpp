@@ -97,8 +97,8 @@ bool Cut::assign(const Positions& positions, std::uint64_t first, std::uint32_t*
       const int axis = part.axis;
       std::uint32_t next = 0;
       if (axis < kFirstDealingAxis) {
-        const double at = positions.axes[part.axis][i] * (&lattice_.scale.x)[axis] +
-                          (&lattice_.shift.x)[axis];
+        const double at =
+            positions.axes[part.axis][i] * (&lattice_.scale.x)[axis] + (&lattice_.shift.x)[axis];
         next = part.lower + (at >= part.plane ? 1 : 0);
       } else {
         next = dealt(part);

@@ -47,8 +47,8 @@ OrderedPoints ForestStack::at(std::size_t first, std::size_t count) const {
 void ForestStack::push_leaf(std::size_t count) {
   const OrderedPoints leaf = above_top(count);
   const Schema& schema = tree_.schema();
-  const Box bounds = measure_leaf(schema, tree_.lattice,
-                                  {leaf.records, count * schema.record_size}, leaf.spacings);
+  const Box bounds = measure_leaf(schema, tree_.lattice, {leaf.records, count * schema.record_size},
+                                  leaf.spacings);
   const std::uint32_t node =
       tree_.writer.add_leaf({leaf.records, {leaf.spacings, count}}, bounds, workspace_);
   forests_.push_back({.roots = {node}, .points = count, .bounds = bounds});

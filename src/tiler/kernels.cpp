@@ -69,7 +69,8 @@ void find_gaps(const Key* keys, std::size_t count, Level cell_level, Level* gaps
     const std::size_t left = count - i;
     const auto differing = hn::Xor(hn::LoadN(k, keys + i, left), hn::LoadN(k, keys + i - 1, left));
     // Three more bits, the lowest of them set, make a level for keys of one cell.
-    const auto bits = hn::Or(hn::ShiftLeft<3>(hn::ShiftRight<kIndexBits>(differing)), hn::Set(k, 1));
+    const auto bits =
+        hn::Or(hn::ShiftLeft<3>(hn::ShiftRight<kIndexBits>(differing)), hn::Set(k, 1));
     // The highest bit is the exponent of the number as a double; there are three to a level.
     const auto number = hn::Sub(hn::Or(hn::BitCast(d, bits), two_to_52), two_to_52);
     const auto top = hn::Sub(hn::ShiftRight<52>(hn::BitCast(k, number)), hn::Set(k, 1023));
@@ -108,7 +109,8 @@ std::size_t find_at_least(std::span<const Level> levels, std::size_t first, Leve
   return std::min(found, most);
 }
 
-LogSum sum_log_distances(const Positions& positions, const glm::dvec3& scale, std::size_t lag) {
+std::optional<double> mean_log_distance(const Positions& positions, const glm::dvec3& scale,
+                                        std::size_t lag) {
   const Doubles d;
   const hn::Rebind<float, Doubles> f;
   const hn::RebindToSigned<decltype(f)> bits;
@@ -131,7 +133,8 @@ LogSum sum_log_distances(const Positions& positions, const glm::dvec3& scale, st
     sum = hn::Add(sum, hn::IfThenElseZero(apart, log2));
     terms = hn::Add(terms, hn::IfThenElseZero(apart, hn::Set(f, 1)));
   }
-  return {hn::ReduceSum(f, sum), hn::ReduceSum(f, terms)};
+  const float count = hn::ReduceSum(f, terms);
+  return count > 0 ? std::optional<double>(hn::ReduceSum(f, sum) / count) : std::nullopt;
 }
 
 }  // namespace
@@ -146,7 +149,7 @@ HWY_EXPORT(set_cells);
 HWY_EXPORT(find_gaps);
 HWY_EXPORT(count_at_least);
 HWY_EXPORT(find_at_least);
-HWY_EXPORT(sum_log_distances);
+HWY_EXPORT(mean_log_distance);
 
 Box bounds_of(const Positions& positions) {
   return HWY_DYNAMIC_DISPATCH(bounds_of)(positions);
@@ -170,8 +173,9 @@ std::size_t find_at_least(std::span<const Level> levels, std::size_t first, Leve
   return HWY_DYNAMIC_DISPATCH(find_at_least)(levels, first, least, most, indices);
 }
 
-LogSum sum_log_distances(const Positions& positions, const glm::dvec3& scale, std::size_t lag) {
-  return HWY_DYNAMIC_DISPATCH(sum_log_distances)(positions, scale, lag);
+std::optional<double> mean_log_distance(const Positions& positions, const glm::dvec3& scale,
+                                        std::size_t lag) {
+  return HWY_DYNAMIC_DISPATCH(mean_log_distance)(positions, scale, lag);
 }
 
 }  // namespace lodestream::tiler

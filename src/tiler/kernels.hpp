@@ -3,6 +3,7 @@
 // The tiler's vector loops.
 
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "tiler/lattice.hpp"
@@ -33,15 +34,9 @@ inline constexpr std::size_t kFindSlack = 16;
 [[nodiscard]] std::size_t find_at_least(std::span<const Level> levels, std::size_t first,
                                         Level least, std::size_t most, std::uint32_t* indices);
 
-/// A sum of logarithms, and the number of its terms.
-struct LogSum {
-  float sum = 0;
-  float terms = 0;
-};
-
-/// Sums log2 of the distance, scaled by `scale`, from each point to the one `lag` places on.
-/// Distances of 0 are left out.
-[[nodiscard]] LogSum sum_log_distances(const Positions& positions, const glm::dvec3& scale,
-                                       std::size_t lag);
+/// The mean of log2 of the distance, scaled by `scale`, from each point to the one `lag` places on.
+/// Distances of 0 are left out; if there is no other, there is no mean.
+[[nodiscard]] std::optional<double> mean_log_distance(const Positions& positions,
+                                                      const glm::dvec3& scale, std::size_t lag);
 
 }  // namespace lodestream::tiler

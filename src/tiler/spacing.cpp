@@ -1,7 +1,5 @@
 #include "tiler/spacing.hpp"
 
-#include <vector>
-
 #include "scene/point_buffer.hpp"
 #include "tiler/kernels.hpp"
 
@@ -12,6 +10,20 @@ namespace {
 // about sqrt(lag) apart. A lag of several places reaches across a scanner's lines, and the mean of
 // logarithms shrugs off the jumps of the curve.
 constexpr std::size_t kLag = 8;
+
+// Where next neighbours are closer than that suggests, the points are bunched, as along scan lines,
+// and the gaps between them are wider. The estimate grows by this many octaves for each octave of
+// bunching, up to a limit.
+constexpr double kGrowthPerBunching = 1.7;
+constexpr double kMostGrowth = 0.75;
+
+std::uint8_t spacing_of(const Positions& positions, const Lattice& lattice, std::size_t lag) {
+  const auto far = mean_log_distance(positions, lattice.scale, lag);
+  if (!far) return 0;
+  const double even = *far - 0.5 * std::log2(static_cast<double>(lag));
+  const double next = mean_log_distance(positions, lattice.scale, 1).value_or(even);
+  return spacing_code(even + std::clamp(kGrowthPerBunching * (even - next), 0.0, kMostGrowth));
+}
 
 }  // namespace
 
@@ -25,23 +37,12 @@ Box measure_leaf(const Schema& schema, const Lattice& lattice, std::span<const s
   const std::size_t count = records.size() / schema.record_size;
   const std::size_t lag = std::clamp<std::size_t>(count / 4, 1, kLag);
   Box bounds;
-  std::vector<LogSum> runs;
-  for_each_run(schema, records, [&](const Positions& positions, std::size_t) {
+  std::uint8_t code = 0;
+  for_each_run(schema, records, [&](const Positions& positions, std::size_t first) {
     bounds.add(bounds_of(positions));
-    runs.push_back(sum_log_distances(positions, lattice.scale, lag));
+    if (first == 0 || positions.count >= 4 * kLag) code = spacing_of(positions, lattice, lag);
+    std::fill_n(spacings + first, positions.count, code);
   });
-
-  constexpr std::size_t kRun = Positions::kCapacity;
-  if (runs.size() > 1 && count % kRun != 0) {  // a short last run borrows from the one before
-    runs.back().sum += runs.end()[-2].sum;
-    runs.back().terms += runs.end()[-2].terms;
-  }
-  const double log2_reach = 0.5 * std::log2(static_cast<double>(lag));
-  for (std::size_t run = 0; run < runs.size(); ++run) {
-    const auto [sum, terms] = runs[run];
-    const std::uint8_t code = terms > 0 ? spacing_code(sum / terms - log2_reach) : 0;
-    std::fill_n(spacings + run * kRun, std::min(kRun, count - run * kRun), code);
-  }
   return bounds;
 }
 

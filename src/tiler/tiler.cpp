@@ -70,8 +70,8 @@ class LayerBuilder {
       records.append(point, 0, point.size() - 1);
       spacings.push_back(static_cast<std::uint8_t>(point.back()));
     }
-    return tree_.writer.finish(
-        root, {reinterpret_cast<const std::byte*>(records.data()), spacings}, source.header());
+    return tree_.writer.finish(root, {reinterpret_cast<const std::byte*>(records.data()), spacings},
+                               source.header());
   }
 
  private:
@@ -156,7 +156,8 @@ store::LayerManifest build_layer(const RecordSource& source, const zarr::Destina
   store::LayerManifest layer;
   layer.schema = source.schema();
   layer.count = source.count();
-  layer.capacity = settings.node_capacity != 0 ? settings.node_capacity : capacity_for(layer.schema);
+  layer.capacity =
+      settings.node_capacity != 0 ? settings.node_capacity : capacity_for(layer.schema);
   auto sample = sample_positions(source, buckets_wanted(layer.count, layer.capacity));
   const Lattice lattice = Lattice::around(sample, layer.schema);
   layer.spacing_unit = lattice.unit;

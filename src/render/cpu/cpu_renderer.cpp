@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <glm/geometric.hpp>
 #include <limits>
 #include <utility>
@@ -14,9 +13,8 @@
 namespace lodestream::render {
 namespace {
 
-static float tune(const char* name, float value) { const char* t = std::getenv(name); return t ? std::atof(t) : value; }
 // Discs this many spacings wide close a scanned surface.
-const double kDiameterPerSpacing = tune("DIAM", 2);
+constexpr double kDiameterPerSpacing = 2;
 
 PointSize point_size(const Camera& camera, const Look& look) {
   const auto most = static_cast<float>(look.widest_point(camera.height));
@@ -69,12 +67,11 @@ class CpuRenderer final : public Renderer {
 
     constexpr int kBand = 24;
     const Shading shading{look, view.size, static_cast<float>(camera.focal_length())};
-    workers_.for_each(static_cast<std::size_t>(divide_up(camera.height, kBand)),
-                      [&](std::size_t band, unsigned) {
-                        const int top = static_cast<int>(band) * kBand;
-                        shade_rows(frame_, shading, top, std::min(top + kBand, camera.height),
-                                   pixels.data());
-                      });
+    workers_.for_each(
+        static_cast<std::size_t>(divide_up(camera.height, kBand)), [&](std::size_t band, unsigned) {
+          const int top = static_cast<int>(band) * kBand;
+          shade_rows(frame_, shading, top, std::min(top + kBand, camera.height), pixels.data());
+        });
   }
 
  private:
@@ -137,7 +134,8 @@ class CpuRenderer final : public Renderer {
       const std::size_t tile = order_[rank];
       Workspace& own = workspaces_[worker];
       own.lists.clear();
-      for (const Workspace& workspace : workspaces_) own.lists.emplace_back(workspace.entries[tile]);
+      for (const Workspace& workspace : workspaces_)
+        own.lists.emplace_back(workspace.entries[tile]);
       const int left = static_cast<int>(tile) % columns_ * Tile::kWidth;
       const int top = static_cast<int>(tile) / columns_ * Tile::kHeight;
       const Rect area{left, top, std::min(left + Tile::kWidth, view.width),

@@ -24,7 +24,8 @@ HWY_INLINE hn::Vec<D> diameters(D d, const PointSize& size, hn::Vec<hn::RebindTo
   constexpr std::uint32_t kBias = (127 - kSpacingOfUnit / kSpacingSteps) << 23;
   const hn::RebindToUnsigned<D> u;
   const auto bits = hn::Add(hn::ShiftLeft<21>(hn::ShiftRight<24>(looks)), hn::Set(u, kBias));
-  const auto pixels = hn::Mul(hn::Mul(hn::BitCast(d, bits), hn::Set(d, size.per_spacing)), nearness);
+  const auto pixels =
+      hn::Mul(hn::Mul(hn::BitCast(d, bits), hn::Set(d, size.per_spacing)), nearness);
   return hn::Min(hn::Max(pixels, hn::Set(d, size.least)), hn::Set(d, size.most));
 }
 

@@ -318,7 +318,8 @@ class TilePainter {
                 hn::And(hn::Add(lane_dither, hn::Set(n, first)), hn::Set(n, 0xFFFFFFFF));
             covered = hn::And(covered, hn::Lt(dither, hn::Set(n, item.dither_count)));
           }
-          std::int64_t* at = pixels + (origin + top * Tile::kStride + left) + (row * Tile::kStride + column);
+          std::int64_t* at =
+              pixels + (origin + top * Tile::kStride + left) + (row * Tile::kStride + column);
           const auto old = hn::Load(n, at);
           hn::Store(hn::MaskedMinOr(old, covered, old, value), n, at);
         }

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
-#include <cstdlib>
 #include <cstring>
 
 #undef HWY_TARGET_INCLUDE
@@ -21,16 +19,16 @@ using Floats = hn::CappedTag<float, 16>;
 using Ints = hn::RebindToSigned<Floats>;
 using Words = hn::RebindToUnsigned<Floats>;
 
-static float tune(const char* name, float value) { const char* t = std::getenv(name); return t ? std::atof(t) : value; }
+// Stands in for the depth of an empty pixel, so that its lane is quiet.
+constexpr float kFarAway = 1e30F;
 
-// Eye-dome lighting darkens a pixel by how steeply its neighbours stand in front of it. Close ones
-// outline edges, and a wider ring shades hollows.
+// Eye-dome lighting darkens a pixel by how steeply its neighbours stand in front of it.
 class EyeDome {
  public:
   EyeDome(const Frame& frame, const Shading& shading)
       : shading_(shading),
         stride_(static_cast<int>(frame.stride)),
-        least_step_(std::clamp(static_cast<int>(std::lround(frame.height / 1080.0)), 1, kMostStep)) {}
+        least_step_(std::clamp((frame.height + 540) / 1080, 1, kMostStep)) {}
 
   // The brightness of each pixel, around 1.
   HWY_INLINE hn::Vec<Floats> light(const float* depths, hn::Vec<Floats> depth,
@@ -39,45 +37,56 @@ class EyeDome {
     const Ints n;
     // Neighbours are sought beyond the pixel's own point, whose disc is flat.
     const auto nearness = hn::Div(hn::Set(d, 1), depth);
-    const auto diameter = diameters(d, shading_.size, looks, nearness);
-    const auto step = hn::Clamp(hn::ConvertInRangeTo(n, hn::Mul(diameter, hn::Set(d, kStepPerDiameter))),
-                                hn::Set(n, least_step_), hn::Set(n, kMostStep));
+    const auto radius = hn::Mul(diameters(d, shading_.size, looks, nearness), hn::Set(d, 0.5F));
+    const auto step =
+        hn::Clamp(hn::ConvertInRangeTo(n, radius), hn::Set(n, least_step_), hn::Set(n, kMostStep));
     const bool uniform = hn::AllTrue(n, hn::Eq(step, hn::Set(n, least_step_)));
     const auto slope_per_rise =
         hn::Div(hn::Mul(nearness, hn::Set(d, shading_.focal_length)), hn::ConvertTo(d, step));
-
-    const auto steepness = [&](int across, int down, float distance, float cap) HWY_ATTR {
-      const int offset = down * stride_ + across;
-      const auto other =
-          uniform ? hn::LoadU(d, depths + offset * least_step_)
-                  : hn::GatherIndex(d, depths - kReach * (stride_ + 1),
-                                    hn::Add(hn::Mul(step, hn::Set(n, offset)),
-                                            hn::Iota(n, kReach * (stride_ + 1))));
-      const auto slope = hn::Mul(hn::Sub(depth, other), hn::Mul(slope_per_rise, hn::Set(d, 1 / distance)));
-      return hn::Min(hn::Max(slope, hn::Zero(d)), hn::Set(d, cap));
+    const auto rise_to = [&](int offset) HWY_ATTR {
+      const int corner = kReach * (stride_ + 1);  // keeps the indices positive
+      const auto indices = hn::Add(hn::Mul(step, hn::Set(n, offset)), hn::Iota(n, corner));
+      return hn::Sub(depth, uniform ? hn::LoadU(d, depths + offset * least_step_)
+                                    : hn::GatherIndex(d, depths - corner, indices));
     };
-    const auto close = hn::Add(hn::Add(steepness(1, 0, 1, kCloseCap), steepness(-1, 0, 1, kCloseCap)),
-                               hn::Add(steepness(0, 1, 1, kCloseCap), steepness(0, -1, 1, kCloseCap)));
-    constexpr float kDiagonal = 1.414F * kWide;
-    const auto wide = hn::Add(
-        hn::Add(steepness(kWide, kWide, kDiagonal, kWideCap), steepness(-kWide, kWide, kDiagonal, kWideCap)),
-        hn::Add(steepness(kWide, -kWide, kDiagonal, kWideCap), steepness(-kWide, -kWide, kDiagonal, kWideCap)));
-    const auto shade = hn::MulAdd(close, hn::Set(d, kCloseStrength),
-                                  hn::MulAdd(wide, hn::Set(d, kWideStrength), hn::Set(d, 1)));
+
+    auto shade = hn::Set(d, 1);
+    HWY_UNROLL(6)
+    for (const Pair& pair : kPairs) {
+      const auto per_rise = hn::Mul(slope_per_rise, hn::Set(d, pair.weight / pair.distance));
+      // Where there is no neighbour, as at the picture's edge, the surface is taken to go on.
+      const auto darkness = [&](hn::Vec<Floats> rise, hn::Vec<Floats> opposite) HWY_ATTR {
+        const auto guess = hn::IfThenElseZero(hn::IsFinite(opposite), hn::Neg(opposite));
+        const auto known = hn::IfThenElse(hn::IsFinite(rise), rise, guess);
+        return hn::Clamp(hn::Mul(known, per_rise), hn::Zero(d), hn::Set(d, kMostDarkness));
+      };
+      const auto ahead = rise_to(pair.down * stride_ + pair.across);
+      const auto behind = rise_to(-pair.down * stride_ - pair.across);
+      shade = hn::Add(shade, hn::Add(darkness(ahead, behind), darkness(behind, ahead)));
+    }
     return hn::Div(hn::Set(d, kGain), shade);
   }
 
  private:
-  static constexpr int kWide = 3;
-  static constexpr int kMostStep = 16;
-  static constexpr int kReach = kWide * kMostStep;
+  // Two opposite neighbours, in steps.
+  struct Pair {
+    int across;
+    int down;
+    float distance;
+    float weight;
+  };
+  // The close ones outline edges, and the wider rings shade hollows.
+  static constexpr std::array<Pair, 6> kPairs = {{{1, 0, 1, 0.03F},
+                                                  {0, 1, 1, 0.03F},
+                                                  {2, 2, 2.83F, 0.05F},
+                                                  {-2, 2, 2.83F, 0.05F},
+                                                  {5, 1, 5.1F, 0.05F},
+                                                  {-1, 5, 5.1F, 0.05F}}};
+  static constexpr float kMostDarkness = 0.21F;  // from one neighbour
+  static constexpr float kGain = 1.18F;          // level ground seen obliquely keeps its colour
+  static constexpr int kMostStep = 9;
+  static constexpr int kReach = 5 * kMostStep;
   static_assert(kReach + 16 <= Frame::kMargin);
-  const float kStepPerDiameter = tune("STEP", 0.6F);
-  const float kCloseCap = tune("CCAP", 8);
-  const float kWideCap = tune("WCAP", 5);
-  const float kCloseStrength = tune("CS", 0.03F);
-  const float kWideStrength = tune("WS", 0.08F);
-  const float kGain = tune("GAIN", 1.15F);
 
   const Shading& shading_;
   int stride_;
@@ -89,9 +98,10 @@ HWY_INLINE hn::Vec<Words> brighten(hn::Vec<Words> looks, hn::Vec<Floats> light) 
   const Ints n;
   auto color = hn::Zero(n);
   for (int shift = 0; shift < 24; shift += 8) {
-    const auto channel = hn::And(hn::ShiftRightSame(hn::BitCast(n, looks), shift), hn::Set(n, 0xFF));
-    const auto lit = hn::Min(hn::MulAdd(hn::ConvertTo(d, channel), light, hn::Set(d, 0.5F)),
-                             hn::Set(d, 255));
+    const auto channel =
+        hn::And(hn::ShiftRightSame(hn::BitCast(n, looks), shift), hn::Set(n, 0xFF));
+    const auto lit =
+        hn::Min(hn::MulAdd(hn::ConvertTo(d, channel), light, hn::Set(d, 0.5F)), hn::Set(d, 255));
     color = hn::Or(color, hn::ShiftLeftSame(hn::ConvertInRangeTo(n, lit), shift));
   }
   return hn::BitCast(Words(), color);
@@ -133,10 +143,11 @@ void shade_rows(const Frame& frame, const Shading& shading, int top, int bottom,
         if (!hn::AllFalse(d, drawn)) {
           auto lit = hn::LoadU(u, looks + x);
           if (look.eye_dome_lighting) {
-            const auto finite = hn::IfThenElse(drawn, depth, hn::Set(d, hwy::HighestValue<float>() * 1e-8F));
+            const auto finite = hn::IfThenElse(drawn, depth, hn::Set(d, kFarAway));
             lit = brighten(lit, eye_dome.light(depths + x, finite, lit));
           }
-          color = hn::IfThenElse(hn::RebindMask(u, drawn), hn::Or(lit, hn::Set(u, 0xFF000000)), color);
+          color =
+              hn::IfThenElse(hn::RebindMask(u, drawn), hn::Or(lit, hn::Set(u, 0xFF000000)), color);
         }
         hn::Store(color, u, &colors[x]);
       }
