@@ -1,5 +1,7 @@
 #include "lod/fit.hpp"
 
+#include <hwy/cache_control.h>
+
 #include <bit>
 #include <limits>
 #include <numeric>
@@ -8,6 +10,7 @@ namespace lodestream::lod {
 namespace {
 
 constexpr float kIncumbentBonus = 1.1F;
+constexpr std::size_t kLookAhead = 12;  // Siblings, which hides the wait for their levels.
 
 }  // namespace
 
@@ -31,6 +34,13 @@ Bytes Fitter::charge_coarsest(const Viewpoint& view, NodeIndex node) {
   Bytes bytes = group.eager == kNoLevel ? 0 : charge_level(view, group.first_level + group.eager);
   if (pick < group.eager) bytes += charge_level(view, group.first_level + pick);
   return bytes;
+}
+
+void Fitter::prefetch_steps(const Viewpoint& view, NodeIndex node) const {
+  const Node& group = index_.nodes[node];
+  for (int level = group.eager + 1; level <= view.state(node).pick; ++level) {
+    hwy::Prefetch(&index_.levels[group.first_level + level]);
+  }
 }
 
 void Fitter::list_steps(Viewpoint& view, NodeIndex node, Rank ceiling) {
@@ -62,8 +72,10 @@ void Fitter::list_steps(Viewpoint& view, NodeIndex node, Rank ceiling) {
   }
   if (!group.has_subtree) return;
   const auto descend = [&](LevelNo level, Rank above) {
-    for (const NodeIndex child : index_.children(group.first_level + level)) {
-      if (view.state(child).counted) list_steps(view, child, above);
+    const std::span children(index_.children(group.first_level + level));
+    for (std::size_t i = 0; i < children.size(); ++i) {
+      if (i + kLookAhead < children.size()) prefetch_steps(view, children[i + kLookAhead]);
+      if (view.state(children[i]).counted) list_steps(view, children[i], above);
     }
   };
   descend(state.pick, rank);

@@ -43,6 +43,7 @@ class Fitter {
 
   Bytes charge_level(const Viewpoint& view, LevelIndex level);
   Bytes charge_coarsest(const Viewpoint& view, NodeIndex node);
+  void prefetch_steps(const Viewpoint& view, NodeIndex node) const;
   void list_steps(Viewpoint& view, NodeIndex node, Rank ceiling);
   void sort_steps();
   void grant_steps(Bytes limit);

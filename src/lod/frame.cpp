@@ -260,6 +260,8 @@ const Plan& Registry::Core::skip() {
   if (index.empty()) {
     plan = {};
     changed = false;
+  } else if (changed && !selections.capture && !plan.failure) {
+    plan.state = State::loading;
   }
   plan.expand = {};
   plan.resync = {};

@@ -10,7 +10,7 @@ namespace {
 
 using Outcome = Loads::Report::Outcome;
 
-const Settings& checked(const Settings& settings) {
+Settings checked(const Settings& settings) {
   const auto within = [](double value, double low, double high) {
     return value >= low && value <= high;
   };

@@ -106,6 +106,7 @@ Backlog Scheduler::list_requests(Seconds now, Seconds settled_at) {
       requests_.push_back({.level = level});
     } else {
       backlog.next_request = std::min(backlog.next_request, due);
+      backlog.deferred_bytes += bytes_to_reserve(level);
     }
     return true;
   });
@@ -152,7 +153,7 @@ void Scheduler::start_retries() {
 }
 
 /// False once there is no room or no slot for more.
-bool Scheduler::prefetch(Selection& ahead, Seconds now) {
+bool Scheduler::prefetch(Selection& ahead, Seconds now, Bytes left_free) {
   requests_.clear();
   ahead.resolve_touched();
   ahead.pending().filter([&](LevelIndex level) {
@@ -166,7 +167,7 @@ bool Scheduler::prefetch(Selection& ahead, Seconds now) {
   if (requests_.empty()) return true;
   keep_most_urgent(ahead, free_slots(true));
   return !requests_.empty() && std::ranges::all_of(requests_, [&](const Request& request) {
-    return evictor_.make_spare_room(index_.levels[request.level].bytes) &&
+    return evictor_.make_spare_room(index_.levels[request.level].bytes + left_free) &&
            loads_.start(request.level, Purpose::prefetch, moment_);
   });
 }
@@ -185,12 +186,12 @@ Backlog Scheduler::run(Seconds now, Seconds settled_at) {
   start_retries();
   selections_.notice(loads_.touched);
   for (const auto& ahead : selections_.ahead) {
-    if (!all_started || !prefetch(*ahead, now)) break;
+    if (!all_started || !prefetch(*ahead, now, backlog.deferred_bytes)) break;
   }
   selections_.notice(loads_.touched);
 
   for (const Loads::Running& running : loads_.running()) {
-    // A load that is being cancelled may be all that stands between a group and its room.
+    // No group on screen may have a level loading, even one that has been cancelled.
     if (backlog.awaited == kNone && !selections_.capture && running.level != kNone &&
         running.purpose != Purpose::prefetch && holds_up_picture(running.level)) {
       backlog.awaited = running.level;

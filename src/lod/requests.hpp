@@ -12,6 +12,7 @@ struct Backlog {
   LevelIndex awaited = kNone;   ///< Some leaf without which the scene is not quiescent.
   LevelIndex hopeless = kNone;  ///< Some needed leaf that has failed three times.
   Seconds next_request = kInfinity;
+  Bytes deferred_bytes = 0;  ///< Of the requests that wait for their time.
   std::uint32_t dissolves_cut = 0;
 };
 
@@ -48,7 +49,7 @@ class Scheduler {
   void keep_most_urgent(const Selection& selection, std::size_t count);
   bool start_requests();
   void start_retries();
-  bool prefetch(Selection& ahead, Seconds now);
+  bool prefetch(Selection& ahead, Seconds now, Bytes left_free);
 
   Index& index_;
   const Moment& moment_;

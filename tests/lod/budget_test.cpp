@@ -367,6 +367,20 @@ TEST(Views, EachGetsItsOwnDetailAndSharedGeometryCountsOnce) {
   EXPECT_EQ(rig.step().wanted_bytes, 900);
 }
 
+TEST(Views, OneWithoutAViewportKeepsItsStateWhileTheOthersGoOn) {
+  Rig rig;
+  rig.registry.add_group(ladder());
+  rig.second_camera = Camera{};
+  rig.want(1), rig.settle();
+  EXPECT_THAT(rig.shown(1), IsEmpty());
+  rig.second_camera = rig.camera;
+  rig.step();
+  rig.second_camera->height = 0;
+  rig.want(2), rig.settle();
+  EXPECT_EQ(rig.shown(0), Keys{2});
+  EXPECT_EQ(rig.shown(1), Keys{1});
+}
+
 TEST(Views, ShareOneCeilingWithoutFighting) {
   Plain rig(demand() / 2);
   rig.second_camera = grazing(200, 300);

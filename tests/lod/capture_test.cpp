@@ -163,6 +163,15 @@ TEST_F(Slices, TheOldSliceStaysUntilSomethingOfTheNewIsThere) {
   EXPECT_EQ(cancelled, Keys{101});
 }
 
+TEST_F(Slices, TheNextOneCanBePrefetched) {
+  const SliceChoice next{layer, 2};
+  const std::array views{View{camera}, View{camera, {&next, 1}}};
+  const Plan& ahead = registry.evaluate({time, {&views[0], 1}, {&views[1], 1}});
+  EXPECT_EQ(ahead.state, State::settled);
+  ASSERT_THAT(ahead.load, SizeIs(1));
+  EXPECT_EQ(ahead.load[0].key, 201);
+}
+
 TEST_F(Slices, ALockHoldsInEverySlice) {
   registry.lock(layer, 1);
   go_to(2);
@@ -339,6 +348,13 @@ TEST_F(Prefetch, EvictsNothingWantedAndDoesNotChurn) {
   for (int frame = 0; frame < 5; ++frame) film(1), land_all();
   EXPECT_EQ(loads, 2);
   EXPECT_EQ(releases, 0);
+}
+
+TEST_F(Prefetch, LeavesRoomForALoadThatIsToBeRetried) {
+  pool.set_budget(1099);
+  advance(), poll();
+  land(0), fail(1);
+  EXPECT_THAT(poll().load, IsEmpty());
 }
 
 TEST_F(Prefetch, TakesTheRoomOfWhatIsMerelyCached) {

@@ -197,7 +197,7 @@ class Rig {
     releases += next.release.size();
     warnings += next.warnings.size();
     supply(next.expand);
-    return next;
+    return *plan;
   }
   LoadId take(Key key) {
     const LoadId id = running.at(key).id;

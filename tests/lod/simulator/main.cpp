@@ -36,6 +36,15 @@ class Pilot {
       if (layer->kind == Thing::Kind::slices) slices_.push_back({layer->id, dice.below(3)});
     }
   }
+  /// Turns by less than a pixel, to one side for a `sign` of 1 and back for -1.
+  void shake(double sign) {
+    const double length = std::hypot(camera_.forward[0], camera_.forward[1], camera_.forward[2]);
+    if (camera_.projection == Projection::perspective) {
+      camera_.forward[1] += sign * 0.001 * length;
+    } else {
+      camera_.eye[1] += sign * 0.003 * camera_.half_height;
+    }
+  }
   [[nodiscard]] View view() const { return {camera_, slices_}; }
 
  private:
@@ -59,10 +68,11 @@ class Pilot {
 
 using Picture = std::vector<std::tuple<std::size_t, Key, float, float>>;
 
-Picture picture_of(const Plan& plan) {
+Picture picture_of(const Plan& plan, bool only_on_screen = false) {
   Picture picture;
   for (std::size_t view = 0; view < plan.draw.size(); ++view) {
     for (const Draw& draw : plan.draw[view]) {
+      if (only_on_screen && !draw.on_screen) continue;
       picture.emplace_back(view, draw.key, draw.start, draw.weight);
     }
   }
@@ -132,6 +142,7 @@ class Session {
       }
       come_to_rest();
     }
+    shake();
     return frames_;
   }
 
@@ -209,6 +220,18 @@ class Session {
       expect(plan->load.empty() && plan->release.empty() && picture_of(*plan) == at_rest,
              "it comes to rest, and stays there");
     }
+  }
+
+  /// Once both ends of a shake have been seen, they show the same levels.
+  void shake() {
+    std::array<Picture, 2> ends;
+    for (std::size_t swing = 0; swing < 6; ++swing) {
+      pilots_[0].shake(swing % 2 == 0 ? 1 : -1);
+      come_to_rest();
+      ends[swing % 2] = picture_of(evaluate(now_), true);
+      std::ranges::sort(ends[swing % 2]);
+    }
+    expect(ends[0] == ends[1], "a shake flips nothing back and forth");
   }
 
   void check_picture_at_rest(const Plan& plan) const {
