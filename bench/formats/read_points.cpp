@@ -23,7 +23,7 @@ int main(int argc, char** argv) try {
     fmt::println("{} {:.4f}", stage, elapsed.count());
   };
 
-  const auto source = formats::open(formats::list_inputs(inputs), monitor);
+  const auto source = formats::open(formats::list_inputs(inputs), {}, monitor);
   lap("open");
   std::ignore = source->sample(16'384);
   lap("sample");

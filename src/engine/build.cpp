@@ -87,7 +87,7 @@ void build(std::span<const fs::path> inputs, const fs::path& output, const Build
   for (const fs::path& input : inputs) {
     if (store::is_store(input)) fail("{}: is a store already; render or export it", input.string());
   }
-  const auto source = formats::open(formats::list_inputs(inputs), monitor);
+  const auto source = formats::open(formats::list_inputs(inputs), {}, monitor);
   engine::build_store(*source, engine::layer_name(inputs.size() == 1 ? inputs.front() : output),
                       output, options, monitor);
 }

@@ -133,7 +133,7 @@ CachedStore cached_store(const fs::path& input, const BuildOptions& options, Mon
   CachedStore cached{path, claim(with_extension(path, ".lock"))};
   if (store::is_store(path)) return cached;
 
-  const auto source = formats::open(files, monitor);
+  const auto source = formats::open(files, {}, monitor);
   trim(folder, place, limit);
   std::error_code ignored;
   if (!store::is_store(path)) fs::remove_all(path, ignored);

@@ -110,7 +110,8 @@ std::vector<fs::path> list_inputs(std::span<const fs::path> inputs) {
   return files;
 }
 
-std::unique_ptr<RecordSource> open(std::span<const fs::path> files, Monitor& monitor) {
+std::unique_ptr<RecordSource> open(std::span<const fs::path> files, const OpenOptions& /*options*/,
+                                   Monitor& monitor) {
   if (files.empty()) fail<UsageError>("no input file; name one at least");
   const auto merge_headers = readable_format(files.front()).merge_headers;
   MergeList list{.file_count = files.size()};

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "base/file.hpp"
@@ -17,10 +19,24 @@ namespace lodestream::formats {
 [[nodiscard]] std::vector<std::filesystem::path> list_inputs(
     std::span<const std::filesystem::path> inputs);
 
+/// A column is given by its name, in any case, or by its number from 1.
+struct OpenOptions {
+  /// The two or three columns that are the position; none to find them by their names.
+  std::vector<std::string> columns{};
+  /// Columns that are further dimensions, beside one named t, time or frame.
+  std::vector<std::string> dimensions{};
+  /// Unless empty, the name of a new dimension: each file's place among the files, from 0.
+  std::string sequence{};
+  /// A folder for files that last as long as the source; empty for the system's.
+  std::filesystem::path scratch{};
+  /// The working memory of the whole job, in bytes, of which the source keeps to a small share.
+  std::uint64_t memory = std::uint64_t{1} << 30;
+};
+
 /// Opens `files` as one layer. Headers are checked here, so that most bad files are refused at
 /// once. The source never has a count of 0: files with no elements between them are an error.
 [[nodiscard]] std::unique_ptr<RecordSource> open(std::span<const std::filesystem::path> files,
-                                                 Monitor& monitor);
+                                                 const OpenOptions& options, Monitor& monitor);
 
 /// Throws `UsageError` unless `write` knows the extension of `path`.
 void require_writable_format(const std::filesystem::path& path);

@@ -177,7 +177,7 @@ fs::path FormatsTest::save(const std::string& name, const std::string& bytes) co
 }
 
 std::unique_ptr<RecordSource> FormatsTest::open_file(const fs::path& path) {
-  return open(std::span(&path, 1), listener);
+  return open(std::span(&path, 1), {}, listener);
 }
 
 std::unique_ptr<RecordSource> FormatsTest::open_all(const std::vector<TestLas>& files) {
@@ -186,7 +186,7 @@ std::unique_ptr<RecordSource> FormatsTest::open_all(const std::vector<TestLas>& 
   for (const TestLas& las : files) {
     paths.push_back(save(std::to_string(paths.size()) + ".las", las.bytes()));
   }
-  return open(paths, listener);
+  return open(paths, {}, listener);
 }
 
 fs::path FormatsTest::write_to(const std::string& name, const RecordSource& source,
