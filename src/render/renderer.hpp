@@ -26,7 +26,7 @@ struct Look {
 
   /// No point is wider than this, in pixels, in a picture of `height`.
   [[nodiscard]] double widest_point(int height) const {
-    constexpr double kLeast = 4;
+    constexpr double kLeast = 16;
     constexpr double kShareOfHeight = 0.04;
     return point_size.value_or(std::max(kLeast, kShareOfHeight * height));
   }

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <utility>
 
-#include "zarr/transpose.hpp"
+#include "zarr/planes.hpp"
 
 namespace lodestream::store {
 namespace {
@@ -14,11 +14,17 @@ namespace {
 // coarser than its cells.
 constexpr double kLeastErrorPerExtent = 1.0 / 16384;
 
+// Eight bytes at a time, so it may run a little past `count`, though not past a plane's end.
 void extract_bits(const Field& field, const std::byte* __restrict from, std::byte* __restrict to,
                   std::size_t count) {
   const unsigned shift = field.first_bit;
-  const auto mask = static_cast<std::byte>((1U << field.bits) - 1);
-  for (std::size_t i = 0; i < count; ++i) to[i] = (from[i] >> shift) & mask;
+  const std::uint64_t mask = ((1U << field.bits) - 1) * 0x0101010101010101U;
+  for (std::size_t i = 0; i < count; i += sizeof mask) {
+    std::uint64_t bytes = 0;
+    std::memcpy(&bytes, from + i, sizeof bytes);
+    bytes = (bytes >> shift) & mask;
+    std::memcpy(to + i, &bytes, sizeof bytes);
+  }
 }
 
 }  // namespace

@@ -12,6 +12,8 @@ namespace {
 // A parent has at most this share of its children's points. It is a little over a third, so that
 // doubling the cubes is enough on a rough surface too.
 constexpr double kParentShare = 0.36;
+// The first step takes most of the time and space of all coarse levels, so it is a little steeper.
+constexpr double kParentShareOfLeaves = 0.3;
 // Opening a node should not bring in many more points than are needed: a side that a joint parent
 // would thin more than this many times gets a parent of its own first.
 constexpr std::size_t kSteepestStep = 8;
@@ -22,7 +24,8 @@ std::size_t count_cubes(const OrderedPoints& points, Level level) {
 
 // The lowest level over `above` that thins `points` enough.
 Level parent_level(const OrderedPoints& points, Level above) {
-  const double most = std::max(1.0, kParentShare * static_cast<double>(points.count));
+  const double share = above == 0 ? kParentShareOfLeaves : kParentShare;
+  const double most = std::max(1.0, share * static_cast<double>(points.count));
   const auto levels = std::views::iota(std::min<int>(above + 1, kTopLevel), int{kTopLevel});
   const auto enough = std::ranges::partition_point(levels, [&](int level) {
     return static_cast<double>(count_cubes(points, static_cast<Level>(level))) > most;
@@ -55,6 +58,16 @@ void ForestStack::push_leaf(std::size_t count) {
   size_ += count;
 }
 
+// Moves all points from `from` up.
+void ForestStack::move_points(std::size_t from, std::size_t to) {
+  const OrderedPoints source = at(from, size_ - from);
+  const OrderedPoints target = at(to, source.count);
+  std::memmove(target.records, source.records, source.count * tree_.schema().record_size);
+  std::memmove(target.spacings, source.spacings, source.count);
+  std::memmove(target.gaps, source.gaps, source.count);
+  size_ = to + source.count;
+}
+
 // `forest` has its points from `first` on. Those above them move down.
 void ForestStack::give_parent(Forest& forest, std::size_t first) {
   const OrderedPoints points = at(first, forest.points);
@@ -65,13 +78,7 @@ void ForestStack::give_parent(Forest& forest, std::size_t first) {
                                                        side_of(level) * tree_.lattice.unit,
                                                        std::move(forest.roots), workspace_);
   forest = {.roots = {parent}, .points = count, .level = level, .bounds = forest.bounds};
-
-  const OrderedPoints from = at(first + points.count, size_ - first - points.count);
-  const OrderedPoints to = at(first + count, from.count);
-  std::memmove(to.records, from.records, from.count * tree_.schema().record_size);
-  std::memmove(to.spacings, from.spacings, from.count);
-  std::memmove(to.gaps, from.gaps, from.count);
-  size_ -= points.count - count;
+  move_points(first + points.count, first + count);
 }
 
 // Null once one parent would do for both.
@@ -128,13 +135,14 @@ Forest ForestStack::pop(std::vector<std::byte>& points) {
   return forest;
 }
 
-void ForestStack::push(Forest forest, std::span<const std::byte> points) {
-  const OrderedPoints to = above_top(forest.points);
+void ForestStack::push(Forest forest, std::span<const std::byte> points, bool beneath) {
+  const std::size_t first = size_ - (beneath ? forests_.back().points : 0);
+  move_points(first, first + forest.points);
+  const OrderedPoints to = at(first, forest.points);
   std::memcpy(to.spacings, points.data(), to.count);
   std::memcpy(to.gaps, &points[to.count], to.count);
   std::memcpy(to.records, &points[2 * to.count], to.count * tree_.schema().record_size);
-  size_ += forest.points;
-  forests_.push_back(std::move(forest));
+  forests_.insert(forests_.end() - (beneath ? 1 : 0), std::move(forest));
 }
 
 std::uint32_t ForestStack::root() {

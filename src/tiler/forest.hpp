@@ -49,7 +49,8 @@ class ForestStack {
 
   /// Moves the top forest off the stack, to be given to `push` on any stack of the same tree.
   [[nodiscard]] Forest pop(std::vector<std::byte>& points);
-  void push(Forest forest, std::span<const std::byte> points);
+  /// With `beneath`, the forest goes under the top one.
+  void push(Forest forest, std::span<const std::byte> points, bool beneath = false);
 
   /// Makes a single node of the top forest, and returns its handle.
   [[nodiscard]] std::uint32_t root();
@@ -57,6 +58,7 @@ class ForestStack {
  private:
   [[nodiscard]] OrderedPoints at(std::size_t first, std::size_t count) const;
   [[nodiscard]] Forest* next_to_get_a_parent(Forest& lower, Forest& upper) const;
+  void move_points(std::size_t from, std::size_t to);
   void give_parent(Forest& forest, std::size_t first);
 
   const Tree& tree_;

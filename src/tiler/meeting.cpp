@@ -36,25 +36,21 @@ Meeting::Waiting Meeting::unpark(std::uint32_t part) {
 void Meeting::arrive(std::size_t bucket, bool empty, ForestStack& stack) {
   const auto parts = cut_.parts();
   for (std::uint32_t part = cut_.part_of(bucket);; part = parts[part].parent) {
-    Waiting own;
-    if (!empty) own.forest = stack.pop(own.points);
-
     const std::uint32_t parent = parts[part].parent;
     const bool is_lower = parent != Cut::kNone && parts[parent].lower == part;
     const std::uint32_t sibling = is_lower ? part + 1 : part - 1;
     std::unique_lock lock(mutex_);
-    if (parent == Cut::kNone || !waiting_.contains(sibling)) return park(part, std::move(own));
+    if (parent == Cut::kNone || !waiting_.contains(sibling)) {
+      Waiting own;
+      if (!empty) own.forest = stack.pop(own.points);
+      return park(part, std::move(own));
+    }
     Waiting other = unpark(sibling);
     lock.unlock();
 
-    int pushed = 0;
-    for (Waiting* side : {is_lower ? &own : &other, is_lower ? &other : &own}) {
-      if (side->forest.roots.empty()) continue;
-      stack.push(std::move(side->forest), side->points);
-      ++pushed;
-    }
-    if (pushed == 2) stack.join(parts[parent].level);
-    empty = pushed == 0;
+    if (other.forest.roots.empty()) continue;
+    stack.push(std::move(other.forest), other.points, !empty && !is_lower);
+    if (!std::exchange(empty, false)) stack.join(parts[parent].level);
   }
 }
 

@@ -4,13 +4,11 @@
 #define ZSTD_STATIC_LINKING_ONLY  // for ZSTD_compressSequences; environment.yml pins the version
 #include <zstd.h>
 
-#include <algorithm>
-#include <array>
 #include <bit>
 #include <cstring>
 
 #include "base/fail.hpp"
-#include "zarr/transpose.hpp"
+#include "zarr/planes.hpp"
 
 namespace lodestream::zarr {
 namespace {
@@ -20,43 +18,6 @@ static_assert(std::endian::native == std::endian::little);
 std::uint32_t checksum_of(std::span<const std::byte> sealed) {
   return crc32c::Crc32c(reinterpret_cast<const std::uint8_t*>(sealed.data()),
                         sealed.size() - kChecksumSize);
-}
-
-template <class Visitor>
-void visit_unsigned(std::size_t width, const Visitor& visitor) {
-  if (width == 1) return visitor(std::uint8_t{});
-  if (width == 2) return visitor(std::uint16_t{});
-  if (width == 4) return visitor(std::uint32_t{});
-  visitor(std::uint64_t{});
-}
-
-template <class T>
-void join_planes(const std::byte* __restrict planes, std::size_t length, std::size_t count,
-                 T* __restrict values) {
-  for (std::size_t i = 0; i < count; ++i) {
-    T value = 0;
-    for (std::size_t b = 0; b < sizeof(T); ++b) {
-      value |= static_cast<T>(static_cast<T>(planes[b * length + i]) << (8 * b));
-    }
-    values[i] = value;
-  }
-}
-
-template <class T>
-void replace_by_differences(std::byte* planes, std::size_t length, std::size_t used) {
-  constexpr std::size_t kBlock = 512;
-  std::array<T, kBlock + 1> values{};  // values[0] is the last of the block before
-  for (std::size_t first = 0; first < used; first += kBlock) {
-    const std::size_t count = std::min(kBlock, used - first);
-    join_planes(planes + first, length, count, &values[1]);
-    for (std::size_t b = 0; b < sizeof(T); ++b) {
-      std::byte* __restrict plane = planes + b * length + first;
-      for (std::size_t i = 0; i < count; ++i) {
-        plane[i] = static_cast<std::byte>(static_cast<T>(values[i + 1] - values[i]) >> (8 * b));
-      }
-    }
-    values[0] = values[count];
-  }
 }
 
 // A byte plane is noise, or runs of one value, or a copy of the plane before it (sign bytes, 8-bit
@@ -141,9 +102,7 @@ std::span<const std::byte> ChunkCodec::encode(const ArrayLayout& layout, std::by
                                               std::size_t used) {
   const std::size_t length = layout.chunk_length();
   const std::size_t width = size_of(layout.type);
-  if (layout.delta) {
-    visit_unsigned(width, [&]<class T>(T) { replace_by_differences<T>(planes, length, used); });
-  }
+  if (layout.delta) take_differences(planes, length, width, used);
   auto& sequences = state_->sequences;
   sequences.clear();
   MatchFinder finder(sequences);
@@ -185,20 +144,7 @@ bool ChunkCodec::decode(const ArrayLayout& layout, std::span<const std::byte> st
                                                stored.data(), stored.size() - kChecksumSize);
   if (size != length * width) return false;
 
-  visit_unsigned(width, [&]<class T>(T) {
-    constexpr std::size_t kBlock = 512;
-    std::array<T, kBlock> block;
-    T sum = 0;
-    const std::size_t used = values.size() / sizeof(T);
-    for (std::size_t first = 0; first < used; first += kBlock) {
-      const std::size_t count = std::min(kBlock, used - first);
-      join_planes(planes + first, length, count, block.data());
-      if (layout.delta) {
-        for (std::size_t i = 0; i < count; ++i) block[i] = sum = static_cast<T>(sum + block[i]);
-      }
-      std::memcpy(&values[first * sizeof(T)], block.data(), count * sizeof(T));
-    }
-  });
+  join_planes(planes, length, width, values.size() / width, layout.delta, values.data());
   return true;
 }
 

@@ -1,4 +1,4 @@
-#include "zarr/transpose.hpp"
+#include "zarr/planes.hpp"
 
 #include <algorithm>
 #include <array>
@@ -6,7 +6,7 @@
 #include <cstring>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "zarr/transpose.cpp"
+#define HWY_TARGET_INCLUDE "zarr/planes.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
@@ -83,6 +83,53 @@ void transpose_bytes(const std::uint8_t* from, std::size_t from_stride, std::uin
   }
 }
 
+// Long subtraction, a byte at a time, from the end so that each scalar is read before it changes.
+void subtract_neighbours(std::uint8_t* planes, std::size_t stride, std::size_t width,
+                         std::size_t count) {
+  const hn::ScalableTag<std::uint8_t> d;
+  for (std::size_t end = count; end > 1;) {
+    const std::size_t number = std::min(hn::Lanes(d), end - 1);
+    end -= number;
+    auto borrow = hn::MaskFalse(d);
+    for (std::size_t plane = 0; plane < width; ++plane) {
+      std::uint8_t* at = planes + plane * stride + end;
+      const auto own = hn::LoadN(d, at, number);
+      const auto before = hn::LoadN(d, at - 1, number);
+      hn::StoreN(hn::Add(hn::Sub(own, before), hn::VecFromMask(d, borrow)), d, at, number);
+      borrow = hn::Or(hn::Lt(own, before), hn::And(hn::Eq(own, before), borrow));
+    }
+  }
+}
+
+template <class T>
+void join_as(const std::uint8_t* HWY_RESTRICT planes, std::size_t stride, std::size_t count,
+             bool sum, std::uint8_t* HWY_RESTRICT scalars) {
+  std::array<T, 512> block;
+  T total = 0;
+  for (std::size_t first = 0; first < count; first += block.size()) {
+    const std::size_t number = std::min(block.size(), count - first);
+    for (std::size_t i = 0; i < number; ++i) {
+      T value = 0;
+      for (std::size_t plane = 0; plane < sizeof(T); ++plane) {
+        value |= static_cast<T>(T{planes[plane * stride + first + i]} << (8 * plane));
+      }
+      block[i] = value;
+    }
+    if (sum) {
+      for (std::size_t i = 0; i < number; ++i) block[i] = total = static_cast<T>(total + block[i]);
+    }
+    std::memcpy(scalars + first * sizeof(T), block.data(), number * sizeof(T));
+  }
+}
+
+void join(const std::uint8_t* planes, std::size_t stride, std::size_t width, std::size_t count,
+          bool sum, std::uint8_t* scalars) {
+  if (width == 1) join_as<std::uint8_t>(planes, stride, count, sum, scalars);
+  if (width == 2) join_as<std::uint16_t>(planes, stride, count, sum, scalars);
+  if (width == 4) join_as<std::uint32_t>(planes, stride, count, sum, scalars);
+  if (width == 8) join_as<std::uint64_t>(planes, stride, count, sum, scalars);
+}
+
 }  // namespace
 }  // namespace lodestream::zarr::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -91,12 +138,25 @@ HWY_AFTER_NAMESPACE();
 namespace lodestream::zarr {
 
 HWY_EXPORT(transpose_bytes);
+HWY_EXPORT(subtract_neighbours);
+HWY_EXPORT(join);
 
 void transpose(const std::byte* from, std::size_t from_stride, std::byte* to, std::size_t to_stride,
                std::size_t rows, std::size_t columns) {
   HWY_DYNAMIC_DISPATCH(transpose_bytes)(reinterpret_cast<const std::uint8_t*>(from), from_stride,
                                         reinterpret_cast<std::uint8_t*>(to), to_stride, rows,
                                         columns);
+}
+
+void take_differences(std::byte* planes, std::size_t stride, std::size_t width, std::size_t count) {
+  HWY_DYNAMIC_DISPATCH(subtract_neighbours)(reinterpret_cast<std::uint8_t*>(planes), stride, width,
+                                            count);
+}
+
+void join_planes(const std::byte* planes, std::size_t stride, std::size_t width, std::size_t count,
+                 bool sum, std::byte* scalars) {
+  HWY_DYNAMIC_DISPATCH(join)(reinterpret_cast<const std::uint8_t*>(planes), stride, width, count,
+                             sum, reinterpret_cast<std::uint8_t*>(scalars));
 }
 
 }  // namespace lodestream::zarr

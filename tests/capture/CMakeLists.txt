@@ -1,0 +1,1 @@
+lodestream_test(capture SOURCES capture_test.cpp LINK lodestream_capture)

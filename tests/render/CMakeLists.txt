@@ -1,0 +1,1 @@
+lodestream_test(render SOURCES render_test.cpp LINK lodestream_render hwy::hwy)

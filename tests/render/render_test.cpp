@@ -1,0 +1,168 @@
+#include <gmock/gmock.h>
+#include <hwy/targets.h>
+
+#include <cmath>
+#include <glm/geometric.hpp>
+#include <numbers>
+#include <random>
+
+#include "render/renderer.hpp"
+
+namespace lodestream::render {
+namespace {
+
+// Two tiles each way, and a multiple of no vector's length.
+constexpr int kWidth = 251;
+constexpr int kHeight = 149;
+constexpr double kFocal = kHeight / 2.0;
+
+struct Dot {
+  glm::dvec3 at;
+  std::uint32_t color;
+  int spacing = kSpacingOfUnit;
+};
+
+// From the origin down the negative z axis, with a right angle from top to bottom.
+Camera camera() {
+  return Camera::looking({0, 0, 0}, {0, 0, -1}, {0, 1, 0}, std::numbers::pi / 2, kWidth, kHeight);
+}
+
+glm::dvec3 seen_at(double x, double y, double depth) {
+  return {(x - kWidth / 2.0) * depth / kFocal, (kHeight / 2.0 - y) * depth / kFocal, -depth};
+}
+
+PointBuffer buffer_of(const std::vector<Dot>& dots) {
+  PointBuffer buffer;
+  buffer.wide = true;
+  buffer.count = dots.size();
+  buffer.memory = Pages(PointBuffer::bytes_for(dots.size(), true));
+  for (std::size_t block = 0; block < buffer.block_count(); ++block) {
+    auto& points = buffer.memory.as<PointBlock<float>>()[block];
+    BlockBounds& bounds = buffer.bounds()[block];
+    for (std::size_t i = 0; i < kBlockPoints; ++i) {
+      const Dot& dot = dots[std::min(block * kBlockPoints + i, dots.size() - 1)];
+      for (int axis = 0; axis < 3; ++axis) points.axes[axis][i] = float(dot.at[axis]);
+      points.looks[i] = dot.color | PointLook(dot.spacing) << 24;
+    }
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+      bounds.min[axis] = std::ranges::min(points.axes[axis]);
+      bounds.max[axis] = std::ranges::max(points.axes[axis]);
+    }
+    bounds.widest = std::ranges::max(points.looks);
+  }
+  return buffer;
+}
+
+using Picture = std::vector<std::uint32_t>;  // RGBA
+constexpr std::uint32_t kOpaque = 0xFF000000;
+
+Picture draw(const std::vector<DrawItem>& items, Look look, unsigned threads = 2) {
+  look.alpha = true;
+  Picture picture(std::size_t{kWidth} * kHeight);
+  make_cpu_renderer(threads)->draw(
+      camera(), look, items, {reinterpret_cast<std::uint8_t*>(picture.data()), picture.size() * 4});
+  return picture;
+}
+
+Look flat(std::optional<double> point_size) {
+  return {.point_size = point_size, .eye_dome_lighting = false};
+}
+
+// Some are outside the picture or behind the camera. None has a pixel centre on its very rim.
+std::vector<Dot> scattered(std::size_t count, unsigned seed) {
+  std::mt19937 random(seed);
+  std::vector<Dot> dots;
+  for (std::uint32_t i = 0; i < count; ++i) {
+    const auto place = [&](int side) { return double(random() % (8 * side + 320)) / 8 - 19.9375; };
+    const double depth = (i % 50 == 0 ? -1 : 1) * (1 + double(i * 7919 % count) / 64);
+    dots.push_back({seen_at(place(kWidth), place(kHeight), depth), 1 + i});
+  }
+  return dots;
+}
+
+Picture by_the_rule(const std::vector<Dot>& dots, double diameter) {
+  Picture picture(std::size_t{kWidth} * kHeight);
+  std::vector<double> nearest(picture.size(), 1e9);
+  for (const Dot& dot : dots) {
+    const double depth = -dot.at.z;
+    const double x = kWidth / 2.0 + kFocal * dot.at.x / depth;
+    const double y = kHeight / 2.0 - kFocal * dot.at.y / depth;
+    for (int row = int(y - diameter) - 1; depth > 0 && row <= y + diameter; ++row) {
+      for (int column = int(x - diameter) - 1; column <= x + diameter; ++column) {
+        const bool covered = std::hypot(column + 0.5 - x, row + 0.5 - y) <= diameter / 2 ||
+                             (column == std::floor(x) && row == std::floor(y));
+        if (!covered || column < 0 || column >= kWidth || row < 0 || row >= kHeight) continue;
+        const int pixel = row * kWidth + column;
+        if (depth < nearest[pixel]) {
+          nearest[pixel] = depth;
+          picture[pixel] = dot.color | kOpaque;
+        }
+      }
+    }
+  }
+  return picture;
+}
+
+// Each test runs on every instruction set that the machine has.
+class Cpu : public ::testing::TestWithParam<std::int64_t> {
+  void SetUp() override { hwy::SetSupportedTargetsForTest(GetParam()); }
+  void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
+};
+INSTANTIATE_TEST_SUITE_P(Renderer, Cpu, ::testing::ValuesIn(hwy::SupportedAndGeneratedTargets()),
+                         [](const auto& target) { return hwy::TargetName(target.param); });
+
+TEST_P(Cpu, EachPixelShowsTheNearestDiscThatCoversItsCentre) {
+  const auto dots = scattered(700, 1);
+  const PointBuffer buffer = buffer_of(dots);
+  for (const double diameter : {1.0, 1.5, 2.0, 3.0, 4.0, 5.0, 6.5, 8.0, 9.0, 21.0}) {
+    EXPECT_TRUE(draw({{&buffer}}, flat(diameter)) == by_the_rule(dots, diameter)) << diameter;
+  }
+}
+
+TEST_P(Cpu, ADiscIsTwoSpacingsWideInPerspective) {
+  for (const double pixels : {3.0, 5.5}) {
+    const std::vector<Dot> dots = {{seen_at(100.3, 70.45, 2 * kFocal / pixels), 9}};
+    const PointBuffer buffer = buffer_of(dots);
+    EXPECT_TRUE(draw({{&buffer}}, flat(std::nullopt)) == by_the_rule(dots, pixels));
+  }
+}
+
+TEST_P(Cpu, ThePictureDependsOnNeitherOrderNorThreads) {
+  const PointBuffer a = buffer_of(scattered(3000, 2));
+  const PointBuffer b = buffer_of(scattered(3000, 3));  // at the same depths
+  const Look lit{.point_size = std::nullopt, .spacing_unit = 0.2};
+  EXPECT_TRUE(draw({{&a}, {&b}}, lit, 1) == draw({{&b}, {&a}}, lit, 5));
+}
+
+std::vector<Dot> wall(std::uint32_t color, double depth, int right = kWidth) {
+  std::vector<Dot> dots;
+  for (int y = 0; y < kHeight; ++y) {
+    for (int x = 0; x < right; ++x) dots.push_back({seen_at(x + 0.5, y + 0.5, depth), color});
+  }
+  return dots;
+}
+
+TEST_P(Cpu, TheLevelsOfADissolveShareOutEveryPixelByWeight) {
+  const PointBuffer old_level = buffer_of(wall(1, 5));
+  const PointBuffer new_level = buffer_of(wall(2, 6));
+  for (const double diameter : {1.0, 3.0, 4.0}) {
+    const Picture picture =
+        draw({{&old_level, 0, 0.25F}, {&new_level, 0.25F, 0.75F}}, flat(diameter));
+    const auto old_pixels = std::ranges::count(picture, 1 | kOpaque);
+    EXPECT_EQ(old_pixels + std::ranges::count(picture, 2 | kOpaque), std::ssize(picture));
+    EXPECT_NEAR(double(old_pixels) / double(picture.size()), 0.25, 0.005);
+  }
+}
+
+TEST_P(Cpu, LightingDarkensWhatLiesJustBehindAnEdgeAndNothingElse) {
+  const PointBuffer behind = buffer_of(wall(0x808080, 9));
+  const PointBuffer ahead = buffer_of(wall(0x808080, 5, 100));
+  const Picture picture = draw({{&behind}, {&ahead}}, {.point_size = 1});
+  const auto red = [&](int x, int y) { return picture[y * kWidth + x] & 0xFF; };
+  EXPECT_LT(red(100, 70), 0.7 * red(200, 70));
+  EXPECT_EQ(red(99, 70), red(200, 70));
+  EXPECT_EQ(red(kWidth - 1, kHeight - 1), red(200, 70));
+}
+
+}  // namespace
+}  // namespace lodestream::render

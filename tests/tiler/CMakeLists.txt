@@ -1,0 +1,1 @@
+lodestream_test(tiler SOURCES tiler_test.cpp LINK lodestream_tiler)

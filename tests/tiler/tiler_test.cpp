@@ -1,0 +1,220 @@
+#include "tiler/tiler.hpp"
+
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <functional>
+#include <glm/geometric.hpp>
+#include <map>
+#include <random>
+
+#include "scene/point_buffer.hpp"
+#include "store/layer_records.hpp"
+#include "store/validate.hpp"
+#include "support/memory_source.hpp"
+#include "support/temporary_folder.hpp"
+
+namespace lodestream::tiler {
+namespace {
+
+constexpr std::uint32_t kCapacity = 256;
+
+#pragma pack(push, 1)
+template <class Coordinate>
+struct Point {
+  Coordinate position[3];
+  std::uint32_t id;
+  std::uint8_t color[3];
+  std::uint8_t flags;
+};
+#pragma pack(pop)
+
+template <class Coordinate>
+testing::MemorySource source_of(const std::vector<glm::dvec3>& positions, ScalarType type) {
+  std::vector<Point<Coordinate>> points;
+  points.reserve(positions.size());
+  for (const glm::dvec3& at : positions) {
+    const auto id = static_cast<std::uint32_t>(points.size());
+    points.push_back({{Coordinate(at.x), Coordinate(at.y), Coordinate(at.z)},
+                      id,
+                      {std::uint8_t(id), 200, 7},
+                      std::uint8_t(id * 31)});
+  }
+  constexpr std::uint32_t kId = 3 * sizeof(Coordinate);
+  Schema schema;
+  schema.fields = {{"position", type, 0, 3},
+                   {"id", ScalarType::u32, kId},
+                   {"color", ScalarType::u8, kId + 4, 3},
+                   {"low bits", ScalarType::u8, kId + 7, 1, 0, 3},
+                   {"high/bits", ScalarType::u8, kId + 7, 1, 3, 5}};
+  return {schema, points};
+}
+
+class Built {
+ public:
+  explicit Built(const RecordSource& source, std::uint64_t memory = 1 << 30, unsigned threads = 3) {
+    Monitor monitor;
+    const zarr::Destination root{folder_ / "store", "store"};
+    root.create_folder();
+    const auto manifest =
+        build_layer(source, root.child("0"), {memory, threads, folder_.path(), kCapacity}, monitor);
+    root.write_metadata(store::write_manifest({&manifest, 1}));
+    layer_ = store::open_layers(zarr::open_folder(root.folder)).front();
+    Workers workers(1);
+    store::validate(*layer_, workers, monitor);
+  }
+
+  const store::Layer* operator->() const { return layer_.get(); }
+
+  [[nodiscard]] std::vector<store::Node> nodes() const {
+    std::vector<store::Node> nodes(layer_->manifest().node_count);
+    for (std::uint32_t id = 0; id < nodes.size(); ++id) nodes[id] = layer_->node(id);
+    return nodes;
+  }
+
+  [[nodiscard]] std::vector<std::byte> records(const store::Node& node) {
+    return layer_->read_records(node, codec_);
+  }
+
+  // The finest records in the order of their ids.
+  [[nodiscard]] std::vector<std::byte> finest() const {
+    const auto source = store::finest_records(*layer_);
+    const std::size_t size = source->schema().record_size;
+    std::vector<std::byte> all(source->count() * size);
+    std::vector<std::byte> scratch(100 * size);
+    for (std::size_t part = 0; part < source->part_count(); ++part) {
+      source->read(part, scratch, [&](std::span<const std::byte> records) {
+        for (std::size_t at = 0; at < records.size(); at += size) {
+          std::uint32_t id = 0;
+          std::memcpy(&id, &records[at + source->schema().find("id")->offset], sizeof id);
+          std::memcpy(&all.at(id * size), &records[at], size);
+        }
+      });
+    }
+    return all;
+  }
+
+  // For a layer of doubles.
+  [[nodiscard]] std::vector<glm::dvec3> positions(const store::Node& node) {
+    const auto bytes = records(node);
+    std::vector<glm::dvec3> points(node.count);
+    for (std::size_t i = 0; i < points.size(); ++i) {
+      std::memcpy(&points[i].x, &bytes[i * sizeof(Point<double>)], sizeof(glm::dvec3));
+    }
+    return points;
+  }
+
+ private:
+  testing::TemporaryFolder folder_;
+  std::shared_ptr<const store::Layer> layer_;
+  zarr::ChunkCodec codec_;
+};
+
+std::vector<glm::dvec3> cloud(const std::string& shape, std::size_t count) {
+  std::mt19937_64 random(count);
+  const auto unit = [&] { return std::uniform_real_distribution<double>(-1, 1)(random); };
+  const std::map<std::string, std::function<glm::dvec3(std::size_t)>> shapes = {
+      {"surface",
+       [&](auto) {
+         const double x = unit();
+         return glm::dvec3(x, unit(), 0.1 * std::sin(5 * x));
+       }},
+      {"volume", [&](auto) { return glm::dvec3{unit(), unit(), unit()}; }},
+      {"line", [&](auto i) { return glm::dvec3(double(i) / double(count), 0, 0); }},
+      {"peak", [&](auto) { return std::pow(unit(), 9) * glm::dvec3{unit(), unit(), unit()}; }},
+      {"coincident", [&](auto) { return glm::dvec3(0.25); }},
+      {"half_coincident",
+       [&](auto i) { return i % 2 ? glm::dvec3(0.25) : glm::dvec3{unit(), unit(), 0}; }},
+      {"outlier",
+       [&](auto i) { return i == 1 ? glm::dvec3(1e4) : 1e-2 * glm::dvec3{unit(), unit(), 0}; }}};
+  std::vector<glm::dvec3> points(count);
+  for (std::size_t i = 0; i < count; ++i) points[i] = 1e5 * shapes.at(shape)(i);
+  return points;
+}
+
+class Shapes : public ::testing::TestWithParam<const char*> {};
+INSTANTIATE_TEST_SUITE_P(Tiler, Shapes,
+                         ::testing::Values("surface", "volume", "line", "peak", "coincident",
+                                           "half_coincident", "outlier"),
+                         [](const auto& shape) { return shape.param; });
+
+TEST_P(Shapes, KeepEveryRecordInFewNodes) {
+  for (const std::size_t count : {1, 2, 257, 12'000}) {
+    const auto source = source_of<std::int32_t>(cloud(GetParam(), count), ScalarType::i32);
+    const Built built(source);
+    EXPECT_TRUE(built.finest() == source.bytes()) << count;
+    EXPECT_LE(built.nodes().size(), 8 + 6 * count / kCapacity) << count;
+    std::size_t coarse = 0;
+    for (const store::Node& node : built.nodes()) coarse += node.child_count > 0 ? node.count : 0;
+    EXPECT_LE(coarse, 1 + count * 6 / 10);
+  }
+}
+
+TEST_P(Shapes, GiveTheSameTreeForAnyMemoryAndThreads) {
+  const auto source = source_of<float>(cloud(GetParam(), 10'000), ScalarType::f32);
+  Built in_memory(source, 1 << 30, 4);
+  Built on_disk(source, 0, 1);
+  const auto nodes = in_memory.nodes();
+  ASSERT_EQ(nodes.size(), on_disk.nodes().size());
+  for (std::uint32_t id = 0; id < nodes.size(); ++id) {
+    ASSERT_EQ(nodes[id].error, on_disk->node(id).error);
+    ASSERT_TRUE(in_memory.records(nodes[id]) == on_disk.records(on_disk->node(id))) << id;
+  }
+  EXPECT_TRUE(in_memory.records(in_memory->sample()) == on_disk.records(on_disk->sample()));
+}
+
+TEST_P(Shapes, HaveACoarsePointInTheCellOfEachFinerOne) {
+  Built built(source_of<double>(cloud(GetParam(), 2000), ScalarType::f64));
+  for (const store::Node& node : built.nodes()) {
+    const auto coarse = built.positions(node);
+    for (std::uint32_t i = 0; i < node.child_count; ++i) {
+      for (const glm::dvec3& fine : built.positions(built->node(node.first_child + i))) {
+        ASSERT_TRUE(std::ranges::any_of(coarse, [&](const glm::dvec3& point) {
+          return std::abs(point.x - fine.x) <= node.error &&
+                 std::abs(point.y - fine.y) <= node.error &&
+                 std::abs(point.z - fine.z) <= node.error;
+        }));
+      }
+    }
+  }
+}
+
+TEST(Tiler, CopesWithASampleThatMissesNearlyEverything) {
+  struct Misleading : testing::MemorySource {
+    explicit Misleading(const MemorySource& source) : MemorySource(source) {}
+    [[nodiscard]] std::vector<std::byte> sample(std::size_t /*wanted*/) const override {
+      return MemorySource::sample(1);
+    }
+  };
+  for (const char* shape : {"surface", "coincident"}) {
+    const Misleading source(source_of<std::int64_t>(cloud(shape, 20'000), ScalarType::i64));
+    EXPECT_TRUE(Built(source, 0).finest() == source.bytes()) << shape;
+  }
+}
+
+TEST(Tiler, PutsAFarOutlierInALeafOfItsOwn) {
+  for (const std::size_t count : {100, 5000}) {
+    const Built built(source_of<double>(cloud("outlier", count), ScalarType::f64));
+    for (const store::Node& node : built.nodes()) {
+      if (node.child_count > 0) continue;
+      EXPECT_LE(node.bounds.longest_side(), 2000);
+    }
+  }
+}
+
+TEST(Tiler, MeasuresTheSpacingOfAGrid) {
+  std::vector<glm::dvec3> grid;
+  for (int y = 0; y < 100; ++y) {
+    for (int x = 0; x < 100; ++x) grid.emplace_back(3 * x, 3 * y, 0);
+  }
+  const Built built(source_of<double>(grid, ScalarType::f64));
+  std::vector<std::uint8_t> codes(built->sample().count);
+  zarr::ChunkCodec codec;
+  built->read_spacings(built->sample(), codes.data(), codec);
+  std::ranges::sort(codes);
+  const double octaves = double(codes[codes.size() / 2] - kSpacingOfUnit) / kSpacingSteps;
+  EXPECT_NEAR(built->manifest().spacing_unit * std::exp2(octaves), 3, 0.6);
+}
+
+}  // namespace
+}  // namespace lodestream::tiler
