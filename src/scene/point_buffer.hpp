@@ -19,6 +19,15 @@ using PointLook = std::uint32_t;
 inline constexpr int kSpacingSteps = 4;
 inline constexpr int kSpacingOfUnit = 200;
 
+/// What a point of `radius` weighs in sums of light. One without a usable radius gives next to
+/// none.
+[[nodiscard]] inline float weight_of_radius(double radius) {
+  constexpr double kLeast = 1e-15;
+  constexpr double kMost = 1e12;
+  const double usable = radius > kLeast && radius < kMost ? radius : kLeast;
+  return static_cast<float>(usable * usable);
+}
+
 /// Neighbouring points. The last block of a buffer repeats its last point to fill up.
 template <class Coordinate>
 struct PointBlock {

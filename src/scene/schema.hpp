@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <glm/vec3.hpp>
 #include <string>
 #include <string_view>
@@ -52,6 +53,16 @@ struct Field {
   /// A column of text: one `u32`, which indexes `RecordSource::labels`.
   bool categorical = false;
 
+  /// The first stored number of this field in `record`.
+  [[nodiscard]] double read(const std::byte* record) const {
+    if (bits != 0)
+      return (std::to_integer<unsigned>(record[offset]) >> first_bit) & ((1U << bits) - 1);
+    return visit(type, [&](auto value) {
+      std::memcpy(&value, record + offset, sizeof value);
+      return static_cast<double>(value);
+    });
+  }
+
   bool operator==(const Field&) const = default;
 };
 
@@ -91,6 +102,8 @@ struct Schema {
   [[nodiscard]] const Field& position() const { return fields.front(); }
   /// The field of exactly this name, or null.
   [[nodiscard]] const Field* find(std::string_view name) const;
+  /// The field that gives each point a radius, or null.
+  [[nodiscard]] const Field* radius() const;
 
   bool operator==(const Schema&) const = default;
 };

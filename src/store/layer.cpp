@@ -16,8 +16,9 @@ bool is_sound(const Node& node, std::uint32_t id, const LayerManifest& layer) {
       (node.child_count <= kMaxChildren && node.first_child > id &&
        std::uint64_t{node.first_child} + node.child_count <= layer.node_count);
   return children_sound && node.count > 0 && node.count <= layer.capacity &&
-         node.slot < layer.slot_count && node.error >= 0 && std::isfinite(node.error) &&
-         !node.bounds.empty() && std::isfinite(node.bounds.longest_side());
+         node.slot < layer.slot_count && node.slice < layer.slice_count && node.error >= 0 &&
+         std::isfinite(node.error) && !node.bounds.empty() &&
+         std::isfinite(node.bounds.longest_side());
 }
 
 template <class T>
@@ -38,6 +39,7 @@ Layer::Layer(std::shared_ptr<const zarr::Storage> storage, std::size_t index,
   };
   for (std::size_t i = 0; i < schema().fields.size(); ++i) keep(field_array(manifest_, i));
   keep(spacing_array(manifest_));
+  keep(weight_array(manifest_));
 }
 
 zarr::ArrayReader Layer::open(const ArraySpec& array) const {
@@ -64,16 +66,51 @@ std::vector<Node> Layer::read_page(std::uint32_t page) const {
   return nodes;
 }
 
+bool Layer::has_node(std::uint32_t id) const {
+  const std::scoped_lock lock(mutex_);
+  return pages_.contains(id / kNodesPerPage);
+}
+
 Node Layer::node(std::uint32_t id) const {
   const std::uint32_t page = id / kNodesPerPage;
+  std::vector<Node> nodes;
+  if (!has_node(id)) nodes = read_page(page);  // without the lock, which others should not wait for
   const std::scoped_lock lock(mutex_);
-  auto found = pages_.find(page);
-  if (found == pages_.end()) found = pages_.emplace(page, read_page(page)).first;
-  return found->second[id % kNodesPerPage];
+  return pages_.try_emplace(page, std::move(nodes)).first->second[id % kNodesPerPage];
+}
+
+const std::vector<Slice>& Layer::slices() const {
+  const std::scoped_lock lock(mutex_);
+  if (!slices_.empty()) return slices_;
+  const std::size_t width = 1 + manifest_.slicing_fields().size();
+  std::vector<double> table(manifest_.slice_count * width, static_cast<double>(manifest_.count));
+  if (width > 1) read_whole(slices_array(manifest_), std::as_writable_bytes(std::span(table)));
+  std::vector<Slice> slices;
+  for (auto row = table.begin(); row != table.end(); row += static_cast<std::ptrdiff_t>(width)) {
+    std::vector<double> coordinates(row + 1, row + static_cast<std::ptrdiff_t>(width));
+    const bool sound =
+        *row >= 1 && *row <= static_cast<double>(manifest_.count) &&
+        std::ranges::all_of(coordinates, [](double x) { return std::isfinite(x); }) &&
+        (slices.empty() || slices.back().coordinates <= coordinates);
+    if (!sound) zarr::fail_damaged(location(), fmt::format("slice {} is not valid", slices.size()));
+    slices.push_back({std::move(coordinates), static_cast<std::uint64_t>(*row)});
+  }
+  return slices_ = std::move(slices);
+}
+
+const std::vector<std::string>& Layer::labels(const Field& field) const {
+  const std::scoped_lock lock(mutex_);
+  if (!labels_) {
+    std::string text(manifest_.labels_size, ' ');
+    read_whole(labels_array(manifest_), std::as_writable_bytes(std::span(text)));
+    labels_ = read_labels(text);
+  }
+  if (!labels_) zarr::fail_damaged(location(), "its labels are not valid");
+  return (*labels_)[field.name];
 }
 
 Node Layer::sample() const {
-  return {.bounds = node(0).bounds, .count = manifest_.sample_count, .slot = manifest_.sample_slot};
+  return {.bounds = {}, .count = manifest_.sample_count, .slot = manifest_.sample_slot};
 }
 
 void Layer::read_field(const Node& node, const Field& field, std::uint32_t component, void* values,
@@ -84,7 +121,12 @@ void Layer::read_field(const Node& node, const Field& field, std::uint32_t compo
 }
 
 void Layer::read_spacings(const Node& node, std::uint8_t* spacings, zarr::ChunkCodec& codec) const {
-  arrays_.back()->read(node.slot, std::as_writable_bytes(std::span(spacings, node.count)), codec);
+  arrays_.end()[-2]->read(node.slot, std::as_writable_bytes(std::span(spacings, node.count)),
+                          codec);
+}
+
+void Layer::read_weights(const Node& node, float* weights, zarr::ChunkCodec& codec) const {
+  arrays_.back()->read(node.slot, std::as_writable_bytes(std::span(weights, node.count)), codec);
 }
 
 std::vector<std::byte> Layer::read_records(const Node& node, zarr::ChunkCodec& codec) const {
@@ -107,22 +149,28 @@ std::vector<std::byte> Layer::read_records(const Node& node, zarr::ChunkCodec& c
   return records;
 }
 
+void Layer::read_whole(const ArraySpec& array, std::span<std::byte> values) const {
+  const zarr::ArrayReader reader = open(array);
+  const std::size_t chunk_size = array.layout.chunk_length() * size_of(array.layout.type);
+  zarr::ChunkCodec codec;
+  for (std::size_t at = 0; at < values.size(); at += chunk_size) {
+    reader.read(at / chunk_size, values.subspan(at, std::min(chunk_size, values.size() - at)),
+                codec);
+  }
+}
+
 FormatHeader Layer::read_header() const {
   FormatHeader header{manifest_.header_format, std::vector<std::byte>(manifest_.header_size)};
-  const zarr::ArrayReader array = open(header_array(manifest_));
-  const std::size_t chunk_size = array.layout().chunk_length();
-  zarr::ChunkCodec codec;
-  for (std::size_t at = 0; at < header.bytes.size(); at += chunk_size) {
-    array.read(at / chunk_size, {&header.bytes[at], std::min(chunk_size, header.bytes.size() - at)},
-               codec);
-  }
+  read_whole(header_array(manifest_), header.bytes);
   return header;
 }
 
 void Layer::check_metadata() const {
   for (const auto& array : arrays_) array->check_metadata();
   for (const NodeColumn& column : node_columns(manifest_)) open(column.array).check_metadata();
-  open(header_array(manifest_)).check_metadata();
+  for (const auto& array : {header_array, labels_array, slices_array}) {
+    open(array(manifest_)).check_metadata();
+  }
 }
 
 std::vector<std::shared_ptr<const Layer>> open_layers(

@@ -25,13 +25,21 @@ class Layer {
 
   /// A row of the node table, whose page is read if need be. @pre `id < manifest().node_count`
   [[nodiscard]] Node node(std::uint32_t id) const;
-  /// The layer's sample, as though it were a leaf.
+  /// Whether `node(id)` would return without reading.
+  [[nodiscard]] bool has_node(std::uint32_t id) const;
+  /// These two are read when first asked for.
+  [[nodiscard]] const std::vector<Slice>& slices() const;
+  /// The texts of a categorical field, by stored number.
+  [[nodiscard]] const std::vector<std::string>& labels(const Field& field) const;
+  /// The layer's sample, as though it were a leaf, but without bounds.
   [[nodiscard]] Node sample() const;
 
   /// Fills `values` with one component of `field`, in its own type, for each point of `node`.
   void read_field(const Node& node, const Field& field, std::uint32_t component, void* values,
                   zarr::ChunkCodec& codec) const;
   void read_spacings(const Node& node, std::uint8_t* spacings, zarr::ChunkCodec& codec) const;
+  /// @pre `node` has children.
+  void read_weights(const Node& node, float* weights, zarr::ChunkCodec& codec) const;
   /// The points of `node` as the records that they came from.
   [[nodiscard]] std::vector<std::byte> read_records(const Node& node,
                                                     zarr::ChunkCodec& codec) const;
@@ -43,13 +51,17 @@ class Layer {
  private:
   [[nodiscard]] std::vector<Node> read_page(std::uint32_t page) const;
   [[nodiscard]] zarr::ArrayReader open(const ArraySpec& array) const;
+  void read_whole(const ArraySpec& array, std::span<std::byte> values) const;
 
   std::shared_ptr<const zarr::Storage> storage_;
   std::string path_;
   LayerManifest manifest_;
-  std::vector<std::unique_ptr<zarr::ArrayReader>> arrays_;  // the fields, then the spacing
+  std::vector<std::unique_ptr<zarr::ArrayReader>>
+      arrays_;  // the fields, the spacing and the weight
   mutable std::mutex mutex_;
   mutable std::unordered_map<std::uint32_t, std::vector<Node>> pages_;
+  mutable std::vector<Slice> slices_;
+  mutable std::optional<Labels> labels_;
 };
 
 /// Opens the layers of a store, with one read.

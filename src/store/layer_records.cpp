@@ -18,6 +18,7 @@ class FinestRecords final : public RecordSource {
       leaves_.push_back(id);
       total += node.count;
     }
+    std::ranges::stable_sort(leaves_, {}, [&](std::uint32_t id) { return layer.node(id).slice; });
     if (total != layer.manifest().count) {
       zarr::fail_damaged(layer.location(),
                          fmt::format("the leaves hold {} points, not {}", total, count()));
@@ -44,6 +45,9 @@ class FinestRecords final : public RecordSource {
   }
   [[nodiscard]] std::vector<std::uint8_t> color_depths() const override {
     return layer_.manifest().color_depths;
+  }
+  [[nodiscard]] std::vector<std::string> labels(const Field& field) const override {
+    return layer_.labels(field);
   }
   [[nodiscard]] FormatHeader header() const override { return layer_.read_header(); }
 

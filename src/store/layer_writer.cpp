@@ -2,17 +2,15 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstring>
+#include <limits>
 #include <utility>
 
 #include "zarr/planes.hpp"
 
 namespace lodestream::store {
 namespace {
-
-// A node's points are drawn at 16 bits an axis, which in a box stretched by a far outlier is
-// coarser than its cells.
-constexpr double kLeastErrorPerExtent = 1.0 / 16384;
 
 // Eight bytes at a time, so it may run a little past `count`, though not past a plane's end.
 void extract_bits(const Field& field, const std::byte* __restrict from, std::byte* __restrict to,
@@ -34,7 +32,7 @@ LayerWriter::Workspace::Workspace(const LayerManifest& layer)
 
 LayerWriter::LayerWriter(zarr::Destination destination, LayerManifest layer)
     : destination_(std::move(destination)), layer_(std::move(layer)) {
-  const std::uint64_t likely_slots = 4 * (layer_.count / layer_.capacity + 1);
+  const std::uint64_t likely_slots = 4 * (layer_.count / layer_.capacity + layer_.slice_count);
   layer_.slots_per_shard =
       static_cast<std::uint32_t>(std::min<std::uint64_t>(std::bit_ceil(likely_slots), 1024));
 
@@ -46,6 +44,11 @@ LayerWriter::LayerWriter(zarr::Destination destination, LayerManifest layer)
   };
   for (std::size_t i = 0; i < layer_.schema.fields.size(); ++i) open(field_array(layer_, i));
   open(spacing_array(layer_));
+  open(weight_array(layer_));
+  for (Dimension& dimension : layer_.dimensions) {
+    dimension.min = std::numeric_limits<double>::infinity();
+    dimension.max = -dimension.min;
+  }
 }
 
 std::uint32_t LayerWriter::write_slot(PointsView points, Workspace& workspace) {
@@ -70,7 +73,15 @@ std::uint32_t LayerWriter::write_slot(PointsView points, Workspace& workspace) {
     }
   }
   std::memcpy(spare, points.spacings.data(), count);
-  write(arrays_.back(), slot, spare);
+  write(arrays_.end()[-2], slot, spare);
+
+  zarr::ArrayWriter& weights = arrays_.back();
+  std::span<const std::byte> stored;
+  if (points.weights != nullptr) {
+    stored = workspace.codec_.encode_values(weights.layout(),
+                                            std::as_bytes(std::span(points.weights, count)));
+  }
+  weights.write(slot, stored);
   return slot;
 }
 
@@ -79,16 +90,40 @@ std::uint32_t LayerWriter::add(Entry entry) {
   for (const std::uint32_t child : entry.children) {
     entry.node.bounds.add(entries_[child].node.bounds);
   }
-  if (!entry.children.empty()) {
-    const Schema& schema = layer_.schema;
-    const double extent = entry.node.bounds.mapped(schema.scale * schema.stretch).longest_side();
-    entry.node.error = std::max(entry.node.error, extent * kLeastErrorPerExtent);
-  }
   entries_.push_back(std::move(entry));
   return static_cast<std::uint32_t>(entries_.size() - 1);
 }
 
+// The ranges that the manifest states and the node table does not give.
+void LayerWriter::measure(const std::byte* records, std::size_t count) {
+  const auto range_of = [&](const Field& field) {
+    double low = std::numeric_limits<double>::infinity();
+    double high = -low;
+    for (std::size_t i = 0; i < count; ++i) {
+      const double value =
+          field.read(records + i * layer_.schema.record_size) * field.scale + field.shift;
+      if (!std::isfinite(value)) continue;
+      low = std::min(low, value);
+      high = std::max(high, value);
+    }
+    return std::pair(low, high);
+  };
+  for (Dimension& dimension : layer_.dimensions) {
+    if (dimension.kind != DimensionKind::continuous) continue;
+    const auto [low, high] = range_of(layer_.schema.fields[dimension.field]);
+    const std::scoped_lock lock(mutex_);
+    dimension.min = std::min(dimension.min, low);
+    dimension.max = std::max(dimension.max, high);
+  }
+  if (const Field* radius = layer_.schema.radius()) {
+    const double high = range_of(*radius).second;
+    const std::scoped_lock lock(mutex_);
+    layer_.max_radius = std::max(layer_.max_radius, high);
+  }
+}
+
 std::uint32_t LayerWriter::add_leaf(PointsView points, const Box& bounds, Workspace& workspace) {
+  measure(points.records, points.spacings.size());
   const auto count = static_cast<std::uint32_t>(points.spacings.size());
   return add({{.bounds = bounds, .count = count, .slot = write_slot(points, workspace)}, {}});
 }
@@ -100,8 +135,12 @@ std::uint32_t LayerWriter::add_parent(PointsView points, double error,
   return add({{.bounds = {}, .error = error, .count = count, .slot = slot}, std::move(children)});
 }
 
-std::vector<Node> LayerWriter::breadth_first(std::uint32_t root) {
-  std::vector<std::uint32_t> order = {root};
+std::vector<Node> LayerWriter::breadth_first(std::span<const SliceRoot> roots) {
+  std::vector<std::uint32_t> order;
+  for (const SliceRoot& root : roots) {
+    entries_[root.node].node.slice = static_cast<std::uint32_t>(order.size());
+    order.push_back(root.node);
+  }
   std::vector<Node> nodes;
   for (std::size_t level_end = 0; nodes.size() < order.size();) {
     if (nodes.size() == level_end) {
@@ -112,6 +151,7 @@ std::vector<Node> LayerWriter::breadth_first(std::uint32_t root) {
     Node& node = nodes.emplace_back(entry.node);
     node.child_count = static_cast<std::uint32_t>(entry.children.size());
     if (node.child_count > 0) node.first_child = static_cast<std::uint32_t>(order.size());
+    for (const std::uint32_t child : entry.children) entries_[child].node.slice = node.slice;
     order.insert(order.end(), entry.children.begin(), entry.children.end());
   }
   return nodes;
@@ -128,17 +168,42 @@ void LayerWriter::write_whole(const ArraySpec& array, std::span<const std::byte>
   writer.finish(array.layout.shape[0]);
 }
 
-LayerManifest LayerWriter::finish(std::uint32_t root, PointsView sample,
-                                  const FormatHeader& header) {
+void LayerWriter::write_slices(std::span<const SliceRoot> roots, std::span<const Node> nodes,
+                               zarr::ChunkCodec& codec) {
+  layer_.slice_count = static_cast<std::uint32_t>(roots.size());
+  const std::size_t width = 1 + roots.front().coordinates.size();
+  std::vector<double> table(roots.size() * width);
+  layer_.count = 0;
+  for (const Node& node : nodes) {
+    if (node.child_count > 0) continue;
+    layer_.count += node.count;
+    layer_.bounds.add(node.bounds.mapped(layer_.schema.scale, layer_.schema.origin));
+    table[node.slice * width] += node.count;
+  }
+  for (std::size_t slice = 0; slice < roots.size(); ++slice) {
+    std::ranges::copy(roots[slice].coordinates, table.data() + slice * width + 1);
+    auto coordinate = roots[slice].coordinates.begin();
+    for (Dimension& dimension : layer_.dimensions) {
+      if (dimension.kind == DimensionKind::continuous) continue;
+      dimension.min = std::min(dimension.min, *coordinate);
+      dimension.max = std::max(dimension.max, *coordinate++);
+    }
+  }
+  write_whole(slices_array(layer_), std::as_bytes(std::span(table)), codec);
+}
+
+LayerManifest LayerWriter::finish(std::vector<SliceRoot> roots, PointsView sample,
+                                  const FormatHeader& header, const Labels& labels) {
   Workspace workspace(layer_);
   layer_.sample_slot = write_slot(sample, workspace);
   layer_.sample_count = static_cast<std::uint32_t>(sample.spacings.size());
   layer_.slot_count = slots_used_;
   for (zarr::ArrayWriter& array : arrays_) array.finish(layer_.slot_count);
 
-  const std::vector<Node> nodes = breadth_first(root);
+  std::ranges::sort(roots, {}, &SliceRoot::coordinates);
+  const std::vector<Node> nodes = breadth_first(roots);
   layer_.node_count = static_cast<std::uint32_t>(nodes.size());
-  layer_.bounds = nodes.front().bounds.mapped(layer_.schema.scale, layer_.schema.origin);
+  write_slices(roots, nodes, workspace.codec_);
   for (const NodeColumn& column : node_columns(layer_)) {
     std::vector<std::byte> values(nodes.size() * column.size);
     for (std::size_t i = 0; i < nodes.size(); ++i) {
@@ -151,6 +216,9 @@ LayerManifest LayerWriter::finish(std::uint32_t root, PointsView sample,
   layer_.header_format = header.format;
   layer_.header_size = header.bytes.size();
   write_whole(header_array(layer_), header.bytes, workspace.codec_);
+  const std::string text = write_labels(labels);
+  layer_.labels_size = text.size();
+  write_whole(labels_array(layer_), std::as_bytes(std::span(text)), workspace.codec_);
   return layer_;
 }
 

@@ -19,6 +19,14 @@ namespace lodestream::store {
 struct PointsView {
   const std::byte* records;
   std::span<const std::uint8_t> spacings;
+  /// Of coarse points: what they stand for, as a count or, if points have radii, a sum of squares.
+  const float* weights = nullptr;
+};
+
+/// The root of a finished tree.
+struct SliceRoot {
+  std::vector<double> coordinates;
+  std::uint32_t node;
 };
 
 /// Writes one layer, node by node from the leaves up.
@@ -35,23 +43,20 @@ class LayerWriter {
     zarr::ChunkCodec codec_;
   };
 
-  /// `layer` gives the name, schema, count, capacity and spacing unit; `finish` adds the rest.
+  /// `layer` gives the schema, dimensions, capacity and spacing unit, and estimates of the count
+  /// and the number of slices. `finish` measures the rest.
   LayerWriter(zarr::Destination destination, LayerManifest layer);
 
   [[nodiscard]] const LayerManifest& manifest() const { return layer_; }
-
-  void set_color_depths(std::vector<std::uint8_t> depths) {
-    layer_.color_depths = std::move(depths);
-  }
 
   /// These write a node and return its handle. Calls with different workspaces may run together.
   std::uint32_t add_leaf(PointsView points, const Box& bounds, Workspace& workspace);
   std::uint32_t add_parent(PointsView points, double error, std::vector<std::uint32_t> children,
                            Workspace& workspace);
 
-  /// Writes the node table of the tree below `root`, and all that is left.
-  [[nodiscard]] LayerManifest finish(std::uint32_t root, PointsView sample,
-                                     const FormatHeader& header);
+  /// Writes the node table of the trees below `roots`, and all that is left.
+  [[nodiscard]] LayerManifest finish(std::vector<SliceRoot> roots, PointsView sample,
+                                     const FormatHeader& header, const Labels& labels);
 
  private:
   struct Entry {
@@ -61,13 +66,16 @@ class LayerWriter {
 
   std::uint32_t write_slot(PointsView points, Workspace& workspace);
   std::uint32_t add(Entry entry);
-  [[nodiscard]] std::vector<Node> breadth_first(std::uint32_t root);
+  [[nodiscard]] std::vector<Node> breadth_first(std::span<const SliceRoot> roots);
+  void measure(const std::byte* records, std::size_t count);
+  void write_slices(std::span<const SliceRoot> roots, std::span<const Node> nodes,
+                    zarr::ChunkCodec& codec);
   void write_whole(const ArraySpec& array, std::span<const std::byte> values,
                    zarr::ChunkCodec& codec) const;
 
   zarr::Destination destination_;
   LayerManifest layer_;
-  std::deque<zarr::ArrayWriter> arrays_;  // the fields, then the spacing
+  std::deque<zarr::ArrayWriter> arrays_;  // the fields, the spacing and the weight
   std::atomic<std::uint32_t> slots_used_ = 0;
   std::mutex mutex_;
   std::deque<Entry> entries_;

@@ -14,7 +14,7 @@ using Json = nlohmann::json;
 
 constexpr const char* kAttribute = "lodestream";
 constexpr std::uint32_t kMaxSlotsPerShard = 4096;
-constexpr std::uint64_t kMaxHeaderSize = 256 << 20;
+constexpr std::uint64_t kMaxBlobSize = 256 << 20;
 
 // Users' text becomes part of a path only if it is plainly harmless. Other fields go by number.
 std::string field_path(const Schema& schema, std::size_t field) {
@@ -55,12 +55,26 @@ Json to_json(const LayerManifest& layer) {
                       {"first_bit", field.first_bit},
                       {"bits", field.bits},
                       {"scale", field.scale},
-                      {"shift", field.shift}});
+                      {"shift", field.shift},
+                      {"unit", field.unit},
+                      {"categorical", field.categorical}});
+  }
+  Json dimensions = Json::array();
+  for (const Dimension& dimension : layer.dimensions) {
+    dimensions.push_back({{"field", dimension.field},
+                          {"kind", kDimensionKindNames[static_cast<std::size_t>(dimension.kind)]},
+                          {"range", {dimension.min, dimension.max}}});
   }
   return {{"name", layer.name},
           {"kind", "points"},
           {"count", layer.count},
+          {"dropped", layer.dropped},
           {"levels", layer.levels},
+          {"axes", schema.axis_names},
+          {"dimensions", dimensions},
+          {"slices", layer.slice_count},
+          {"max_radius", layer.max_radius},
+          {"labels_size", layer.labels_size},
           {"bounds", {{"min", to_json(layer.bounds.min)}, {"max", to_json(layer.bounds.max)}}},
           {"scale", to_json(schema.scale)},
           {"origin", to_json(schema.origin)},
@@ -105,7 +119,9 @@ Field field_from(const Json& json, std::size_t record_size) {
               .first_bit = whole_number<std::uint8_t>(json, "first_bit", 0, 7),
               .bits = whole_number<std::uint8_t>(json, "bits", 0, 8),
               .scale = json.at("scale"),
-              .shift = json.at("shift")};
+              .shift = json.at("shift"),
+              .unit = json.at("unit"),
+              .categorical = json.at("categorical")};
   require(field.offset + field.components * size_of(field.type) <= record_size, "offset");
   require(field.bits == 0 || field.type == ScalarType::u8, "bits");
   return field;
@@ -126,7 +142,34 @@ Schema schema_from(const Json& json) {
   schema.stretch = vector_at(json, "stretch");
   require(glm::all(glm::greaterThan(schema.stretch, glm::dvec3(0))), "stretch");
   schema.crs = json.at("crs");
+  schema.axis_names = json.at("axes");
+  require(schema.axis_names.size() == 2 || schema.axis_names.size() == 3, "axes");
   return schema;
+}
+
+template <class Enum, std::size_t kCount>
+Enum choice(const Json& object, const char* key, const std::array<const char*, kCount>& names) {
+  const auto* found = std::ranges::find(names, object.at(key).get<std::string>());
+  require(found != names.end(), key);
+  return static_cast<Enum>(found - names.begin());
+}
+
+void read_dimensions(const Json& json, LayerManifest& layer) {
+  std::vector<Field>& fields = layer.schema.fields;
+  require(json.size() < fields.size(), "dimensions");
+  for (const Json& entry : json) {
+    const auto [min, max] = entry.at("range").get<std::array<double, 2>>();
+    const auto field = whole_number<std::uint32_t>(entry, "field", 1, fields.size() - 1);
+    require(min <= max && fields[field].components == 1, "dimensions");
+    layer.dimensions.push_back(
+        {field, choice<DimensionKind>(entry, "kind", kDimensionKindNames), min, max});
+    layer.schema.dimensions.push_back(fields[field].name);
+  }
+}
+
+ArraySpec blob_array(const char* path, std::uint64_t size) {
+  constexpr std::uint64_t kChunk = 65536;
+  return {path, {.shape = {size}, .chunk_shape = {kChunk}, .shard_rows = 256 * kChunk}};
 }
 
 LayerManifest layer_from(const Json& json) {
@@ -135,9 +178,7 @@ LayerManifest layer_from(const Json& json) {
   layer.name = json.at("name");
   require(json.at("kind") == "points", "kind");
   layer.schema = schema_from(json);
-  const auto* up = std::ranges::find(kAxisNames, json.at("up").get<std::string>());
-  require(up != kAxisNames.end(), "up");
-  layer.up = static_cast<Axis>(up - kAxisNames.begin());
+  layer.up = choice<Axis>(json, "up", kAxisNames);
   layer.count = whole_number<std::uint64_t>(json, "count", 1, kAny * kMaxCapacity);
   layer.levels = whole_number<std::uint32_t>(json, "levels", 1, kAny);
   layer.bounds = {vector_at(json.at("bounds"), "min"), vector_at(json.at("bounds"), "max")};
@@ -153,8 +194,15 @@ LayerManifest layer_from(const Json& json) {
   const Json& sample = json.at("sample");
   layer.sample_slot = whole_number<std::uint32_t>(sample, "slot", 0, layer.slot_count - 1);
   layer.sample_count = whole_number<std::uint32_t>(sample, "count", 1, layer.capacity);
+  read_dimensions(json.at("dimensions"), layer);
+  layer.slice_count =
+      whole_number<std::uint32_t>(json, "slices", 1, std::min(kMaxSlices, layer.node_count));
+  layer.dropped = json.at("dropped");
+  layer.max_radius = json.at("max_radius");
+  require(layer.max_radius >= 0, "max_radius");
+  layer.labels_size = whole_number<std::uint64_t>(json, "labels_size", 0, kMaxBlobSize);
   layer.header_format = json.at("header").at("format");
-  layer.header_size = whole_number<std::uint64_t>(json.at("header"), "size", 0, kMaxHeaderSize);
+  layer.header_size = whole_number<std::uint64_t>(json.at("header"), "size", 0, kMaxBlobSize);
   return layer;
 }
 
@@ -179,13 +227,46 @@ ArraySpec spacing_array(const LayerManifest& layer) {
   return {"spacing", slot_layout(layer, ScalarType::u8, 1)};
 }
 
-ArraySpec header_array(const LayerManifest& layer) {
-  constexpr std::uint64_t kChunk = 65536;
-  return {"header",
-          {.shape = {layer.header_size}, .chunk_shape = {kChunk}, .shard_rows = 256 * kChunk}};
+ArraySpec weight_array(const LayerManifest& layer) {
+  return {"weight", slot_layout(layer, ScalarType::f32, 1)};
 }
 
-std::array<NodeColumn, 6> node_columns(const LayerManifest& layer) {
+ArraySpec header_array(const LayerManifest& layer) {
+  return blob_array("header", layer.header_size);
+}
+
+ArraySpec labels_array(const LayerManifest& layer) {
+  return blob_array("labels", layer.labels_size);
+}
+
+ArraySpec slices_array(const LayerManifest& layer) {
+  const std::uint64_t width = 1 + layer.slicing_fields().size();
+  const std::uint64_t rows = std::max<std::uint64_t>(1, kNodesPerPage / width);
+  return {"slices", {ScalarType::f64, {layer.slice_count, width}, {rows, width}, 256 * rows}};
+}
+
+std::vector<const Field*> LayerManifest::slicing_fields() const {
+  std::vector<const Field*> fields;
+  for (const Dimension& dimension : dimensions) {
+    if (dimension.kind != DimensionKind::continuous)
+      fields.push_back(&schema.fields[dimension.field]);
+  }
+  return fields;
+}
+
+std::string write_labels(const Labels& labels) {
+  return Json(labels).dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+std::optional<Labels> read_labels(std::string_view text) {
+  try {
+    return Json::parse(text).get<Labels>();
+  } catch (const Json::exception&) {
+    return std::nullopt;
+  }
+}
+
+std::array<NodeColumn, 7> node_columns(const LayerManifest& layer) {
   const auto column = [&](const char* name, ScalarType type, std::size_t offset, std::size_t size) {
     zarr::ArrayLayout layout{.type = type,
                              .shape = {layer.node_count},
@@ -202,7 +283,8 @@ std::array<NodeColumn, 6> node_columns(const LayerManifest& layer) {
           column("count", ScalarType::u32, offsetof(Node, count), 4),
           column("slot", ScalarType::u32, offsetof(Node, slot), 4),
           column("first_child", ScalarType::u32, offsetof(Node, first_child), 4),
-          column("child_count", ScalarType::u32, offsetof(Node, child_count), 4)};
+          column("child_count", ScalarType::u32, offsetof(Node, child_count), 4),
+          column("slice", ScalarType::u32, offsetof(Node, slice), 4)};
 }
 
 std::string write_manifest(std::span<const LayerManifest> layers) {

@@ -6,6 +6,8 @@
 #include <array>
 #include <cstdint>
 #include <filesystem>
+#include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -22,8 +24,9 @@ inline constexpr int kMajorVersion = 1;
 inline constexpr std::uint32_t kMaxCapacity = 65536;
 inline constexpr std::uint32_t kMaxChildren = 32;
 inline constexpr std::uint32_t kNodesPerPage = 4096;
+inline constexpr std::uint32_t kMaxSlices = 64'000;
 
-/// A row of the node table. The root is row 0 and the rest follow breadth first.
+/// A row of the node table. Row `s` is the root of slice `s`; the rest follow breadth first.
 struct Node {
   Box bounds;        ///< of every finest point below, in the numbers of the position field
   double error = 0;  ///< the side of the cell that each point stands for, stretched; 0 in a leaf
@@ -31,6 +34,23 @@ struct Node {
   std::uint32_t slot = 0;  ///< the row of the field arrays that holds its points
   std::uint32_t first_child = 0;
   std::uint32_t child_count = 0;
+  std::uint32_t slice = 0;
+};
+
+/// A dimension beyond the three of the position.
+struct Dimension {
+  std::uint32_t field = 0;  ///< its index in the schema
+  DimensionKind kind = DimensionKind::discrete;
+  /// In the user's units, measured.
+  double min = 0;
+  double max = 0;
+};
+
+/// The points that agree in every dimension that is not continuous. Each slice has its own tree.
+/// Slices are in the order of their coordinates.
+struct Slice {
+  std::vector<double> coordinates;  ///< one for each such dimension, in the user's units
+  std::uint64_t count = 0;
 };
 
 struct LayerManifest {
@@ -38,8 +58,12 @@ struct LayerManifest {
   Schema schema;
   Axis up = Axis::z;
   std::uint64_t count = 0;
+  std::uint64_t dropped = 0;
   std::uint32_t levels = 0;
   Box bounds;  ///< in source coordinates
+  std::vector<Dimension> dimensions;
+  std::uint32_t slice_count = 1;
+  double max_radius = 0;
   std::vector<std::uint8_t> color_depths;
   double spacing_unit = 1;  ///< stretched; see `PointLook` for the spacing bytes
 
@@ -53,6 +77,10 @@ struct LayerManifest {
 
   std::string header_format;
   std::uint64_t header_size = 0;
+  std::uint64_t labels_size = 0;
+
+  /// The fields that make up the coordinates of a slice.
+  [[nodiscard]] std::vector<const Field*> slicing_fields() const;
 };
 
 /// An array of a layer, with its path below the layer's group.
@@ -63,7 +91,17 @@ struct ArraySpec {
 
 [[nodiscard]] ArraySpec field_array(const LayerManifest& layer, std::size_t field);
 [[nodiscard]] ArraySpec spacing_array(const LayerManifest& layer);
+[[nodiscard]] ArraySpec weight_array(const LayerManifest& layer);
 [[nodiscard]] ArraySpec header_array(const LayerManifest& layer);
+[[nodiscard]] ArraySpec labels_array(const LayerManifest& layer);
+/// A row for each slice: its count, then its coordinates.
+[[nodiscard]] ArraySpec slices_array(const LayerManifest& layer);
+
+/// The texts of categorical fields, by the field's name and the stored number.
+using Labels = std::map<std::string, std::vector<std::string>>;
+[[nodiscard]] std::string write_labels(const Labels& labels);
+/// Nothing if `text` is not from `write_labels`.
+[[nodiscard]] std::optional<Labels> read_labels(std::string_view text);
 
 /// A column of the node table: some bytes of `Node`, stored as an array with a chunk a page.
 struct NodeColumn {
@@ -71,7 +109,7 @@ struct NodeColumn {
   std::size_t offset;
   std::size_t size;
 };
-[[nodiscard]] std::array<NodeColumn, 6> node_columns(const LayerManifest& layer);
+[[nodiscard]] std::array<NodeColumn, 7> node_columns(const LayerManifest& layer);
 
 /// The text of the root `zarr.json`.
 [[nodiscard]] std::string write_manifest(std::span<const LayerManifest> layers);

@@ -15,9 +15,10 @@ namespace {
 
 void check_tree(const Layer& layer) {
   const LayerManifest& manifest = layer.manifest();
-  std::uint32_t reached = 1;
+  std::uint32_t reached = manifest.slice_count;
   std::uint32_t levels = 0;
   std::uint64_t points = 0;
+  std::vector<Slice> unfound = layer.slices();
   for (std::uint32_t id = 0, level_end = 0; id < manifest.node_count; ++id) {
     if (id == reached) fail_invalid(layer, fmt::format("node {} has no parent", id));
     if (id == level_end) {
@@ -27,6 +28,7 @@ void check_tree(const Layer& layer) {
     const Node node = layer.node(id);
     if (node.child_count == 0) {
       points += node.count;
+      unfound[node.slice].count -= node.count;
     } else if (node.first_child != reached) {
       fail_invalid(layer, fmt::format("the children of node {} are out of order", id));
     }
@@ -35,6 +37,9 @@ void check_tree(const Layer& layer) {
       if (!node.bounds.contains(child.bounds.min) || !node.bounds.contains(child.bounds.max)) {
         fail_invalid(layer, fmt::format("node {} reaches outside its parent", reached));
       }
+      if (child.slice != node.slice) {
+        fail_invalid(layer, fmt::format("node {} is not in its parent's slice", reached));
+      }
       if (child.error > node.error) {
         fail_invalid(layer, fmt::format("node {} has a greater error than its parent", reached));
       }
@@ -42,6 +47,11 @@ void check_tree(const Layer& layer) {
   }
   if (points != manifest.count) {
     fail_invalid(layer, fmt::format("the leaves hold {} points, not {}", points, manifest.count));
+  }
+  for (std::uint32_t slice = 0; slice < unfound.size(); ++slice) {
+    if (unfound[slice].count != 0 || layer.node(slice).slice != slice) {
+      fail_invalid(layer, fmt::format("the tree of slice {} does not hold its points", slice));
+    }
   }
   if (levels != manifest.levels) {
     fail_invalid(layer, fmt::format("the tree has {} levels, not {}", levels, manifest.levels));
@@ -58,7 +68,7 @@ void check_points(const Layer& layer, const Node& node, Workspace& workspace) {
   for (const Field& field : layer.schema().fields) {
     for (int component = 0; component < static_cast<int>(field.components); ++component) {
       layer.read_field(node, field, static_cast<std::uint32_t>(component), values, workspace.codec);
-      if (&field != &layer.schema().position()) continue;
+      if (&field != &layer.schema().position() || node.bounds.empty()) continue;
       const bool inside = visit(field.type, [&]<class T>(T) {
         return std::ranges::all_of(std::span(static_cast<const T*>(values), node.count), [&](T v) {
           const auto at = static_cast<double>(v);
@@ -71,6 +81,7 @@ void check_points(const Layer& layer, const Node& node, Workspace& workspace) {
     }
   }
   layer.read_spacings(node, static_cast<std::uint8_t*>(values), workspace.codec);
+  if (node.child_count > 0) layer.read_weights(node, static_cast<float*>(values), workspace.codec);
 }
 
 }  // namespace
@@ -79,6 +90,7 @@ void validate(const Layer& layer, Workers& workers, Monitor& monitor) {
   layer.check_metadata();
   check_tree(layer);
   std::ignore = layer.read_header();
+  std::ignore = layer.labels(layer.schema().position());
 
   const std::uint32_t nodes = layer.manifest().node_count;
   std::vector<Workspace> workspaces(workers.count());

@@ -3,8 +3,8 @@
 #include <hwy/contrib/sort/vqsort.h>
 
 #include <bit>
+#include <map>
 #include <numeric>
-#include <string_view>
 
 namespace lodestream::tiler {
 namespace {
@@ -20,15 +20,14 @@ Key cell_of(Key key) {
 
 }  // namespace
 
-BucketTiler::BucketTiler(const Tree& tree, std::uint64_t sample_stride)
-    : tree_(tree),
-      sample_stride_(sample_stride),
-      records_(kMaxBucketNodes * tree.capacity() * tree.schema().record_size + kRecordSlack),
-      keys_(kMaxBucketNodes * tree.capacity() * sizeof(Key)),
-      forests_(tree, kMaxBucketNodes * tree.capacity()) {}
+BucketTiler::BucketTiler(LayerBuild& layer)
+    : layer_(layer),
+      records_(kMaxBucketNodes * layer.capacity() * layer.schema().record_size + kRecordSlack),
+      keys_(kMaxBucketNodes * layer.capacity() * sizeof(Key)),
+      forests_(layer, kMaxBucketNodes * layer.capacity()) {}
 
 const std::byte* BucketTiler::record_of(Key key) const {
-  return records_.data() + (key & kIndexMask) * tree_.schema().record_size;
+  return records_.data() + (key & kIndexMask) * layer_.schema().record_size;
 }
 
 void BucketTiler::tile(std::size_t count) {
@@ -37,10 +36,34 @@ void BucketTiler::tile(std::size_t count) {
   sort_and_split(keys);
 }
 
+void BucketTiler::tile_slices(std::size_t count) {
+  // A key is first the slice's number above the point's index. Files tend to keep slices together.
+  const std::span<Key> keys(keys_.as<Key>(), count);
+  std::map<std::vector<double>, Key> numbers;
+  std::vector<double> coordinates(layer_.slicing.size(), std::nan(""));
+  Key number = 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    if (read_slice(layer_.slicing, record_of(i), coordinates)) {
+      number = numbers.try_emplace(coordinates, numbers.size()).first->second;
+      layer_.require_room_for(numbers.size());
+    }
+    keys[i] = number << kIndexBits | i;
+  }
+  if (!std::ranges::is_sorted(keys)) hwy::VQSort(keys.data(), keys.size(), hwy::SortAscending());
+
+  for (std::span<Key> rest = keys; !rest.empty();) {
+    const auto end = std::ranges::upper_bound(rest, rest.front() | kIndexMask);
+    const std::span<Key> slice(rest.begin(), end);
+    rest = rest.subspan(slice.size());
+    sort_and_split(slice);
+    forests_.finish_slice();
+  }
+}
+
 // Keys have few bits, so they describe a window on the lattice that just holds these points.
 void BucketTiler::sort_and_split(std::span<Key> keys) {
-  const Schema& schema = tree_.schema();
-  const Lattice& lattice = tree_.lattice;
+  const Schema& schema = layer_.schema();
+  const Lattice& lattice = layer_.lattice;
   const auto record = [keys, data = records_.data(), size = schema.record_size](std::size_t i) {
     return data + (keys[i] & kIndexMask) * size;
   };
@@ -72,7 +95,7 @@ void BucketTiler::sort_and_split(std::span<Key> keys) {
 void BucketTiler::split(std::span<Key> keys, Level cell_level) {
   const auto bits = static_cast<int>(std::bit_width(cell_of(keys.front() ^ keys.back())));
   if (cell_level > 0 && bits < kLeastCellBits) return sort_and_split(keys);
-  if (keys.size() <= tree_.capacity() && (cell_level == 0 || !hides_a_cluster(keys))) {
+  if (keys.size() <= layer_.capacity() && (cell_level == 0 || !hides_a_cluster(keys))) {
     return make_leaf(keys, cell_level);
   }
 
@@ -93,11 +116,11 @@ void BucketTiler::split(std::span<Key> keys, Level cell_level) {
 // Whether a good share of the points, though distinct, lie in one cell: the rest are then so far
 // away that one node could not draw both precisely.
 bool BucketTiler::hides_a_cluster(std::span<const Key> keys) const {
-  const std::size_t position_size = 3 * size_of(tree_.schema().position().type);
+  const std::size_t size = 3 * size_of(layer_.schema().position().type);
   const std::size_t step = std::max<std::size_t>(1, keys.size() / 32);
   for (std::size_t i = step; i < keys.size(); i += step) {
     if (cell_of(keys[i]) == cell_of(keys[i - step]) &&
-        std::memcmp(record_of(keys[i]), record_of(keys[i - step]), position_size) != 0) {
+        std::memcmp(record_of(keys[i]), record_of(keys[i - step]), size) != 0) {
       return true;
     }
   }
@@ -105,7 +128,7 @@ bool BucketTiler::hides_a_cluster(std::span<const Key> keys) const {
 }
 
 void BucketTiler::make_leaf(std::span<const Key> keys, Level cell_level) {
-  const std::size_t size = tree_.schema().record_size;
+  const std::size_t size = layer_.schema().record_size;
   const std::size_t count = keys.size();
   const OrderedPoints leaf = forests_.above_top(count);
   const std::byte* records = records_.data();
@@ -118,15 +141,8 @@ void BucketTiler::make_leaf(std::span<const Key> keys, Level cell_level) {
     std::fill_n(leaf.gaps, count, Level{0});
   }
   forests_.push_leaf(count);
-
-  // The leaf's own content decides where its share of the sample starts, not the order of work.
-  const auto text_of = [&](std::size_t i) {
-    return std::string_view(reinterpret_cast<const char*>(leaf.records + i * size), size);
-  };
-  const std::uint64_t start = std::hash<std::string_view>()(text_of(0)) + (keys[0] & kIndexMask);
-  for (std::size_t i = start % sample_stride_; i < count; i += sample_stride_) {
-    sample_.emplace_back(text_of(i)).push_back(static_cast<char>(leaf.spacings[i]));
-  }
+  // A heap of points in one place should not swamp the sample.
+  layer_.add_to_sample({leaf.records, {leaf.spacings, cell_level > 0 ? count : 1}});
 }
 
 }  // namespace lodestream::tiler

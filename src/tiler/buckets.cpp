@@ -80,7 +80,8 @@ class Buckets::Sorter {
     starts_.assign(buckets_.buckets_.size() + 1, 0);
     whole_runs_.clear();
     for_each_run(buckets_.schema_, records, [&](const Positions& positions, std::size_t first) {
-      const bool whole = cut_.assign(positions, ordinal + first, assigned + first);
+      const bool whole =
+          cut_.assign(positions, &records[first * size_], ordinal + first, assigned + first);
       whole_runs_.push_back(whole);
       if (whole) {
         starts_[assigned[first] + 1] += positions.count;
@@ -175,7 +176,7 @@ Buckets::Buckets(const RecordSource& source, const Cut& cut, Scratch& scratch, W
       spills_(divide_up(buckets_.size(), buckets_per_spill_)) {
   const std::size_t size = schema_.record_size;
   const std::size_t batch_records =
-      std::min(std::max(buckets_.size(), kFewBuckets) * kRecordsPerFragment,
+      std::min(std::max(cut.filled_buckets(), kFewBuckets) * kRecordsPerFragment,
                (kMaxBatchSize - kPieceSize) / size);
   const std::size_t parts = source.part_count();
   const std::size_t parts_per_task = divide_up(batch_records, divide_up(source.count(), parts));
@@ -185,13 +186,15 @@ Buckets::Buckets(const RecordSource& source, const Cut& cut, Scratch& scratch, W
   workers.for_each(divide_up(parts, parts_per_task), [&](std::size_t task, unsigned worker) {
     std::optional<Sorter>& sorter = sorters[worker];
     if (!sorter) sorter.emplace(*this, cut);
-    sorter->sort(source, static_cast<std::uint32_t>(task), task * parts_per_task,
-                 std::min(parts, (task + 1) * parts_per_task), batch_records * size,
-                 [&](std::size_t count) {
-                   monitor.throw_if_cancelled();
-                   if (!stage.empty()) monitor.progress(stage, done += count, source.count());
-                 });
+    sorter->sort(
+        source, static_cast<std::uint32_t>(task), task * parts_per_task,
+        std::min(parts, (task + 1) * parts_per_task), batch_records * size, [&](std::size_t count) {
+          monitor.throw_if_cancelled();
+          if (!stage.empty())
+            monitor.progress(stage, std::min(done += count, source.count() - 1), source.count());
+        });
   });
+  if (!stage.empty()) monitor.progress(stage, source.count(), source.count());
   for (Bucket& bucket : buckets_) {
     std::ranges::stable_sort(bucket.fragments, {}, &Fragment::task);
   }

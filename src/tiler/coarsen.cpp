@@ -4,7 +4,6 @@
 #include <type_traits>
 
 #include "scene/point_buffer.hpp"
-#include "tiler/kernels.hpp"
 #include "tiler/spacing.hpp"
 
 namespace lodestream::tiler {
@@ -15,89 +14,54 @@ namespace {
 constexpr double kGrainPerSide = 1.0 / 12;
 
 template <class T>
-T load(const std::byte* from) {
+T load(const std::byte* vector, int axis) {
   T value;
-  std::memcpy(&value, from, sizeof value);
+  std::memcpy(&value, vector + axis * sizeof(T), sizeof value);
   return value;
 }
 
-// Some cubes in a row. Four points spread through a cube stand for it, however many it has, which
-// spares the loops a branch that could not be predicted.
-class Cubes {
- public:
-  static constexpr std::size_t kMost = 512;
+template <class T>
+void store(std::byte* vector, int axis, T value) {
+  std::memcpy(vector + axis * sizeof(T), &value, sizeof value);
+}
 
-  Cubes(const OrderedPoints& points, std::size_t first, Level level, std::size_t record_size)
-      : points_(points), record_size_(record_size) {
-    starts_[0] = static_cast<std::uint32_t>(first);
-    count_ = find_at_least({points.gaps, points.count}, first + 1, level, kMost, &starts_[1]);
-    if (count_ < kMost) starts_[++count_] = static_cast<std::uint32_t>(points.count);
+// Numbers in [0, 1) that are evenly spread, and the same in every build.
+float chance_of(std::size_t index) {
+  const auto mixed = static_cast<std::uint32_t>(index) * 0x9E3779B9U;
+  return static_cast<float>(((mixed ^ (mixed >> 15)) * 0x85EBCA6BU) >> 8) * 0x1p-24F;
+}
+
+// Eight bits of a weight are kept; the zeros after them cost nothing to store. Ties go to even,
+// since sums of short numbers often tie.
+float shorten(float weight) {
+  const auto bits = std::bit_cast<std::uint32_t>(weight);
+  return std::bit_cast<float>((bits + 0x7FFF + ((bits >> 16) & 1)) & 0xFFFF0000);
+}
+
+// Stores mean positions.
+template <class T>
+class PositionRounder {
+ public:
+  explicit PositionRounder(const Coarsening& how) : bounds_(how.bounds) {
+    for (int axis = 0; axis < 3; ++axis) {
+      const double most = kGrainPerSide * side_of(how.level) / std::abs(how.lattice.scale[axis]);
+      grain_[axis] = std::int64_t{1} << std::ilogb(std::clamp(most, 1.0, 0x1p40));
+    }
   }
 
-  [[nodiscard]] std::size_t count() const { return count_; }
-  [[nodiscard]] std::size_t start(std::size_t cube) const { return starts_[cube]; }
-  [[nodiscard]] std::size_t size(std::size_t cube) const { return start(cube + 1) - start(cube); }
-  [[nodiscard]] std::size_t middle(std::size_t cube) const { return start(cube) + size(cube) / 2; }
-
-  // Sets the three scalars at `offset` of each cube's record in `merged` to `finish(axis, sum)`.
-  template <class T, class Finish>
-  void blend(std::size_t offset, std::byte* merged, Finish finish) const {
-    using Sum = std::conditional_t<std::is_integral_v<T>, std::int64_t, double>;
-    const std::byte* values = points_.records + offset;
-    const std::size_t stride = record_size_;
-    for (std::size_t cube = 0, count = count_; cube < count; ++cube) {
-      std::array<Sum, 3> sums{};
-      for (std::size_t eighth = 1; eighth < 8; eighth += 2) {
-        const std::byte* from = values + (start(cube) + size(cube) * eighth / 8) * stride;
-        for (std::size_t axis = 0; axis < 3; ++axis) {
-          sums[axis] += static_cast<Sum>(load<T>(from + axis * sizeof(T)));
-        }
-      }
-      for (std::size_t axis = 0; axis < 3; ++axis) {
-        const auto mean = static_cast<T>(finish(axis, sums[axis]));
-        std::memcpy(merged + cube * stride + offset + axis * sizeof(T), &mean, sizeof mean);
-      }
+  [[nodiscard]] T operator()(int axis, double mean) const {
+    if constexpr (std::is_integral_v<T>) {
+      const double up = mean + 0.5 * static_cast<double>(grain_[axis]);
+      const auto whole = static_cast<std::int64_t>(up) - (up < 0 ? 1 : 0);
+      mean = static_cast<double>(whole & -grain_[axis]);
     }
+    return static_cast<T>(std::min(std::max(mean, bounds_.min[axis]), bounds_.max[axis]));
   }
 
  private:
-  const OrderedPoints& points_;
-  std::size_t record_size_;
-  std::array<std::uint32_t, 1 + kMost + kFindSlack> starts_;
-  std::size_t count_;
+  Box bounds_;
+  glm::vec<3, std::int64_t> grain_;
 };
-
-template <class T>
-void blend_positions(const Cubes& cubes, const Coarsening& how, std::byte* merged) {
-  if constexpr (std::is_integral_v<T>) {
-    std::array<std::int64_t, 3> grain;
-    std::array<std::int64_t, 3> low;
-    std::array<std::int64_t, 3> high;
-    for (int axis = 0; axis < 3; ++axis) {
-      const double most = kGrainPerSide * side_of(how.level) / std::abs(how.lattice.scale[axis]);
-      const auto i = static_cast<std::size_t>(axis);
-      grain[i] = std::int64_t{1} << std::ilogb(std::clamp(most, 1.0, 0x1p40));
-      low[i] = static_cast<std::int64_t>(how.bounds.min[axis]);
-      high[i] = static_cast<std::int64_t>(how.bounds.max[axis]);
-    }
-    cubes.blend<T>(0, merged, [=](std::size_t axis, std::int64_t sum) {
-      const std::int64_t rounded = ((sum + 2 * grain[axis]) >> 2) & -grain[axis];
-      return std::min(std::max(rounded, low[axis]), high[axis]);
-    });
-  } else {
-    cubes.blend<T>(0, merged, [](std::size_t, double sum) { return sum / 4; });
-  }
-}
-
-void blend_colors(const Cubes& cubes, const Field& color, std::byte* merged) {
-  // Only eight bits are drawn, and a low byte that repeats the high one costs nothing to store.
-  const auto finish = [](std::size_t, std::int64_t sum) {
-    const std::int64_t mean = (sum + 2) >> 2;
-    return mean > 0xFF ? (mean >> 8) * 0x101 : mean;
-  };
-  if (color.type == ScalarType::u8) cubes.blend<std::uint8_t>(color.offset, merged, finish);
-  if (color.type == ScalarType::u16) cubes.blend<std::uint16_t>(color.offset, merged, finish);
-}
 
 // The steps of spacing by which `count` points' area is more than one's: half its logarithm.
 int growth_of(std::size_t count) {
@@ -105,35 +69,80 @@ int growth_of(std::size_t count) {
   return static_cast<int>(std::bit_width(std::uint64_t{count} * count)) - 1;
 }
 
+// `Color` is void where colours are not blended.
+template <class Position, class Color>
+std::size_t merge_cubes(const OrderedPoints points, const Coarsening& how,
+                        std::size_t color_offset) {
+  const std::size_t size = how.schema.record_size;
+  const PositionRounder<Position> round_position(how);
+  const int full_spacing = spacing_code(how.level - kLevelOfUnit);
+  // Only eight bits of a colour are drawn, and a low byte that repeats them costs nothing to store.
+  const int unseen_bits = how.color_depth == 16 ? 8 : 0;
+  std::size_t kept = 0;
+  for (std::size_t first = 0, end = 0; first < points.count; first = end, ++kept) {
+    double total = 0;
+    glm::dvec3 position{0};
+    glm::dvec3 color{0};
+    std::size_t chosen = first;
+    do {
+      const std::byte* record = points.records + end * size;
+      const double weight = points.weights[end];
+      total += weight;
+      chosen = chance_of(end) * total < weight ? end : chosen;
+      for (int axis = 0; axis < 3; ++axis) {
+        position[axis] += weight * static_cast<double>(load<Position>(record, axis));
+        if constexpr (std::is_integral_v<Color>) {
+          color[axis] += weight * (load<Color>(record + color_offset, axis) >> unseen_bits);
+        } else if constexpr (std::is_floating_point_v<Color>) {
+          color[axis] += weight * load<Color>(record + color_offset, axis);
+        }
+      }
+    } while (++end < points.count && points.gaps[end] < how.level);
+
+    std::byte* merged = points.records + kept * size;
+    std::memmove(merged, points.records + chosen * size, size);
+    const double share = 1 / total;
+    const double dither = chance_of(~kept);
+    for (int axis = 0; axis < 3; ++axis) {
+      store(merged, axis, round_position(axis, position[axis] * share));
+      if constexpr (std::is_integral_v<Color>) {
+        const int mean = std::min(static_cast<int>(color[axis] * share + dither), 0xFF);
+        store(merged + color_offset, axis, static_cast<Color>(mean | mean << unseen_bits));
+      } else if constexpr (std::is_floating_point_v<Color>) {
+        store(merged + color_offset, axis, static_cast<Color>(color[axis] * share));
+      }
+    }
+    const int own = points.spacings[chosen];
+    const int grown = std::min(own + growth_of(end - first), full_spacing);
+    points.spacings[kept] = static_cast<std::uint8_t>(std::max(own, grown));
+    points.gaps[kept] = points.gaps[first];
+    points.weights[kept] = shorten(static_cast<float>(total));
+  }
+  return kept;
+}
+
+template <class Position>
+std::size_t merge_cubes(const OrderedPoints& points, const Coarsening& how) {
+  const Field* color = how.schema.find(field_names::kColor);
+  if (color != nullptr && color->components == 3 && how.color_depth != 0) {
+    const std::size_t at = color->offset;
+    if (color->type == ScalarType::u8) return merge_cubes<Position, std::uint8_t>(points, how, at);
+    if (color->type == ScalarType::u16)
+      return merge_cubes<Position, std::uint16_t>(points, how, at);
+    if (color->type == ScalarType::f32) return merge_cubes<Position, float>(points, how, at);
+    if (color->type == ScalarType::f64) return merge_cubes<Position, double>(points, how, at);
+  }
+  return merge_cubes<Position, void>(points, how, 0);
+}
+
 }  // namespace
 
 std::size_t coarsen(OrderedPoints points, const Coarsening& how) {
-  const std::size_t size = how.schema.record_size;
-  const Field* color = how.blend_colors ? how.schema.find(field_names::kColor) : nullptr;
-  const int full_spacing = spacing_code(how.level - kLevelOfUnit);
-  std::vector<std::byte> buffer(Cubes::kMost * size + kRecordSlack);
-  std::byte* merged = buffer.data();
-  std::size_t kept = 0;
-  for (std::size_t first = 0; first < points.count;) {
-    const Cubes cubes(points, first, how.level, size);
-    for (std::size_t cube = 0; cube < cubes.count(); ++cube) {
-      copy_record(merged + cube * size, points.records + cubes.middle(cube) * size, size);
-    }
-    visit(how.schema.position().type, [&]<class T>(T) {
-      if constexpr (sizeof(T) >= 4 && std::is_signed_v<T>) blend_positions<T>(cubes, how, merged);
-    });
-    if (color != nullptr) blend_colors(cubes, *color, merged);
-
-    std::memcpy(points.records + kept * size, merged, cubes.count() * size);
-    for (std::size_t cube = 0; cube < cubes.count(); ++cube, ++kept) {
-      const int own = points.spacings[cubes.middle(cube)];
-      const int grown = std::min(own + growth_of(cubes.size(cube)), full_spacing);
-      points.spacings[kept] = static_cast<std::uint8_t>(std::max(own, grown));
-      points.gaps[kept] = points.gaps[cubes.start(cube)];
-    }
-    first = cubes.start(cubes.count());
-  }
-  return kept;
+  const ScalarType type = how.schema.position().type;
+  if (type == ScalarType::i32) return merge_cubes<std::int32_t>(points, how);
+  if (type == ScalarType::i64) return merge_cubes<std::int64_t>(points, how);
+  return type == ScalarType::f32 ? merge_cubes<float>(points, how)
+                                 : merge_cubes<double>(points, how);
 }
 
 }  // namespace lodestream::tiler

@@ -5,15 +5,18 @@
 #include <span>
 #include <vector>
 
-#include "tiler/lattice.hpp"
+#include "tiler/layer_build.hpp"
 
 namespace lodestream::tiler {
 
-/// A division of all space into buckets that hold like shares of a sample, by a binary tree of
-/// lattice planes. Buckets are numbered in the order of the tree, which is Z order.
+/// A division of all records into buckets that hold like shares of a sample, by a binary tree that
+/// first parts slices and then, within one that is too large, follows lattice planes. Buckets are
+/// numbered in the order of the tree.
 class Cut {
  public:
   static constexpr std::uint32_t kNone = ~std::uint32_t{0};
+
+  enum class Scope : std::uint8_t { slices, whole_slice, part_of_slice };
 
   /// A branch of the tree, or a bucket. The root is part 0.
   struct Part {
@@ -21,28 +24,47 @@ class Cut {
     /// A branch's sides are parts `lower` and `lower + 1`. A bucket names itself.
     std::uint32_t lower = 0;
     std::uint32_t bucket = kNone;
+    Scope scope = Scope::slices;
     Level level = 0;
-    /// The upper side has `coordinate[axis] >= plane`. A branch whose sample lies all in one place
-    /// has no plane, and deals records to its sides by their index.
-    std::uint8_t axis = 0;
+    /// The upper side has `coordinate[axis] >= plane`, of the slice or else of the position. A
+    /// branch whose sample lies all in one place has no plane, and deals out records by their
+    /// index.
+    std::uint16_t axis = 0;
     double plane = std::numeric_limits<double>::infinity();
   };
 
   /// Cuts until no bucket has more than `share` of `sample`, or more than one of its points.
-  Cut(std::vector<glm::dvec3> sample, const Lattice& lattice, double share);
+  /// `scope` is that of all the records.
+  Cut(const LayerBuild& layer, std::span<const std::byte> sample, double share, Scope scope);
 
   [[nodiscard]] std::span<const Part> parts() const { return parts_; }
   [[nodiscard]] std::size_t bucket_count() const { return bucket_parts_.size(); }
+  /// Those that hold any of the sample.
+  [[nodiscard]] std::size_t filled_buckets() const { return filled_buckets_; }
   [[nodiscard]] std::uint32_t part_of(std::size_t bucket) const { return bucket_parts_[bucket]; }
 
-  /// Finds the bucket of each of `positions`, a run that starts at record `first`.
-  /// If they all share one, sets only `buckets[0]` and returns true.
-  bool assign(const Positions& positions, std::uint64_t first, std::uint32_t* buckets) const;
+  /// Finds the bucket of each of `positions`, a run of `records` whose first has the number
+  /// `first`. If they all share one, sets only `buckets[0]` and returns true.
+  bool assign(const Positions& positions, const std::byte* records, std::uint64_t first,
+              std::uint32_t* buckets) const;
 
  private:
-  void divide(std::uint32_t part, std::span<glm::dvec3> sample, std::size_t most, int deals);
+  struct Point {
+    glm::dvec3 place;  // in lattice units
+    std::vector<double> slice;
+  };
 
+  [[nodiscard]] std::uint32_t branch(std::uint32_t part, Scope sides);
+  [[nodiscard]] bool end_if_small(std::uint32_t part, std::span<const Point> sample);
+  void divide_slices(std::uint32_t part, std::span<Point> sample);
+  void divide_space(std::uint32_t part, std::span<Point> sample, int deals);
+  [[nodiscard]] bool find_slices(const std::byte* records, std::size_t count,
+                                 std::uint32_t* parts) const;
+
+  const LayerBuild& layer_;
   Lattice lattice_;
+  std::size_t most_;
+  std::size_t filled_buckets_ = 0;
   std::vector<Part> parts_;
   std::vector<std::uint32_t> bucket_parts_;
 };

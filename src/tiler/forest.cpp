@@ -3,6 +3,7 @@
 #include <ranges>
 #include <utility>
 
+#include "scene/point_buffer.hpp"
 #include "tiler/kernels.hpp"
 #include "tiler/spacing.hpp"
 
@@ -22,6 +23,16 @@ std::size_t count_cubes(const OrderedPoints& points, Level level) {
   return 1 + count_at_least({points.gaps + 1, points.count - 1}, level);
 }
 
+// The light of a point goes with its area.
+void weigh(const Schema& schema, const OrderedPoints& points) {
+  std::fill_n(points.weights, points.count, 1.0F);
+  const Field* radius = schema.radius();
+  for (std::size_t i = 0; radius != nullptr && i < points.count; ++i) {
+    const double value = radius->read(points.records + i * schema.record_size);
+    points.weights[i] = weight_of_radius(value * radius->scale + radius->shift);
+  }
+}
+
 // The lowest level over `above` that thins `points` enough.
 Level parent_level(const OrderedPoints& points, Level above) {
   const double share = above == 0 ? kParentShareOfLeaves : kParentShare;
@@ -35,37 +46,38 @@ Level parent_level(const OrderedPoints& points, Level above) {
 
 }  // namespace
 
-ForestStack::ForestStack(const Tree& tree, std::size_t max_points)
-    : tree_(tree),
-      workspace_(tree.writer.manifest()),
-      records_(max_points * tree.schema().record_size + kRecordSlack),
-      spacings_(max_points),
-      gaps_(max_points) {}
+ForestStack::ForestStack(LayerBuild& layer, std::size_t max_points)
+    : layer_(layer),
+      workspace_(layer.writer.manifest()),
+      columns_{
+          {{{}, layer.schema().record_size}, {{}, 1}, {{}, sizeof(Level)}, {{}, sizeof(float)}}} {
+  for (Column& column : columns_) column.memory = Pages(max_points * column.size + kRecordSlack);
+}
 
 OrderedPoints ForestStack::at(std::size_t first, std::size_t count) const {
-  return {records_.data() + first * tree_.schema().record_size,
-          spacings_.as<std::uint8_t>() + first, gaps_.as<Level>() + first, count};
+  return {columns_[0].memory.data() + first * columns_[0].size,
+          columns_[1].memory.as<std::uint8_t>() + first, columns_[2].memory.as<Level>() + first,
+          columns_[3].memory.as<float>() + first, count};
 }
 
 void ForestStack::push_leaf(std::size_t count) {
   const OrderedPoints leaf = above_top(count);
-  const Schema& schema = tree_.schema();
-  const Box bounds = measure_leaf(schema, tree_.lattice, {leaf.records, count * schema.record_size},
-                                  leaf.spacings);
+  const Schema& schema = layer_.schema();
+  const Box bounds = measure_leaf(schema, layer_.lattice,
+                                  {leaf.records, count * schema.record_size}, leaf.spacings);
   const std::uint32_t node =
-      tree_.writer.add_leaf({leaf.records, {leaf.spacings, count}}, bounds, workspace_);
+      layer_.writer.add_leaf({leaf.records, {leaf.spacings, count}}, bounds, workspace_);
+  weigh(schema, leaf);
   forests_.push_back({.roots = {node}, .points = count, .bounds = bounds});
   size_ += count;
 }
 
 // Moves all points from `from` up.
 void ForestStack::move_points(std::size_t from, std::size_t to) {
-  const OrderedPoints source = at(from, size_ - from);
-  const OrderedPoints target = at(to, source.count);
-  std::memmove(target.records, source.records, source.count * tree_.schema().record_size);
-  std::memmove(target.spacings, source.spacings, source.count);
-  std::memmove(target.gaps, source.gaps, source.count);
-  size_ = to + source.count;
+  for (const auto& [memory, size] : columns_) {
+    std::memmove(memory.data() + to * size, memory.data() + from * size, (size_ - from) * size);
+  }
+  size_ = size_ - from + to;
 }
 
 // `forest` has its points from `first` on. Those above them move down.
@@ -73,17 +85,17 @@ void ForestStack::give_parent(Forest& forest, std::size_t first) {
   const OrderedPoints points = at(first, forest.points);
   const Level level = parent_level(points, forest.level);
   const std::size_t count =
-      coarsen(points, {tree_.schema(), tree_.lattice, level, forest.bounds, tree_.blend_colors});
-  const std::uint32_t parent = tree_.writer.add_parent({points.records, {points.spacings, count}},
-                                                       side_of(level) * tree_.lattice.unit,
-                                                       std::move(forest.roots), workspace_);
+      coarsen(points, {layer_.schema(), layer_.lattice, level, forest.bounds, layer_.color_depth});
+  const std::uint32_t parent = layer_.writer.add_parent(
+      {points.records, {points.spacings, count}, points.weights},
+      side_of(level) * layer_.lattice.unit, std::move(forest.roots), workspace_);
   forest = {.roots = {parent}, .points = count, .level = level, .bounds = forest.bounds};
   move_points(first + points.count, first + count);
 }
 
 // Null once one parent would do for both.
 Forest* ForestStack::next_to_get_a_parent(Forest& lower, Forest& upper) const {
-  const std::size_t capacity = tree_.capacity();
+  const std::size_t capacity = layer_.capacity();
   const OrderedPoints both = at(size_ - upper.points - lower.points, upper.points + lower.points);
   const Level level = parent_level(both, std::max(lower.level, upper.level));
   const auto would_skip_a_step = [&](const Forest& side, std::size_t first) {
@@ -121,34 +133,31 @@ Forest ForestStack::pop(std::vector<std::byte>& points) {
   Forest forest = std::move(forests_.back());
   forests_.pop_back();
   size_ -= forest.points;
-  const OrderedPoints from = above_top(forest.points);
-  const std::size_t record_size = tree_.schema().record_size;
   points.clear();
-  points.reserve(from.count * (record_size + 2));
-  const auto append = [&](const void* data, std::size_t size) {
-    const auto* bytes = static_cast<const std::byte*>(data);
-    points.insert(points.end(), bytes, bytes + size);
-  };
-  append(from.spacings, from.count);
-  append(from.gaps, from.count);
-  append(from.records, from.count * record_size);
+  points.reserve(forest.points * (columns_[0].size + 2 + sizeof(float)));
+  for (const auto& [memory, size] : columns_) {
+    const auto column = memory.bytes().subspan(size_ * size, forest.points * size);
+    points.insert(points.end(), column.begin(), column.end());
+  }
   return forest;
 }
 
 void ForestStack::push(Forest forest, std::span<const std::byte> points, bool beneath) {
   const std::size_t first = size_ - (beneath ? forests_.back().points : 0);
   move_points(first, first + forest.points);
-  const OrderedPoints to = at(first, forest.points);
-  std::memcpy(to.spacings, points.data(), to.count);
-  std::memcpy(to.gaps, &points[to.count], to.count);
-  std::memcpy(to.records, &points[2 * to.count], to.count * tree_.schema().record_size);
+  for (const auto& [memory, size] : columns_) {
+    std::memcpy(memory.data() + first * size, points.data(), forest.points * size);
+    points = points.subspan(forest.points * size);
+  }
   forests_.insert(forests_.end() - (beneath ? 1 : 0), std::move(forest));
 }
 
-std::uint32_t ForestStack::root() {
+void ForestStack::finish_slice() {
   Forest& forest = forests_.back();
   if (forest.roots.size() > 1) give_parent(forest, size_ - forest.points);
-  return forest.roots.front();
+  size_ -= forest.points;
+  layer_.add_slice(above_top(1).records, forest.roots.front());
+  forests_.pop_back();
 }
 
 }  // namespace lodestream::tiler

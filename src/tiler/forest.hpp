@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -7,6 +8,7 @@
 #include "base/pages.hpp"
 #include "store/layer_writer.hpp"
 #include "tiler/coarsen.hpp"
+#include "tiler/layer_build.hpp"
 
 namespace lodestream::tiler {
 
@@ -16,16 +18,6 @@ struct Forest {
   std::size_t points = 0;
   Level level = 0;  ///< of the coarsest cubes that any root's points stand for
   Box bounds;       ///< of the finest points, as their records hold them
-};
-
-/// What is the same for every thread that builds a layer.
-struct Tree {
-  store::LayerWriter& writer;
-  Lattice lattice;
-  bool blend_colors = true;
-
-  [[nodiscard]] const Schema& schema() const { return writer.manifest().schema; }
-  [[nodiscard]] std::size_t capacity() const { return writer.manifest().capacity; }
 };
 
 /// Grows a tree from the leaves up, as a recursive split of space unwinds: push the forests of the
@@ -38,7 +30,7 @@ class ForestStack {
   static constexpr std::size_t kMaxForestNodes = 8;
 
   /// `max_points` is the most that will be on the stack at once.
-  ForestStack(const Tree& tree, std::size_t max_points);
+  ForestStack(LayerBuild& layer, std::size_t max_points);
 
   /// Room for a leaf on top. Fill its records and gaps, then call `push_leaf`.
   [[nodiscard]] OrderedPoints above_top(std::size_t count) const { return at(size_, count); }
@@ -52,8 +44,8 @@ class ForestStack {
   /// With `beneath`, the forest goes under the top one.
   void push(Forest forest, std::span<const std::byte> points, bool beneath = false);
 
-  /// Makes a single node of the top forest, and returns its handle.
-  [[nodiscard]] std::uint32_t root();
+  /// Makes a single node of the top forest, which is a whole slice, and hands it to the layer.
+  void finish_slice();
 
  private:
   [[nodiscard]] OrderedPoints at(std::size_t first, std::size_t count) const;
@@ -61,11 +53,13 @@ class ForestStack {
   void move_points(std::size_t from, std::size_t to);
   void give_parent(Forest& forest, std::size_t first);
 
-  const Tree& tree_;
+  LayerBuild& layer_;
   store::LayerWriter::Workspace workspace_;
-  Pages records_;
-  Pages spacings_;
-  Pages gaps_;
+  struct Column {
+    Pages memory;
+    std::size_t size;  // of one point's entry
+  };
+  std::array<Column, 4> columns_;  // those of `OrderedPoints`
   std::size_t size_ = 0;
   std::vector<Forest> forests_;
 };

@@ -92,23 +92,6 @@ std::size_t count_at_least(const Level* levels, std::size_t count, Level least) 
   return found;
 }
 
-std::size_t find_at_least(std::span<const Level> levels, std::size_t first, Level least,
-                          std::size_t most, std::uint32_t* indices) {
-  const hn::CappedTag<std::int32_t, kFindSlack> d;
-  const hn::Rebind<Level, decltype(d)> narrow;
-  std::size_t found = 0;
-  std::size_t i = first;
-  for (; found < most && i + hn::Lanes(d) <= levels.size(); i += hn::Lanes(d)) {
-    const auto enough = hn::Ge(hn::PromoteTo(d, hn::LoadU(narrow, &levels[i])), hn::Set(d, least));
-    hn::StoreU(hn::Compress(hn::Iota(d, i), enough), d, reinterpret_cast<int*>(indices + found));
-    found += hn::CountTrue(d, enough);
-  }
-  for (; found < most && i < levels.size(); ++i) {
-    if (levels[i] >= least) indices[found++] = static_cast<std::uint32_t>(i);
-  }
-  return std::min(found, most);
-}
-
 std::optional<double> mean_log_distance(const Positions& positions, const glm::dvec3& scale,
                                         std::size_t lag) {
   const Doubles d;
@@ -148,7 +131,6 @@ HWY_EXPORT(bounds_of);
 HWY_EXPORT(set_cells);
 HWY_EXPORT(find_gaps);
 HWY_EXPORT(count_at_least);
-HWY_EXPORT(find_at_least);
 HWY_EXPORT(mean_log_distance);
 
 Box bounds_of(const Positions& positions) {
@@ -166,11 +148,6 @@ void find_gaps(std::span<const Key> keys, Level cell_level, Level* gaps) {
 
 std::size_t count_at_least(std::span<const Level> levels, Level least) {
   return HWY_DYNAMIC_DISPATCH(count_at_least)(levels.data(), levels.size(), least);
-}
-
-std::size_t find_at_least(std::span<const Level> levels, std::size_t first, Level least,
-                          std::size_t most, std::uint32_t* indices) {
-  return HWY_DYNAMIC_DISPATCH(find_at_least)(levels, first, least, most, indices);
 }
 
 std::optional<double> mean_log_distance(const Positions& positions, const glm::dvec3& scale,

@@ -28,12 +28,6 @@ void find_gaps(std::span<const Key> keys, Level cell_level, Level* gaps);
 
 [[nodiscard]] std::size_t count_at_least(std::span<const Level> levels, Level least);
 
-/// Lists the first `most` indices, from `first` on, of levels that are `least` or more, and returns
-/// their number. It may write `kFindSlack` more.
-inline constexpr std::size_t kFindSlack = 16;
-[[nodiscard]] std::size_t find_at_least(std::span<const Level> levels, std::size_t first,
-                                        Level least, std::size_t most, std::uint32_t* indices);
-
 /// The mean of log2 of the distance, scaled by `scale`, from each point to the one `lag` places on.
 /// Distances of 0 are left out; if there is no other, there is no mean.
 [[nodiscard]] std::optional<double> mean_log_distance(const Positions& positions,

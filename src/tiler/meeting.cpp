@@ -36,6 +36,10 @@ Meeting::Waiting Meeting::unpark(std::uint32_t part) {
 void Meeting::arrive(std::size_t bucket, bool empty, ForestStack& stack) {
   const auto parts = cut_.parts();
   for (std::uint32_t part = cut_.part_of(bucket);; part = parts[part].parent) {
+    if (parts[part].scope == Cut::Scope::whole_slice) {
+      if (!empty) stack.finish_slice();
+      return;
+    }
     const std::uint32_t parent = parts[part].parent;
     const bool is_lower = parent != Cut::kNone && parts[parent].lower == part;
     const std::uint32_t sibling = is_lower ? part + 1 : part - 1;

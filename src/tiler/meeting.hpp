@@ -13,7 +13,8 @@
 namespace lodestream::tiler {
 
 /// Joins the forests of a cut's buckets up its tree, in whatever order they are finished. The
-/// thread that finishes the second side of a branch joins the two and carries on upward.
+/// thread that finishes the second side of a branch joins the two and carries on upward, until
+/// it has a whole slice.
 class Meeting {
  public:
   Meeting(const Cut& cut, Scratch& scratch) : cut_(cut), scratch_(scratch) {}
@@ -22,7 +23,7 @@ class Meeting {
   /// Once for each bucket; calls with different stacks may run together.
   void arrive(std::size_t bucket, bool empty, ForestStack& stack);
 
-  /// Once all have arrived, pushes the forest of the whole cut.
+  /// Once all have arrived, pushes the forest of the whole cut, if that lies within one slice.
   void collect(ForestStack& stack);
 
  private:

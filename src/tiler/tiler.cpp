@@ -2,8 +2,9 @@
 
 #include <bit>
 #include <memory>
-#include <set>
+#include <utility>
 
+#include "base/fail.hpp"
 #include "base/workers.hpp"
 #include "tiler/bucket_tiler.hpp"
 #include "tiler/buckets.hpp"
@@ -17,7 +18,6 @@ constexpr std::size_t kNodeBytes = 5 << 19;
 // Buckets are aimed well under their limit, since a sample only estimates them.
 constexpr std::size_t kBucketNodes = 6;
 constexpr double kMaxBucketsInAPass = 1024;
-constexpr std::size_t kLayerSampleSize = 16384;
 
 std::uint32_t capacity_for(const Schema& schema) {
   return static_cast<std::uint32_t>(
@@ -27,7 +27,7 @@ std::uint32_t capacity_for(const Schema& schema) {
 // A bucket's records and keys, the forests that wait on its stack, and the planes of one node.
 std::uint64_t memory_per_worker(const Schema& schema, std::size_t capacity) {
   const std::size_t per_point = BucketTiler::kMaxBucketNodes * (schema.record_size + sizeof(Key)) +
-                                (ForestStack::kMaxForestNodes + 2) * (schema.record_size + 2);
+                                (ForestStack::kMaxForestNodes + 2) * (schema.record_size + 6);
   return std::max(per_point * capacity, Buckets::kMaxBatchSize * 5 / 2);
 }
 
@@ -39,85 +39,53 @@ double buckets_wanted(std::uint64_t count, std::size_t capacity) {
   return std::pow(needed, 1 / std::ceil(std::log(needed) / std::log(kMaxBucketsInAPass)));
 }
 
-std::vector<glm::dvec3> sample_positions(const RecordSource& source, double buckets) {
-  const auto wanted = std::max<std::size_t>(4096, static_cast<std::size_t>(32 * buckets));
-  return positions_of(source.schema(), source.sample(wanted));
+std::vector<std::byte> sample_of(const RecordSource& source, std::size_t capacity) {
+  const auto for_buckets = static_cast<std::size_t>(32 * buckets_wanted(source.count(), capacity));
+  // Telling steps from a continuum takes more, and so does a slice's share of the buckets.
+  const std::size_t least = source.schema().dimensions.empty() ? 4096 : 49152;
+  return source.sample(std::max(least, for_buckets));
 }
 
-class LayerBuilder {
+class Tiler {
  public:
-  LayerBuilder(Tree& tree, const zarr::Destination& destination, const Settings& settings,
-               Monitor& monitor)
-      : tree_(tree),
+  Tiler(LayerBuild& layer, const zarr::Destination& destination, const Settings& settings,
+        Monitor& monitor)
+      : layer_(layer),
         monitor_(monitor),
-        worker_memory_(memory_per_worker(tree.schema(), tree.capacity())),
+        worker_memory_(memory_per_worker(layer.schema(), layer.capacity())),
         workers_(static_cast<unsigned>(std::clamp<std::uint64_t>(
             settings.memory / worker_memory_, 1,
             settings.threads != 0 ? settings.threads : available_threads()))),
         scratch_(scratch_memory(settings.memory), settings.scratch, destination.shown_as),
         tilers_(workers_.count()) {}
 
-  store::LayerManifest build(const RecordSource& source, std::vector<glm::dvec3> sample) {
-    build_forest(source, std::move(sample), true);
-    const std::uint32_t root = tiler(0).forests().root();
-    retire_tilers();
-
-    std::ranges::sort(sample_);
-    sample_.resize(std::min(sample_.size(), tree_.capacity()));
-    std::string records;
-    std::vector<std::uint8_t> spacings;
-    for (const std::string& point : sample_) {
-      records.append(point, 0, point.size() - 1);
-      spacings.push_back(static_cast<std::uint8_t>(point.back()));
-    }
-    return tree_.writer.finish(root, {reinterpret_cast<const std::byte*>(records.data()), spacings},
-                               source.header());
-  }
-
- private:
-  [[nodiscard]] std::uint64_t count() const { return tree_.writer.manifest().count; }
-
-  [[nodiscard]] std::size_t scratch_memory(std::uint64_t memory) const {
-    const std::uint64_t left = memory - std::min(memory, workers_.count() * worker_memory_);
-    return std::min(left, count() * tree_.schema().record_size);
-  }
-
-  BucketTiler& tiler(unsigned worker) {
-    if (!tilers_[worker]) {
-      const std::uint64_t wanted = std::min(kLayerSampleSize, tree_.capacity() / 2);
-      tilers_[worker] = std::make_unique<BucketTiler>(tree_, (count() + wanted - 1) / wanted);
-    }
-    return *tilers_[worker];
-  }
-
-  // Sorting and tiling take turns with the workers' memory.
-  void retire_tilers() {
-    for (auto& tiler : tilers_) {
-      if (tiler) sample_.insert(sample_.end(), tiler->sample().begin(), tiler->sample().end());
-      tiler.reset();
-    }
-  }
-
-  // Leaves the forest of all of `source` on the stack of worker 0.
-  void build_forest(const RecordSource& source, std::vector<glm::dvec3> sample, bool is_input) {
-    const Cut cut(std::move(sample), tree_.lattice,
-                  1 / buckets_wanted(source.count(), tree_.capacity()));
-    retire_tilers();
+  // Finishes the slices of `source`. If it is only part of one, leaves its forest with worker 0.
+  void tile(const RecordSource& source, std::vector<std::byte> sample, Cut::Scope scope) {
+    const Cut cut(layer_, std::exchange(sample, {}),
+                  1 / buckets_wanted(source.count(), layer_.capacity()), scope);
+    for (auto& tiler : tilers_) tiler.reset();  // sorting and tiling take turns with the memory
+    const bool is_input = count_ == 0;
     Buckets buckets(source, cut, scratch_, workers_, monitor_, is_input ? "Reading" : "");
-    if (is_input) note_color_depths(source.color_depths());
+    if (is_input) {
+      for (std::size_t i = 0; i < cut.bucket_count(); ++i) count_ += buckets.count(i);
+      layer_.learn(source, count_);
+    }
 
     Meeting meeting(cut, scratch_);
+    const auto holds_slices = [&](std::size_t bucket) {
+      return cut.parts()[cut.part_of(bucket)].scope == Cut::Scope::slices;
+    };
     std::vector<std::size_t> small;
     for (std::size_t bucket = 0; bucket < cut.bucket_count(); ++bucket) {
-      if (buckets.count(bucket) <= BucketTiler::kMaxBucketNodes * tree_.capacity()) {
+      if (buckets.count(bucket) <= BucketTiler::kMaxBucketNodes * layer_.capacity()) {
         small.push_back(bucket);
         continue;
       }
       const auto part = buckets.as_source(bucket);
-      const double wanted = buckets_wanted(part->count(), tree_.capacity());
-      build_forest(*part, sample_positions(*part, wanted), false);
+      tile(*part, sample_of(*part, layer_.capacity()),
+           holds_slices(bucket) ? Cut::Scope::slices : Cut::Scope::part_of_slice);
       buckets.release(bucket);
-      meeting.arrive(bucket, false, tiler(0).forests());
+      if (!holds_slices(bucket)) meeting.arrive(bucket, false, tiler(0).forests());
     }
     workers_.for_each(small.size(), [&](std::size_t index, unsigned worker) {
       monitor_.throw_if_cancelled();
@@ -126,26 +94,36 @@ class LayerBuilder {
       BucketTiler& own = tiler(worker);
       buckets.read(bucket, own.records());
       buckets.release(bucket);
-      if (points > 0) own.tile(points);
-      meeting.arrive(bucket, points == 0, own.forests());
-      monitor_.progress("Building", tiled_ += points, count());
+      layer_.renumber_labels(own.records(), points);
+      if (holds_slices(bucket)) {
+        own.tile_slices(points);
+      } else {
+        if (points > 0) own.tile(points);
+        meeting.arrive(bucket, points == 0, own.forests());
+      }
+      if (points > 0) monitor_.progress("Building", tiled_ += points, count_);
     });
-    meeting.collect(tiler(0).forests());
+    if (scope == Cut::Scope::part_of_slice) meeting.collect(tiler(0).forests());
   }
 
-  // Numbers on different scales have no mean.
-  void note_color_depths(std::vector<std::uint8_t> depths) {
-    tree_.blend_colors = std::set(depths.begin(), depths.end()).size() == 1;
-    tree_.writer.set_color_depths(std::move(depths));
+ private:
+  [[nodiscard]] std::size_t scratch_memory(std::uint64_t memory) const {
+    const std::uint64_t left = memory - std::min(memory, workers_.count() * worker_memory_);
+    return std::min(left, layer_.writer.manifest().count * layer_.schema().record_size);
   }
 
-  Tree& tree_;
+  BucketTiler& tiler(unsigned worker) {
+    if (!tilers_[worker]) tilers_[worker] = std::make_unique<BucketTiler>(layer_);
+    return *tilers_[worker];
+  }
+
+  LayerBuild& layer_;
   Monitor& monitor_;
   std::uint64_t worker_memory_;
   Workers workers_;
   Scratch scratch_;
   std::vector<std::unique_ptr<BucketTiler>> tilers_;
-  std::vector<std::string> sample_;
+  std::uint64_t count_ = 0;
   std::atomic<std::uint64_t> tiled_ = 0;
 };
 
@@ -155,16 +133,27 @@ store::LayerManifest build_layer(const RecordSource& source, const zarr::Destina
                                  const Settings& settings, Monitor& monitor) {
   store::LayerManifest layer;
   layer.schema = source.schema();
+  layer.schema.stretch *= settings.scale;
   layer.count = source.count();
   layer.capacity =
       settings.node_capacity != 0 ? settings.node_capacity : capacity_for(layer.schema);
-  auto sample = sample_positions(source, buckets_wanted(layer.count, layer.capacity));
-  const Lattice lattice = Lattice::around(sample, layer.schema);
+  std::vector<std::byte> sample = sample_of(source, layer.capacity);
+  if (sample.empty()) fail("{}: no row has finite coordinates; check --columns", settings.name);
+  layer.dimensions = judge_dimensions(layer.schema, sample, settings.kinds);
+  layer.slice_count = static_cast<std::uint32_t>(count_slices(layer, sample));
+  if (settings.node_capacity == 0) {  // a slot takes time to fill up however few its points
+    const std::uint64_t ample = std::max<std::uint64_t>(4 * layer.count / layer.slice_count, 4096);
+    layer.capacity =
+        static_cast<std::uint32_t>(std::min<std::uint64_t>(layer.capacity, std::bit_ceil(ample)));
+  }
+  const Lattice lattice = Lattice::around(positions_of(layer.schema, sample), layer.schema);
   layer.spacing_unit = lattice.unit;
 
-  store::LayerWriter writer(destination, std::move(layer));
-  Tree tree{writer, lattice};
-  return LayerBuilder(tree, destination, settings, monitor).build(source, std::move(sample));
+  LayerBuild build(destination, std::move(layer), lattice, settings.name);
+  Tiler(build, destination, settings, monitor)
+      .tile(source, std::move(sample),
+            build.slicing.empty() ? Cut::Scope::whole_slice : Cut::Scope::slices);
+  return build.finish(source);
 }
 
 }  // namespace lodestream::tiler

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
+#include <string>
 
 #include "lodestream/monitor.hpp"
 #include "scene/record_source.hpp"
@@ -19,11 +21,16 @@ struct Settings {
   std::filesystem::path scratch;
   /// The most points in a node, a power of two from 256; 0 chooses by the size of a record.
   std::uint32_t node_capacity = 0;
+  /// What messages call the source.
+  std::string name{};
+  /// Multiplies the stretch of the source.
+  glm::dvec3 scale{1};
+  /// The kinds of dimensions, by name, where they are not to be judged from their values.
+  std::map<std::string, DimensionKind> kinds{};
 };
 
-/// Builds the level-of-detail tree of `source`, which is read once, as a layer at `destination`.
-/// The tree and its points are the same for any `memory` and `threads`.
-/// @pre `source.count() > 0`
+/// Builds a level-of-detail tree for each slice of `source`, which is read once, as a layer at
+/// `destination`. The tree and its points are the same for any `memory` and `threads`.
 [[nodiscard]] store::LayerManifest build_layer(const RecordSource& source,
                                                const zarr::Destination& destination,
                                                const Settings& settings, Monitor& monitor);

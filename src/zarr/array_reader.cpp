@@ -24,6 +24,9 @@ class Folder final : public Storage {
   }
 
   void read(const std::string& key, std::int64_t offset, std::span<std::byte> into) const override {
+    std::error_code error;
+    if (!std::filesystem::exists(root_ / key, error) && !error)
+      fail_damaged(name_of(key), "missing");
     const File file = File::open(root_ / key);
     if (offset < 0) offset += static_cast<std::int64_t>(file.size());
     file.read(offset < 0 ? 0 : static_cast<std::uint64_t>(offset), into);

@@ -34,7 +34,7 @@ class Storage {
 /// The hierarchy in a local folder.
 [[nodiscard]] std::shared_ptr<Storage> open_folder(const std::filesystem::path& root);
 
-/// Reads the chunks of an array in which every chunk was written. Calls may run together.
+/// Reads the chunks that were written of an array. Calls may run together.
 class ArrayReader {
  public:
   ArrayReader(std::shared_ptr<const Storage> storage, std::string path, ArrayLayout layout);

@@ -43,7 +43,7 @@ void ArrayWriter::write(std::uint64_t chunk, std::span<const std::byte> stored) 
   }
   Shard& shard = found->second;
   const std::uint64_t offset = std::exchange(shard.end, shard.end + stored.size());
-  shard.index[chunk % per_shard] = {offset, stored.size()};
+  if (!stored.empty()) shard.index[chunk % per_shard] = {offset, stored.size()};
   lock.unlock();
 
   shard.file.write(offset, stored);

@@ -36,7 +36,7 @@ class ArrayWriter {
 
   [[nodiscard]] const ArrayLayout& layout() const { return layout_; }
 
-  /// `stored` comes from `ChunkCodec::encode`.
+  /// `stored` comes from `ChunkCodec::encode`. If it is empty, the chunk is left out.
   void write(std::uint64_t chunk, std::span<const std::byte> stored);
 
   /// Closes the shards that are not full and writes the metadata.

@@ -1,0 +1,55 @@
+#include "tiler/dimensions.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "scene/statistics.hpp"
+
+namespace lodestream::tiler {
+namespace {
+
+DimensionKind kind_of(const Field& field, std::size_t record_size,
+                      std::span<const std::byte> sample) {
+  std::vector<double> values;
+  for (std::size_t at = 0; at < sample.size(); at += record_size) {
+    values.push_back(field.read(&sample[at]) * field.scale + field.shift);
+  }
+  const std::size_t count = values.size();
+  std::ranges::sort(values);
+  values.erase(std::ranges::unique(values).begin(), values.end());
+  const bool whole = std::ranges::all_of(values, [](double x) { return x == std::floor(x); }) &&
+                     values.back() - values.front() < store::kMaxSlices;
+  const bool discrete = whole || 4 * values.size() <= count ||
+                        (values.size() < store::kMaxSlices && even_step(values).has_value());
+  return discrete ? DimensionKind::discrete : DimensionKind::continuous;
+}
+
+}  // namespace
+
+std::vector<store::Dimension> judge_dimensions(const Schema& schema,
+                                               std::span<const std::byte> sample,
+                                               const std::map<std::string, DimensionKind>& stated) {
+  std::vector<store::Dimension> dimensions;
+  for (const std::string& name : schema.dimensions) {
+    const Field& field = *schema.find(name);
+    const auto found = stated.find(name);
+    const DimensionKind kind = field.categorical       ? DimensionKind::categorical
+                               : found != stated.end() ? found->second
+                                                       : kind_of(field, schema.record_size, sample);
+    dimensions.push_back({static_cast<std::uint32_t>(&field - schema.fields.data()), kind});
+  }
+  return dimensions;
+}
+
+std::size_t count_slices(const store::LayerManifest& layer, std::span<const std::byte> sample) {
+  const auto fields = layer.slicing_fields();
+  std::vector<double> coordinates(fields.size());
+  std::set<std::vector<double>> slices;
+  for (std::size_t at = 0; at < sample.size(); at += layer.schema.record_size) {
+    if (read_slice(fields, &sample[at], coordinates) || at == 0) slices.insert(coordinates);
+  }
+  return slices.size();
+}
+
+}  // namespace lodestream::tiler
