@@ -33,6 +33,8 @@ lint: configure-release
 	$(BIN)/ruff check
 	$(BIN)/mypy
 	scripts/tidy.sh build
+	$(BIN)/clang-tidy --quiet --checks=-readability-identifier-naming --header-filter='\.h$$' \
+	  $(filter %.c,$(CXX_FILES)) -- -std=c99 -Iinclude
 
 format: environment
 	@$(BIN)/clang-format -i $(CXX_FILES)

@@ -2,8 +2,10 @@
 //
 //     lod_select groups COUNT [BUDGET_SHARE]    # ladders of five levels, about half in view
 //     lod_select tree BRANCHES                  # a million groups, 10,000 of them open; 4 or 8
+//     lod_select play|film LAYERS SLICES NODES  # a step each frame, in a viewer or a capture
 //
-// `seconds` is the mean over one turn of the orbit, with loads answered between frames.
+// `seconds` is the mean over one turn of the orbit or up to 2,000 steps,
+// with loads answered between frames.
 
 #include <chrono>
 #include <cmath>
@@ -186,6 +188,64 @@ void time_tree(unsigned branches) {
   print(timing, ids.size(), open(timing));
 }
 
+/// A root, and `nodes - 1` children that it always opens to.
+NodeId add_steps(Registry& registry, std::uint32_t slices, std::uint32_t nodes, bool first_empty) {
+  std::vector<TreeNode> roots(slices, {.box = {{-1, -1, -1}, {1, 1, 1}},
+                                       .error = 1,
+                                       .bytes = 1000,
+                                       .count = 100,
+                                       .has_children = nodes > 1});
+  if (first_empty) roots.front() = {};
+  return registry.add_slices(roots, 2);
+}
+
+/// Plays through the slices of one layer, or else through layers whose second slice is a step,
+/// with two steps prefetched and room for 50.
+void time_steps(Mode mode, std::uint32_t layer_count, std::uint32_t slices, std::uint32_t nodes) {
+  CountingPool pool(Bytes{50'000} * nodes);
+  Registry registry(pool, mode, kSettings);
+  std::vector<SliceChoice> steps;
+  for (std::uint32_t i = 0; i < layer_count; ++i) {
+    const NodeId layer = add_steps(registry, slices, nodes, layer_count > 1);
+    for (std::uint32_t slice = layer_count > 1 ? 1 : 0; slice < slices; ++slice) {
+      steps.push_back({layer, slice});
+    }
+  }
+  const std::vector<TreeNode> children(
+      nodes - 1, {.box = {{-1, -1, -1}, {1, 1, 1}}, .bytes = 1000, .count = 100});
+  const auto supply = [&](std::span<const Expansion> expansions) {
+    for (const Expansion& expansion : expansions) registry.add_children(expansion.node, children);
+    return !expansions.empty();
+  };
+  const auto answer = [&](const Plan& plan) {
+    for (const Load& load : plan.load) registry.commit(load.id);
+    supply(plan.expand);
+    return plan.state;
+  };
+
+  const std::size_t frames = std::min<std::size_t>(2 * steps.size(), 2000);
+  const auto start = std::chrono::steady_clock::now();
+  for (std::size_t number = 0; number < frames; ++number) {
+    std::array<View, 3> views;
+    for (std::size_t i = 0; i < views.size(); ++i) {
+      views[i] = {{.eye = {0, 0, 3}, .width = 1920, .height = 1080},
+                  {&steps[(number + i) % steps.size()], 1}};
+    }
+    const Frame frame{.time = static_cast<double>(number) / 30,
+                      .views = std::span(views).first(1),
+                      .upcoming = std::span(views).last(2),
+                      .playing = true};
+    if (mode == Mode::viewer) {
+      answer(registry.evaluate(frame));
+    } else {
+      while (supply(registry.advance(frame))) continue;
+      while (answer(registry.poll(0)) == State::loading) continue;
+    }
+  }
+  const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+  std::printf("{\"seconds\": %.4g}\n", taken.count() / static_cast<double>(frames));
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -194,9 +254,14 @@ int main(int argc, char** argv) {
     time_groups(std::stoul(argv[2]), argc > 3 ? std::stod(argv[3]) : 1);
   } else if (scene == "tree") {
     time_tree(std::stoul(argv[2]) == 8 ? 8 : 4);
+  } else if ((scene == "play" || scene == "film") && argc == 5) {
+    time_steps(scene == "play" ? Mode::viewer : Mode::capture, std::stoul(argv[2]),
+               std::stoul(argv[3]), std::stoul(argv[4]));
   } else {
-    std::fputs("usage: lod_select groups COUNT [BUDGET_SHARE] | lod_select tree BRANCHES\n",
-               stderr);
+    std::fputs(
+        "usage: lod_select groups COUNT [BUDGET_SHARE] | tree BRANCHES"
+        " | play|film LAYERS SLICES NODES\n",
+        stderr);
     return 2;
   }
 }

@@ -157,7 +157,7 @@ lod_node lod_add_group(lod_registry* registry, lod_node parent, uint32_t in_leve
                        uint32_t default_level);
 lod_node lod_add_partition(lod_registry* registry, lod_node parent, uint32_t in_level,
                            const lod_box* box);
-/* One root makes a tree, several a set of slices. */
+/* One root makes a tree, several a set of slices, in which an all-zero root is empty. */
 lod_node lod_add_trees(lod_registry* registry, lod_node parent, uint32_t in_level,
                        const lod_tree_node* roots, size_t count, uint32_t levels);
 bool lod_add_children(lod_registry* registry, lod_node node, const lod_tree_node* children,

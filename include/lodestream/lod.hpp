@@ -72,7 +72,8 @@ class Registry {
   /// A tree `levels` deep, the root included. Each node with children is a `footprint` group of
   /// two levels: its own geometry, and its children.
   NodeId add_tree(const TreeNode& root, std::uint32_t levels, const Placement& where = {});
-  /// One tree per discrete slice, of which each view shows one: see `View::slices`.
+  /// One tree per discrete slice, of which each view shows one: see `View::slices`. A root
+  /// without bytes, elements or children stands for an empty slice, and is never loaded or drawn.
   NodeId add_slices(std::span<const TreeNode> roots, std::uint32_t levels,
                     const Placement& where = {});
   /// Supplies the children of a tree node, at least one, asked for or not. Returns their ids, or

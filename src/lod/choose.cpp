@@ -81,7 +81,7 @@ bool Viewpoint::has_picture(NodeIndex node) const {
 bool Viewpoint::ready(NodeIndex node, LevelNo level) const {
   const LevelIndex at = index_.nodes[node].first_level + level;
   if (index_.levels[at].leaf) return index_.levels[at].ready || residency_ != Residency::real;
-  if (!open_levels_[at]) return false;
+  if (!is_open(at)) return false;
   if (residency_ != Residency::real) return true;
   const std::vector<NodeIndex>& children = index_.children(at);
   if (index_.nodes[node].kind == Kind::tree) {
@@ -231,13 +231,32 @@ LevelNo Viewpoint::choose_level(NodeIndex node) {
   return choice;
 }
 
-/// The same for a set of slices, where the whole of the old slice is the held level.
+bool Viewpoint::leads_slice(NodeIndex node) const {
+  const Node& root = index_.nodes[node];
+  const NodeState& layer = states_[root.parent];
+  return index_.nodes[root.parent].kind == Kind::slices && layer.wanted &&
+         layer.aspiration == root.parent_level;
+}
+
+/// Whether the slice is not up yet, but its root is on its way or has just arrived.
+bool Viewpoint::awaits_slice(NodeIndex node, LevelNo slice) const {
+  const LevelIndex level = index_.nodes[node].first_level + slice;
+  if (!is_open(level) || (states_[node].lit && states_[node].displayed == slice)) return false;
+  return std::ranges::any_of(index_.children(level), [&](NodeIndex root) {
+    return record(root, 0).loading || record(root, 0).ready;
+  });
+}
+
+/// The same for a set of slices, where the whole of the old slice is the held level. In a drag
+/// that outruns the loads, the aspiration stays on a slice until its root is in.
 LevelNo Viewpoint::choose_slice(NodeIndex node) {
   NodeState& state = states_[node];
-  const LevelNo next = state.aspiration = state.desired;
+  const bool lags = !ready(node, state.desired) && awaits_slice(node, state.aspiration);
+  const LevelNo next = lags ? state.aspiration : state.desired;
   const bool is_ready = ready(node, next);
+  state.aspiration = is_ready ? state.desired : next;
   const Summary arriving = summarise(node, next);
-  if (is_ready && arriving.arrived) {
+  if (is_ready && arriving.arrived && !lags) {
     state.hold_end = kInfinity;
     state.hold_spent = false;
     state.unsettled = false;

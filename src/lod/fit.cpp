@@ -10,7 +10,8 @@ namespace lodestream::lod {
 namespace {
 
 constexpr float kIncumbentBonus = 1.1F;
-constexpr std::size_t kLookAhead = 12;  // Siblings, which hides the wait for their levels.
+constexpr double kOffScreenShare = 0.05;  // What is beside the screen may be about to enter it.
+constexpr std::size_t kLookAhead = 12;    // Siblings, which hides the wait for their levels.
 
 }  // namespace
 
@@ -43,14 +44,32 @@ void Fitter::prefetch_steps(const Viewpoint& view, NodeIndex node) const {
   }
 }
 
+/// A tree node's box may be mostly empty or out of view. The nodes picked below it tell better
+/// which pixels its error falls on, and from how far.
+double Fitter::expose_tree(const Viewpoint& view, NodeIndex node) {
+  const LevelIndex below = index_.nodes[node].first_level + 1;
+  if (view.state(node).pick == 0 || index_.children(below).empty()) {
+    return exposures_[node] = view.exposure(node) * (view.on_screen(node) ? 1 : kOffScreenShare);
+  }
+  double sum = 0;
+  for (const NodeIndex child : index_.children(below)) sum += expose_tree(view, child);
+  return exposures_[node] = sum;
+}
+
 void Fitter::list_steps(Viewpoint& view, NodeIndex node, Rank ceiling) {
   const Node& group = index_.nodes[node];
   const NodeState& state = view.state(node);
   const LevelNo start = std::min(state.pick, group.eager);
+  double exposure = 0;
   if (state.pick == start) {
     view.set_grant(node, start);
   } else {
     groups_.push_back({&view, node, state.fitted, start});
+    if (group.kind != Kind::tree) {
+      exposure = view.exposure(node);
+    } else {
+      exposure = group.inner ? exposures_[node] : expose_tree(view, node);
+    }
   }
   Rank rank = ceiling;
   auto replaced = static_cast<std::uint32_t>(charges_.size());
@@ -59,8 +78,8 @@ void Fitter::list_steps(Viewpoint& view, NodeIndex node, Rank ceiling) {
     const auto first = static_cast<std::uint32_t>(charges_.size());
     const Bytes bytes = charge_level(view, group.first_level + level);
     // The bonus comes after the ceiling, or new steps would share in that of the step above.
-    rank.plain =
-        std::min(rank.plain, view.worth(node, level, bytes - std::min(bytes, bytes_before)));
+    const Bytes added = bytes - std::min(bytes, bytes_before);
+    rank.plain = std::min(rank.plain, view.worth(node, level, added, exposure));
     const bool granted = state.wanted && state.fitted >= level;
     rank.favoured = std::min(rank.favoured, granted ? rank.plain * kIncumbentBonus : rank.plain);
     order_.push_back(std::uint64_t{~std::bit_cast<std::uint32_t>(rank.favoured)} << 32 |
@@ -110,6 +129,7 @@ void Fitter::grant_steps(Bytes limit) {
 
 bool Fitter::fit(std::span<const std::unique_ptr<Viewpoint>> views, Bytes budget, double headroom) {
   tally_.grow(index_.levels.size());
+  exposures_.resize(index_.nodes.size());
   for (const auto& view : views) {
     if (view->lens()) charge_coarsest(*view, kTop);
   }

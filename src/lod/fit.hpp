@@ -44,6 +44,7 @@ class Fitter {
   Bytes charge_level(const Viewpoint& view, LevelIndex level);
   Bytes charge_coarsest(const Viewpoint& view, NodeIndex node);
   void prefetch_steps(const Viewpoint& view, NodeIndex node) const;
+  double expose_tree(const Viewpoint& view, NodeIndex node);
   void list_steps(Viewpoint& view, NodeIndex node, Rank ceiling);
   void sort_steps();
   void grant_steps(Bytes limit);
@@ -53,6 +54,7 @@ class Fitter {
   std::vector<Step> steps_;
   std::vector<Candidate> groups_;
   std::vector<std::uint64_t> order_, spare_;  // The rank, inverted, above the step's number.
+  std::vector<double> exposures_;             // By node, in the tree being listed.
   Tally tally_;
 };
 

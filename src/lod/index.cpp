@@ -307,8 +307,11 @@ NodeIndex Index::add_slices(std::span<const TreeNode> roots, std::uint32_t depth
   details[node].placed->tree_levels = std::clamp(depth, 1U, kMaxDepth);
   nodes[node].eager = kNoLevel;
   finish(node);
-  LevelNo slice = 0;
-  for (const TreeNode& root : roots) create_tree_node(root, node, slice++);
+  for (std::size_t slice = 0; slice < roots.size(); ++slice) {
+    const TreeNode& root = roots[slice];
+    if (root.bytes == 0 && root.count == 0 && !root.has_children) continue;
+    create_tree_node(root, node, static_cast<LevelNo>(slice));
+  }
   return node;
 }
 

@@ -1,6 +1,8 @@
 // The first stages of a frame: which nodes are open, what each picks, and what is wanted.
 
-#include <cmath>
+#include <iterator>
+#include <tuple>
+#include <utility>
 
 #include "lod/hysteresis.hpp"
 #include "lod/viewpoint.hpp"
@@ -22,6 +24,10 @@ WatchList::Traits traits_of(std::uint8_t list) {
 bool same(const Box& a, const Box& b) {
   return a.min == b.min && a.max == b.max;
 }
+
+constexpr auto kInSliceOrder = [](const SliceChoice& a, const SliceChoice& b) {
+  return std::tie(a.layer, a.slice) < std::tie(b.layer, b.slice);
+};
 
 /// What a node's pick means for the nodes in one of its levels.
 struct Standing {
@@ -48,25 +54,23 @@ Viewpoint::Viewpoint(Index& index, const Moment& moment, Demand& demand, Residen
 
 void Viewpoint::grow() {
   states_.resize(index_.nodes.size());
-  open_levels_.resize(index_.levels.size());
+  next_open_.resize(index_.levels.size(), kClosed);
   for (Worklist* list : {&waiting_, &dissolving_, &missing_, &resyncs_}) list->grow(states_.size());
 }
 
 void Viewpoint::aim(const View& view) {
   if (!has_area(view.camera)) return;
   camera_ = view.camera;
-  const auto same_choice = [](const SliceChoice& a, const SliceChoice& b) {
-    return a.layer == b.layer && a.slice == b.slice;
-  };
-  if (std::ranges::equal(view.slices, slices_, same_choice)) return;
-  for (const auto choices : {view.slices, std::span<const SliceChoice>(slices_)}) {
-    for (const SliceChoice& choice : choices) {
-      if (const NodeIndex layer = index_.find(choice.layer); layer != kNone) {
-        to_pick_.push_back(layer);
-      }
-    }
+  next_slices_.assign(view.slices.begin(), view.slices.end());
+  std::ranges::sort(next_slices_, kInSliceOrder);
+  changed_slices_.clear();
+  std::ranges::set_symmetric_difference(slices_, next_slices_, std::back_inserter(changed_slices_),
+                                        kInSliceOrder);
+  for (const SliceChoice& choice : changed_slices_) {
+    if (const NodeIndex layer = index_.find(choice.layer); layer != kNone)
+      to_pick_.push_back(layer);
   }
-  slices_.assign(view.slices.begin(), view.slices.end());
+  slices_.swap(next_slices_);
 }
 
 void Viewpoint::watch(NodeIndex node) {
@@ -95,13 +99,31 @@ void Viewpoint::open(NodeIndex node) {
   watch(node);
 }
 
+void Viewpoint::open_level(NodeIndex node, LevelNo level) {
+  const LevelIndex first = index_.nodes[node].first_level;
+  if (is_open(first + level) || index_.levels[first + level].leaf) return;
+  LevelNo* link = &states_[node].first_open;
+  while (*link < level) link = &next_open_[first + *link];
+  next_open_[first + level] = std::exchange(*link, level);
+  for (const NodeIndex child : index_.children(first + level)) open(child);
+}
+
+void Viewpoint::close_levels(NodeIndex node, const auto& closes) {
+  for (LevelNo* link = &states_[node].first_open; *link != kNoLevel;) {
+    const LevelIndex level = index_.nodes[node].first_level + *link;
+    if (closes(*link)) {
+      for (const NodeIndex child : index_.children(level)) close(child);
+      *link = std::exchange(next_open_[level], kClosed);
+    } else {
+      link = &next_open_[level];
+    }
+  }
+}
+
 void Viewpoint::close(NodeIndex node) {
   NodeState& state = states_[node];
   if (!state.open) return;
-  for_each_open_level(node, [&](LevelNo level, std::span<const NodeIndex> children) {
-    for (const NodeIndex child : children) close(child);
-    open_levels_[index_.nodes[node].first_level + level] = false;
-  });
+  close_levels(node, [](LevelNo) { return true; });
   count_pick(node, false);
   switch_off(node, 0);
   switch_off(node, 1);
@@ -115,15 +137,12 @@ bool Viewpoint::in_play(NodeIndex node, LevelNo level) const {
   const NodeState& state = states_[node];
   const LevelNo eager = index_.nodes[node].eager;
   return level == state.pick || level == eager || (level > eager && level < state.pick) ||
-         level == state.on[0] || level == state.on[1];
+         level == state.on[0] || level == state.on[1] ||
+         (eager == kNoLevel && level == state.aspiration);
 }
 
 void Viewpoint::close_idle_levels(NodeIndex node) {
-  for_each_open_level(node, [&](LevelNo level, std::span<const NodeIndex> children) {
-    if (in_play(node, level)) return;
-    for (const NodeIndex child : children) close(child);
-    open_levels_[index_.nodes[node].first_level + level] = false;
-  });
+  close_levels(node, [&](LevelNo level) { return !in_play(node, level); });
 }
 
 void Viewpoint::touch(NodeIndex node) {
@@ -145,9 +164,7 @@ void Viewpoint::touch_all() {
 
 void Viewpoint::added(NodeIndex node) {
   const Node& child = index_.nodes[node];
-  if (open_levels_[index_.nodes[child.parent].first_level + child.parent_level]) {
-    open(node);
-  }
+  if (is_open(index_.nodes[child.parent].first_level + child.parent_level)) open(node);
 }
 
 void Viewpoint::removing(NodeIndex node) {
@@ -168,6 +185,7 @@ void Viewpoint::reshaped(NodeIndex node) {
 }
 
 void Viewpoint::repick_below(NodeIndex root) {
+  if (root == kTop) last_lens_.reset();  // New settings are no move of the camera.
   for_each_open(root, [&](NodeIndex node) {
     to_pick_.push_back(node);
     touch(node);
@@ -200,8 +218,9 @@ LevelNo Viewpoint::next_pick(NodeIndex node, bool selecting) {
   NodeState& state = states_[node];
   if (group.levels == 1) return 0;
   if (group.kind == Kind::slices) {
-    const auto choice = std::ranges::find(slices_, index_.id_of(node), &SliceChoice::layer);
-    return choice != slices_.end() && choice->slice < group.levels
+    const NodeId layer = index_.id_of(node);
+    const auto choice = std::ranges::lower_bound(slices_, layer, {}, &SliceChoice::layer);
+    return choice != slices_.end() && choice->layer == layer && choice->slice < group.levels
                ? static_cast<LevelNo>(choice->slice)
                : 0;
   }
@@ -265,16 +284,17 @@ void Viewpoint::repick(NodeIndex node) {
   }
   state.selecting = standing.selecting;
   if (state.dirty) repicked_.push_back(node);
+  if (!group.has_subtree) return;
 
-  for (LevelNo number = 0; group.has_subtree && number < group.levels; ++number) {
-    const LevelIndex level = group.first_level + number;
-    if (open_levels_[level]) {
-      if (standing_in(group, state, number) == standing_in(group, before, number)) continue;
-      for (const NodeIndex child : index_.children(level)) repick(child);
-    } else if (in_play(node, number) && !index_.levels[level].leaf) {
-      open_levels_[level] = true;
-      for (const NodeIndex child : index_.children(level)) open(child);
-    }
+  for_each_open_level(node, [&](LevelNo level, std::span<const NodeIndex> children) {
+    if (standing_in(group, state, level) == standing_in(group, before, level)) return;
+    for (const NodeIndex child : children) repick(child);
+  });
+  open_level(node, pick);
+  // The fit starts from the eager level, and may stop anywhere on the way to the pick.
+  if (group.eager != kNoLevel) open_level(node, group.eager);
+  for (int level = group.eager + 1; level < pick; ++level) {
+    open_level(node, static_cast<LevelNo>(level));
   }
   if (pick == 1 && index_.lacks_children(node)) missing_.add(node);
 }
@@ -327,20 +347,6 @@ void Viewpoint::adopt_fit(bool limited, bool starved) {
   for (const NodeIndex node : repicked_) rewant(node);
   repicked_.clear();
   if (lifted) for_each_open(kTop, [&](NodeIndex node) { rewant(node); });
-}
-
-float Viewpoint::worth(NodeIndex node, LevelNo level, Bytes bytes) const {
-  // How far the metric is past the level's threshold, as a length, is the error on screen of the
-  // level beneath in units of what is tolerated. The limits keep the locked above all the rest.
-  constexpr double kMost = 1e9;
-  constexpr double kLeast = 1e-18;
-  constexpr double kLocked = 1e28;
-  const Node& group = index_.nodes[node];
-  double error = metric(node) / record(node, level).threshold;
-  if (group.selector == Selector::screen_area) error = std::sqrt(error);
-  error = error >= 0 ? std::min(error, kMost) : 1;
-  const double per_byte = std::max(error / static_cast<double>(std::max<Bytes>(bytes, 1)), kLeast);
-  return static_cast<float>(group.locked() ? per_byte * kLocked : per_byte);
 }
 
 }  // namespace lodestream::lod

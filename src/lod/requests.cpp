@@ -44,7 +44,7 @@ Scheduler::Request Scheduler::rank(const Viewpoint& view, LevelIndex level) cons
     const NodeState& state = view.state(node);
     if (number > group.eager) {
       const Bytes bytes = index_.levels[group.first_level + number].bytes;
-      request.worth = std::min(request.worth, view.worth(node, number, bytes));
+      request.worth = std::min(request.worth, view.worth(node, number, bytes, view.exposure(node)));
     }
     if (state.drawn && !found_drawn) {
       found_drawn = true;

@@ -66,7 +66,8 @@ bool Selection::needs(LevelIndex level) const {
     const NodeState& state = view.state(leaf.node);
     return state.wanted && state.aspiration == index_.number_of(level);
   };
-  return wants(level) || (leaf.ready && any_view(aspires));
+  const auto leads = [&](const Viewpoint& view) { return view.leads_slice(leaf.node); };
+  return wants(level) || (leaf.ready && any_view(aspires)) || (leaf.loading && any_view(leads));
 }
 
 double Selection::distance_to(const std::optional<Box>& box) const {

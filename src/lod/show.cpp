@@ -8,6 +8,9 @@ namespace lodestream::lod {
 namespace {
 
 constexpr float kLeastEnergy = 0.1F;
+// The screen errors, in tolerances, between which the camera's approach drives a dissolve.
+constexpr double kHurryFrom = 1.25;
+constexpr double kHurryTo = 3;
 
 void set_interval(Draw& draw, Interval interval) {
   draw.start = static_cast<float>(interval.start) / Interval::kWhole;
@@ -15,6 +18,30 @@ void set_interval(Draw& draw, Interval interval) {
 }
 
 }  // namespace
+
+/// The share of a dissolve away from `coarse` that the camera has covered since the last frame.
+/// It counts growth, so an error that slow loads or the budget had left standing hurries nothing.
+double Viewpoint::hurry(NodeIndex node, LevelNo coarse) {
+  const NodeState& state = states_[node];
+  const bool areas = index_.nodes[node].selector == Selector::screen_area;
+  const double calm = record(node, coarse + 1).threshold * kHurryFrom * (areas ? kHurryFrom : 1);
+  const double now = metric(node);
+  // A slow camera too can take a metric to infinity.
+  if (!(now > calm && now < kInfinity && last_lens_)) return 0;
+  const double before = lists_[state.list].metric_through(*last_lens_, state.slot);
+  if (!(now > before && before > 0)) return 0;
+  const double growth = std::log(now / std::max(before, calm)) / (areas ? 2 : 1);
+  return growth / std::log(kHurryTo / kHurryFrom);
+}
+
+/// Brings the end of a running dissolve forward if the camera outruns the clock.
+void Viewpoint::hurry_dissolve(NodeIndex node) {
+  NodeState& state = states_[node];
+  const LevelNo coarse = std::min(state.displayed, state.outgoing);
+  if (state.fitted <= coarse || state.fitted == state.outgoing) return;
+  const Seconds covered = hurry(node, coarse) * moment_.settings.dissolve;
+  state.dissolve_end -= std::max(covered - (moment_.now - last_time_), 0.0);
+}
 
 /// Displays `choice`: at once, through a dissolve, or when the running dissolve has ended.
 void Viewpoint::change_level(NodeIndex node, LevelNo choice) {
@@ -31,7 +58,7 @@ void Viewpoint::change_level(NodeIndex node, LevelNo choice) {
   if (choice == state.displayed && state.outgoing == kNoLevel) return;
 
   const Seconds length = residency_ == Residency::ahead ? 0 : moment_.settings.dissolve;
-  const bool dissolves = length > 0 && was_lit && state.drawn && state.zone == Zone::on_screen &&
+  const bool dissolves = length > 0 && was_lit && state.visible && state.zone == Zone::on_screen &&
                          !group.locked() && group.kind != Kind::slices &&
                          !(moment_.version_changed && tracks_versions(node)) &&
                          fresh(node, state.displayed) && fresh(node, choice);
@@ -42,10 +69,13 @@ void Viewpoint::change_level(NodeIndex node, LevelNo choice) {
   if (!dissolves || choice == state.displayed) {
     state.displayed = choice;
   } else if (state.outgoing == kNoLevel || state.outgoing == choice) {
+    // In a film the change came about since the last frame. A viewer may have slept since then.
+    const Seconds start = residency_ == Residency::assumed ? last_time_ : moment_.now;
     // The curve is symmetric, so a reversal has as long to go as the dissolve has run.
-    const Seconds left = state.outgoing == choice ? state.dissolve_end - moment_.now : 0;
-    state.dissolve_end = moment_.now + (length - left);
-    state.outgoing = state.displayed;
+    const Seconds left = state.outgoing == choice ? state.dissolve_end - start : 0;
+    const Seconds covered = choice > state.displayed ? hurry(node, state.displayed) * length : 0;
+    state.dissolve_end = std::min(start, moment_.now - covered) + (length - left);
+    state.outgoing = state.dissolve_end > moment_.now ? state.displayed : kNoLevel;
     state.displayed = choice;
     dissolving_.add(node);
   }
@@ -101,6 +131,7 @@ void Viewpoint::place(NodeIndex node) {
                   !group.hidden && state.zone >= Zone::margin;
     if (state.drawn) state.interval = interval_of(parent, group.parent_level);
   }
+  state.visible = state.drawn && state.zone == Zone::on_screen;
   std::array<LevelNo, 2> on{state.displayed, state.outgoing};
   if (!state.drawn || !state.lit) {
     on = {kNoLevel, kNoLevel};
@@ -170,7 +201,9 @@ void Viewpoint::resolve() {
   });
   for (const NodeIndex node : dissolving_.items()) {
     const NodeState& state = states_[node];
-    if (state.outgoing != kNoLevel && moment_.now >= state.dissolve_end) touch(node);
+    if (state.outgoing == kNoLevel) continue;
+    hurry_dissolve(node);
+    if (moment_.now >= state.dissolve_end) touch(node);
   }
   resolve_touched();
   dissolving_.filter([&](NodeIndex node) {
@@ -178,6 +211,8 @@ void Viewpoint::resolve() {
     reweigh(node);
     return true;
   });
+  last_time_ = moment_.now;
+  last_lens_ = lens_;
 }
 
 bool Viewpoint::uses(NodeIndex node, LevelNo level) const {

@@ -124,16 +124,20 @@ struct alignas(64) NodeState {
   bool wanted : 1 = false;     ///< Part of the fitted selection.
   bool lit : 1 = false;        ///< `displayed` has something to show.
   bool drawn : 1 = false;      ///< It and all above it are switched on.
+  bool visible : 1 = false;    ///< It was drawn and on screen when it was last placed.
   bool dirty : 1 = false;      ///< To be resolved in this frame.
   bool hold_spent : 1 = false;
   bool unsettled : 1 = false;  ///< On its way to its desired level.
 
+  LevelNo first_open = kNoLevel;  ///< The lowest of its subtree levels that are open.
   std::uint32_t slot = kNone;
   std::array<std::uint32_t, 2> draw{kNone, kNone};  ///< The places of `on` in the draw list.
   Interval interval;
   Seconds dissolve_end = 0;
   Seconds hold_end = kInfinity;  ///< Finite while the timer of a stale hold runs.
 };
+
+static_assert(sizeof(NodeState) == 64);
 
 /// A leaf, or the leaves that a subtree shows, as the holds see them.
 struct Summary {
@@ -215,6 +219,13 @@ class Viewpoint {
   /// Moves out the queued resyncs of drawable partitions.
   void take_resyncs(std::vector<NodeId>& resyncs);
 
+  // ---- worth.cpp: how steps up are ranked, on one scale for all selectors.
+
+  /// The node's metric, as a length, summed over the pixels that its box takes.
+  [[nodiscard]] double exposure(NodeIndex node) const;
+  /// The screen error that going up to `level` removes per byte.
+  [[nodiscard]] float worth(NodeIndex node, LevelNo level, Bytes bytes, double exposure) const;
+
   // ---- Questions.
 
   [[nodiscard]] const std::optional<Lens>& lens() const { return lens_; }
@@ -224,8 +235,6 @@ class Viewpoint {
     const NodeState& state = states_[node];
     return state.slot == kNone ? kNaN : lists_[state.list].metric(state.slot);
   }
-  /// The screen error that going up to `level` removes per byte, on one scale for all selectors.
-  [[nodiscard]] float worth(NodeIndex node, LevelNo level, Bytes bytes) const;
   /// Whether the node takes part in a selection that has its parent's level.
   [[nodiscard]] bool present(NodeIndex node) const {
     const Node& child = index_.nodes[node];
@@ -241,6 +250,8 @@ class Viewpoint {
   }
   /// Whether the picture has the level, or keeps it as a fallback.
   [[nodiscard]] bool uses(NodeIndex node, LevelNo level) const;
+  /// Whether the node is the root of the slice that its layer will show next.
+  [[nodiscard]] bool leads_slice(NodeIndex node) const;
 
   /// Calls `visit` for `root` and every open node below it, in the scene's order, parents first.
   void for_each_open(NodeIndex root, const auto& visit) const {
@@ -252,13 +263,16 @@ class Viewpoint {
   }
 
  private:
+  static constexpr LevelNo kClosed = kNoLevel - 1;
+
   void for_each_open_level(NodeIndex parent, const auto& visit) const {
-    const Node& node = index_.nodes[parent];
-    for (LevelNo level = 0; node.has_subtree && level < node.levels; ++level) {
-      if (!open_levels_[node.first_level + level]) continue;
-      visit(level, std::span(index_.children(node.first_level + level)));
+    for (LevelNo level = states_[parent].first_open; level != kNoLevel;) {
+      const LevelIndex at = index_.nodes[parent].first_level + level;
+      visit(level, std::span(index_.children(at)));
+      level = next_open_[at];
     }
   }
+  [[nodiscard]] bool is_open(LevelIndex level) const { return next_open_[level] != kClosed; }
   [[nodiscard]] LevelRecord& record(NodeIndex node, LevelNo level) const {
     return index_.levels[index_.nodes[node].first_level + level];
   }
@@ -266,6 +280,8 @@ class Viewpoint {
   // pick.cpp
   void open(NodeIndex node);
   void close(NodeIndex node);
+  void open_level(NodeIndex node, LevelNo level);
+  void close_levels(NodeIndex node, const auto& closes);
   void watch(NodeIndex node);
   void unwatch(NodeIndex node);
   [[nodiscard]] bool in_play(NodeIndex node, LevelNo level) const;
@@ -292,12 +308,15 @@ class Viewpoint {
   LevelNo guard_empty(NodeIndex node, LevelNo choice);
   [[nodiscard]] bool would_downgrade(NodeIndex node, LevelNo previous) const;
   LevelNo choose_level(NodeIndex node);
+  [[nodiscard]] bool awaits_slice(NodeIndex node, LevelNo slice) const;
   LevelNo choose_slice(NodeIndex node);
 
   void offer_loads(NodeIndex node);
   void resolve_node(NodeIndex node);
 
   // show.cpp
+  double hurry(NodeIndex node, LevelNo coarse);
+  void hurry_dissolve(NodeIndex node);
   void change_level(NodeIndex node, LevelNo choice);
   [[nodiscard]] Interval interval_of(const NodeState& state, LevelNo level) const;
   [[nodiscard]] Draw draw_of(NodeIndex node, LevelNo level) const;
@@ -312,13 +331,15 @@ class Viewpoint {
   std::vector<Warning>& warnings_;
 
   std::optional<Camera> camera_;
-  std::optional<Lens> lens_;
-  std::vector<SliceChoice> slices_;
+  std::optional<Lens> lens_, last_lens_;
+  Seconds last_time_ = -kInfinity;  // This and `last_lens_` are of the last frame resolved.
+  std::vector<SliceChoice> slices_, next_slices_, changed_slices_;  // Sorted.
   bool limited_ = false;
   bool starved_ = false;
 
   std::vector<NodeState> states_;
-  std::vector<bool> open_levels_;
+  // Links the open levels of each node, so that a layer's other slices cost nothing.
+  std::vector<LevelNo> next_open_;
   std::vector<WatchList> lists_;
 
   std::vector<NodeIndex> to_pick_, picking_, repicked_;

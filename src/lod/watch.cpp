@@ -284,6 +284,21 @@ void WatchList::clear() {
   nodes_.clear();
 }
 
+double WatchList::metric_through(const Lens& lens, std::uint32_t slot) {
+  const std::size_t index = slot / kLanes;
+  const std::size_t lane = slot % kLanes;
+  Block copy = blocks_[index];
+  const OtherBoxes* others = traits_.distinct_boxes ? &others_[index] : nullptr;
+  const Run run{traits_, &copy, others, &nodes_[index * kLanes], lane, lane + 1};
+  HWY_DYNAMIC_DISPATCH(sweep_run)(run, lens, ignored_);
+  ignored_.clear();
+  return copy.metric[lane];
+}
+
+Box WatchList::full_box(std::uint32_t slot) const {
+  return get(blocks_[slot / kLanes].full, slot % kLanes);
+}
+
 void WatchList::sweep(const Lens& lens, std::vector<NodeIndex>& changed) {
   swept_ = 0;
   sweep_added(lens, changed);

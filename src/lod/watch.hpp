@@ -77,6 +77,9 @@ class WatchList {
   [[nodiscard]] double metric(std::uint32_t slot) const {
     return blocks_[slot / kLanes].metric[slot % kLanes];
   }
+  /// The metric that another lens gives the entry.
+  [[nodiscard]] double metric_through(const Lens& lens, std::uint32_t slot);
+  [[nodiscard]] Box full_box(std::uint32_t slot) const;
   void set_band(std::uint32_t slot, Band band) {
     blocks_[slot / kLanes].low[slot % kLanes] = band.low;
     blocks_[slot / kLanes].high[slot % kLanes] = band.high;
@@ -95,7 +98,7 @@ class WatchList {
   Traits traits_;
   std::vector<Block> blocks_;
   std::vector<OtherBoxes> others_;
-  std::vector<NodeIndex> nodes_;
+  std::vector<NodeIndex> nodes_, ignored_;
   std::size_t swept_ = 0;
 };
 

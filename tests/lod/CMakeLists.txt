@@ -1,5 +1,6 @@
 lodestream_test(lod
-  SOURCES budget_test.cpp capture_test.cpp loading_test.cpp metrics_test.cpp structure_test.cpp
+  SOURCES budget_test.cpp capture_test.cpp loading_test.cpp metrics_test.cpp slices_test.cpp
+          structure_test.cpp
   LINK lodestream::lod hwy::hwy)
 
 add_library(lod_simulation OBJECT simulator/host.cpp simulator/main.cpp simulator/world.cpp)

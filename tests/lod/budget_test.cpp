@@ -93,7 +93,7 @@ TEST(Fit, LetsPicksThatFitStandCountingTheirFallbacks) {
   EXPECT_EQ(rig.settle().state, State::budget_limited);
   EXPECT_EQ(rig.shown(), Keys{2});
   EXPECT_EQ(rig.plan->wanted_bytes, 900);
-  EXPECT_EQ(rig.plan->ample_bytes, 1000);
+  EXPECT_EQ(rig.plan->ample_bytes, 1125);
 }
 
 /// Two levels: 100 bytes, then `bytes` once the error of `pixels` is no longer tolerated.
@@ -115,6 +115,42 @@ TEST(Fit, GrantsByErrorPerByteAndStopsAtTheFirstThatDoesNotFit) {
   rig.pool.set_budget(300 + 1499);
   rig.settle();
   EXPECT_EQ(rig.shown(), (Keys{10, 20, 31}));
+}
+
+TEST(Fit, CountsErrorOverThePixelsThatItAffects) {
+  Rig rig(kTight, 200 + 4000);
+  rig.zoom(1);
+  rig.registry.add_group(upgrade(10, 20, 4000));
+  Group speck = upgrade(20, 10, 400);
+  for (Level& level : speck.levels) level.position_bounds = {{0, 0, 0}, {0.2, 0.2, 0}};
+  rig.registry.add_group(speck);
+  rig.settle();
+  EXPECT_EQ(rig.shown(), (Keys{11, 20}));
+}
+
+TEST(Fit, ABoxThatHoldsTheEyeDoesNotTakeTheBudgetFromItsNeighbour) {
+  // Two halves of a slope, each a chain of four levels. The eye is just inside the left one's box.
+  Rig rig(kTight);
+  rig.camera = {.eye = {-0.01, 0, 0.9}, .width = 640, .height = 480};
+  for (const Key first : {10, 20}) {
+    const double left = first == 10 ? -1 : 0;
+    TreeNode node{.key = first,
+                  .box = {{left, -1, 0}, {left + 1, 1, 1}},
+                  .error = 0.1,
+                  .bytes = 100,
+                  .has_children = true};
+    NodeId parent = rig.registry.add_tree(node, 4);
+    while (node.has_children) {
+      node.has_children = ++node.key < first + 3;
+      node.error /= 2;
+      parent = rig.registry.add_children(parent, {&node, 1}).front();
+    }
+  }
+  for (const Key depth : {1, 2}) {
+    rig.pool.set_budget(200 + 200 * depth);
+    rig.settle();
+    EXPECT_EQ(rig.shown(), (Keys{10 + depth, 20 + depth}));
+  }
 }
 
 TEST(Fit, NeverGoesPastAPick) {
@@ -232,7 +268,7 @@ TEST(Rest, AGrazingViewThatWantsTenBudgetsStaysWithinOne) {
     if (frame % 3 == 0) rig.land_all();
   }
   EXPECT_EQ(rig.settle().state, State::budget_limited);
-  EXPECT_GT(rig.shown().back(), 256);  // Five levels down, near the eye.
+  EXPECT_GE(rig.shown().back(), 4 * rig.shown().front());  // The detail is still graded.
 }
 
 TEST(Rest, AParkedCameraLoadsAndEvictsNothingAtAnyBudget) {

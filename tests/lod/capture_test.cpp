@@ -1,4 +1,6 @@
-// Trees, slices, prefetch and films.
+// Trees, prefetch and films.
+
+#include <bit>
 
 #include "lod/rig.hpp"
 
@@ -111,74 +113,6 @@ TEST_F(Tree, AFarOutlierInTheRootBoxCostsNoDetail) {
   EXPECT_THAT(shown(), SizeIs(16));
 }
 
-/// Slices with keys from 0, 100 and 200, of which the first shows its 16 finest nodes.
-struct Slices : Tree {
-  NodeId layer{};
-
-  Slices() {
-    std::vector<TreeNode> roots;
-    for (const Key offset : {0, 100, 200}) {
-      roots.push_back(trees.emplace_back(Quadtree{.offset = offset}).node());
-    }
-    layer = registry.add_slices(roots, 3);
-    registry.set_settings({});
-    zoom(kGrandchildren);
-    settle(), step(1);
-  }
-  void go_to(std::uint32_t slice, Seconds elapsed = 0) {
-    slices = {{layer, slice}};
-    step(elapsed);
-  }
-};
-
-TEST_F(Slices, OnlyTheChosenSliceIsReadAndACachedOneShowsAtOnce) {
-  EXPECT_EQ(loads, 21);
-  const Keys first = shown();
-  go_to(1);
-  settle(), step(1);
-  EXPECT_EQ(shown().front(), 116);
-  go_to(0);
-  EXPECT_EQ(shown(), first);
-  EXPECT_EQ(plan->state, State::settled);
-  EXPECT_EQ(registry.readout(layer), "L3/3");
-  EXPECT_THROW(go_to(3), std::invalid_argument);
-}
-
-TEST_F(Slices, TheWholeOldSliceIsHeldBrieflyWhileTheNewHasLessThanHalf) {
-  const Keys first = shown();
-  go_to(1);
-  land(101);
-  step(0.1);
-  EXPECT_EQ(shown(), first);
-  EXPECT_EQ(why(layer).reason, Reason::held);
-  EXPECT_EQ(plan->next_evaluation, 1.25);
-  step(0.2);
-  EXPECT_EQ(shown(), Keys{101});
-}
-
-TEST_F(Slices, TheOldSliceStaysUntilSomethingOfTheNewIsThere) {
-  const Keys first = shown();
-  go_to(1), go_to(2, 5);
-  EXPECT_EQ(shown(), first);
-  EXPECT_EQ(cancelled, Keys{101});
-}
-
-TEST_F(Slices, TheNextOneCanBePrefetched) {
-  const SliceChoice next{layer, 2};
-  const std::array views{View{camera}, View{camera, {&next, 1}}};
-  const Plan& ahead = registry.evaluate({time, {&views[0], 1}, {&views[1], 1}});
-  EXPECT_EQ(ahead.state, State::settled);
-  ASSERT_THAT(ahead.load, SizeIs(1));
-  EXPECT_EQ(ahead.load[0].key, 201);
-}
-
-TEST_F(Slices, ALockHoldsInEverySlice) {
-  registry.lock(layer, 1);
-  go_to(2);
-  settle();
-  EXPECT_EQ(shown(), (Keys{204, 205, 206, 207}));
-}
-
 struct Film : testing::Test, Rig {
   Film() : Rig({}, kPlenty, Mode::capture) {}
 };
@@ -211,7 +145,7 @@ TEST_F(Film, AFrameIsNotDrawnUntilAllOfItHasArrivedFreshAndComplete) {
 TEST_F(Film, DissolvesRunOnMovieTimeHoweverOftenAFrameIsPolled) {
   registry.add_group(ladder());
   want(1), film();
-  want(2), film(0.125), film(0.125);
+  want(2), film(0.0625), film(0.0625);
   for (const Seconds wall : {0.0, 1.0, 500.0}) {
     EXPECT_EQ(poll(wall).state, State::settled);
     EXPECT_EQ(draw(1).weight, 0.5);
@@ -219,12 +153,87 @@ TEST_F(Film, DissolvesRunOnMovieTimeHoweverOftenAFrameIsPolled) {
   }
 }
 
+TEST_F(Film, TheFirstFrameOfADissolveOrItsReversalHasMovedOnByOneStep) {
+  registry.add_group(ladder());
+  zoom(0.2), film();
+  zoom(0.26), film(0.125);
+  EXPECT_EQ(draw(2).weight, 0.5);
+  zoom(0.2), film(0.0625);
+  EXPECT_EQ(draw(2).weight, 3.0F / 16 - 2.0F / 64);
+  film(1);
+  zoom(0.26), film(0.25);
+  EXPECT_EQ(shown(), Keys{2});
+}
+
+/// A tree of five levels under a camera that can be set by the error of its root.
+struct Approach : Film {
+  Approach() {
+    add({.levels = 5, .side = 0.2});
+    film_at(0.9);
+  }
+  /// In tolerances.
+  void film_at(double root_error) {
+    camera.half_height = 0.02 * 500 / 1.5 / root_error;
+    film(1.0 / 32);
+  }
+};
+
+TEST_F(Approach, ACutShowsWhatAStillOfThatPoseShows) {
+  film_at(12);
+  EXPECT_THAT(shown(), SizeIs(256));
+  EXPECT_EQ(draw(256).weight, 1);
+  EXPECT_EQ(plan->dissolves_cut, 0);
+}
+
+TEST_F(Approach, ACutEndsARunningDissolve) {
+  film_at(1.01);
+  EXPECT_THAT(shown(), SizeIs(1 + 4));
+  film_at(12);
+  EXPECT_THAT(shown(), SizeIs(256));
+}
+
+TEST_F(Approach, DepthsThatOpenTogetherShareOneDissolve) {
+  film_at(2.1);
+  EXPECT_THAT(shown(), SizeIs(1 + 16));
+  EXPECT_EQ(draw(16).weight, 1 - draw(1).weight);
+}
+
+TEST_F(Approach, AFastOneShowsNoLevelBeyondThreeTolerances) {
+  for (int frame = 0; frame < 9; ++frame) {
+    const double error = std::pow(1.4, frame);
+    film_at(error);
+    const int depth = (static_cast<int>(std::bit_width(shown().front())) - 1) / 2;
+    EXPECT_LE(error / (1 << depth), 3) << frame;
+  }
+}
+
+TEST_F(Approach, ASlowOneDissolvesInFullEvenIfTheBudgetHadLeftALargeError) {
+  pool.set_budget(100);
+  film_at(6);
+  pool.set_budget(kPlenty);
+  for (int frame = 1; frame <= 8; ++frame) {
+    film_at(6 * std::pow(1.02, frame));
+    const float u = static_cast<float>(frame) / 8;
+    EXPECT_EQ(draw(1).weight, 1 - u * u * (3 - 2 * u));
+  }
+}
+
+TEST_F(Film, WhatComesOnScreenDoesNotDissolveFromALevelThatNobodySaw) {
+  registry.add_group(ladder());
+  want(3);
+  camera.eye[0] = 50;
+  film();
+  camera.eye[0] = 0;
+  film(0.04);
+  EXPECT_EQ(shown(), Keys{3});
+}
+
 TEST_F(Film, ARangeThatStartsInADissolveLoadsBothPartnersAndNothingEarlier) {
   registry.add_group(ladder());
   want(3), advance();
   want(1), advance(1), advance(1);
-  want(2), advance(1);
-  EXPECT_EQ(film(0.125).state, State::settled);
+  want(2), advance(0.0625);
+  EXPECT_EQ(film(0.0625).state, State::settled);
   EXPECT_EQ(draw(1).weight, 0.5);
   EXPECT_EQ(pool.resident(), 100 + 200 + 400);
 }

@@ -161,7 +161,7 @@ class Rig {
   Camera camera{
       .eye = {0, 0, 10}, .projection = Projection::orthographic, .width = 1000, .height = 1000};
   std::optional<Camera> second_camera, upcoming;
-  std::vector<SliceChoice> slices;
+  std::vector<SliceChoice> slices, upcoming_slices;
   Seconds time = 0;
   std::optional<std::uint64_t> version;
   bool playing = false;
@@ -176,7 +176,7 @@ class Rig {
   Frame frame() {
     views_ = {{camera, slices}};
     if (second_camera) views_.push_back({*second_camera, slices});
-    if (upcoming) ahead_ = {*upcoming, slices};
+    if (upcoming) ahead_ = {*upcoming, upcoming_slices};
     return {time, views_, {&ahead_, upcoming ? 1U : 0U}, version, playing};
   }
   void supply(std::span<const Expansion> expansions) {

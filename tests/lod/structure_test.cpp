@@ -336,6 +336,31 @@ TEST_F(Dissolve, MakesAThirdLevelWait) {
   EXPECT_EQ(draw(3).weight, 0.5);
 }
 
+TEST_F(Dissolve, RunsInFullInAViewerThatHasBeenIdle) {
+  step(60);
+  EXPECT_EQ(draw(0).weight, 1);
+  step(0.125);
+  EXPECT_EQ(draw(0).weight, 0.5);
+}
+
+TEST_F(Scene, AJumpSwapsInACachedLevelButOneThatArrivesLaterDissolves) {
+  registry.set_settings({});
+  add({.levels = 2});
+  zoom(0.01), settle();
+  zoom(1), settle(), step(0.125);
+  EXPECT_EQ(draw(1).weight, 0.5);
+  zoom(0.01), step(), step(1);
+  zoom(1), step();
+  EXPECT_EQ(shown(), (Keys{4, 5, 6, 7}));
+}
+
+TEST_F(Dissolve, RunsInFullForAChangeOfDetail) {
+  want(0);
+  registry.set_settings({.detail = 10});
+  step(), step(0.125);
+  EXPECT_EQ(draw(3).weight, 0.5);
+}
+
 TEST_F(Dissolve, IsNotUsedForALock) {
   registry.lock(group, 2);
   step();

@@ -31,7 +31,7 @@ struct Settings {
   Seconds dissolve = 0.25;
   /// When the picks do not fit, this share of the budget above the coarsest picture is left to
   /// outgoing levels. With less, more dissolves are cut short; with more, the picture is coarser.
-  double headroom = 0.1;
+  double headroom = 0.2;
   /// The most loads under way for the picture; prefetch only fills what they leave. Requests
   /// beyond it wait, reserve nothing and are ranked afresh in each plan.
   std::uint32_t max_loads = 64;

@@ -70,7 +70,7 @@ struct TreeNode {
   Key key = 0;
   Box box{};         ///< Of the node and all below it.
   double error = 0;  ///< In scene units. At 0, only `Settings::finest` or a lock opens the node.
-  Bytes bytes = 0;   ///< As the pool will count them. A node of 0 bytes is loaded like any other.
+  Bytes bytes = 0;   ///< As the pool will count them. Even at 0 the node is loaded.
   std::uint64_t count = 0;    ///< Elements.
   bool has_children = false;  ///< They are asked for when first needed.
 };

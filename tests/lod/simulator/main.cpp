@@ -278,6 +278,8 @@ const Plan& await(Registry& registry, World& world, Host& host, Seconds& wall) {
     const Plan& plan = registry.poll(wall);
     host.carry_out(plan, wall);
     for (const Expansion& expansion : plan.expand) world.supply(registry, expansion);
+    expect(!plan.failure || plan.failure->cause != Failure::Cause::stall,
+           "a capture's frame is finished without stalling");
     expect(plan.state != State::failed, "a capture survives two failures of a load");
     if (plan.state != State::loading) return plan;
     wall = std::min(plan.next_evaluation, host.next_report());

@@ -62,7 +62,12 @@ Thing& World::invent(const Box& box, int depth) {
   };
   if (roll == 3 && depth == 0) {
     thing.kind = Kind::slices;
-    for (int i = 0; i < 3; ++i) thing.levels.push_back({.parts = {&invent_tree(box, error, 1)}});
+    for (int i = 0; i < 3; ++i) {
+      Thing& root = invent_tree(box, error, 1);
+      // The probes expect every slice to draw, which an empty one does not.
+      ++geometry_[root.levels[0].key].count;
+      thing.levels.push_back({.parts = {&root}});
+    }
   } else if (roll == 4) {
     thing.levels.push_back(invent_geometry(thing, 100));
   } else if (roll >= 7 && depth < 3) {
