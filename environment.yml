@@ -12,14 +12,17 @@ dependencies:
   - pkg-config
   # Libraries
   - cli11=2
+  - fast_float=8
   - fmt=12
   - glm=1.0
   - indicators=2.3
   - laszip=3.4
   - laz-perf=3.4
+  - libarrow=25
   - libcrc32c=1.1
   - libhwy=1.4
   - libjpeg-turbo=3
+  - libparquet=25
   - libpng=1.6
   - nlohmann_json=3.12
   - zlib=1
@@ -34,6 +37,7 @@ dependencies:
   - zarr=3
   - laspy=2.7
   - lazrs-python=0.8
+  - pyarrow-core=25
   - pillow=12
   - time=1
   # Linters

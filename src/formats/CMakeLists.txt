@@ -1,6 +1,25 @@
 lodestream_library(formats
-  SOURCES common_grid.cpp crs.cpp field_copier.cpp formats.cpp merge.cpp text.cpp
+  SOURCES common_grid.cpp crs.cpp dimensions.cpp field_copier.cpp formats.cpp merge.cpp npy.cpp
+          text.cpp
+          arrow/load.cpp
           las/fields.cpp las/header.cpp las/laszip.cpp las/laz.cpp las/reader.cpp
           las/record_maker.cpp las/writer.cpp
+          table/binary_table.cpp table/labels.cpp table/layout.cpp table/names.cpp
+          table/numbers.cpp table/packer.cpp table/roles.cpp table/source.cpp table/survey.cpp
+          table/table.cpp
+          text_table/dialect.cpp text_table/open_text.cpp text_table/rows.cpp
+          text_table/text_table.cpp
   PUBLIC lodestream_scene
-  PRIVATE LAZPERF::lazperf ${LASZIP_LIBRARY} nlohmann_json::nlohmann_json)
+  PRIVATE FastFloat::fast_float LAZPERF::lazperf ${LASZIP_LIBRARY} nlohmann_json::nlohmann_json
+          ${CMAKE_DL_LIBS})
+
+# Loaded on first use, from the folder of the program.
+add_library(lodestream_arrow MODULE arrow/csv.cpp arrow/parquet.cpp)
+target_include_directories(lodestream_arrow PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(lodestream_arrow PRIVATE Arrow::arrow_shared Parquet::parquet_shared
+                      glm::glm-header-only)
+set_target_properties(lodestream_arrow PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} CXX_VISIBILITY_PRESET hidden)
+set_source_files_properties(arrow/load.cpp PROPERTIES
+  COMPILE_DEFINITIONS LODESTREAM_ARROW_MODULE="liblodestream_arrow.so")
+add_dependencies(lodestream_formats lodestream_arrow)

@@ -167,6 +167,7 @@ glm::dvec3 measure_stretch(const RecordSource& source, const Crs& crs) {
   if (crs.axes == Crs::Axes::lengths || (guessing && step > kCoarsestDegrees)) return kNone;
 
   const Bytes records = source.sample(kSampleSize);
+  if (records.empty()) return kNone;
   const double latitude = spread_of(records, schema, 1).middle;
   // Projected coordinates are often labelled with only the system that they were projected from.
   if (std::abs(spread_of(records, schema, 0).middle) > 360 || std::abs(latitude) > 90) return kNone;

@@ -11,8 +11,11 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "formats/dimensions.hpp"
 #include "formats/las/las.hpp"
 #include "formats/merge.hpp"
+#include "formats/table/source.hpp"
+#include "formats/tables.hpp"
 #include "formats/text.hpp"
 
 namespace lodestream::formats {
@@ -22,49 +25,74 @@ namespace fs = std::filesystem;
 
 struct Format {
   std::string_view extension;
-  /// Null where the format cannot be read. Files merge if they share `merge_headers`.
-  std::unique_ptr<Input> (*open)(const fs::path&, Monitor&);
-  FormatHeader (*merge_headers)(std::span<const std::unique_ptr<Input>>, Monitor&);
+  /// Null for LAS, whose records are used as they are.
+  std::unique_ptr<Table> (*open_table)(const fs::path&, Context&);
   /// Null where the format cannot be written.
-  void (*write)(const RecordSource&, const File&, Workers&, Monitor&);
+  void (*write)(const RecordSource&, const File&, Workers&, Monitor&) = nullptr;
 };
 
 constexpr std::array kFormats{
-    Format{".las", las::open, las::merge_headers, las::write_las},
-    Format{".laz", las::open, las::merge_headers, las::write_laz},
+    Format{".las", nullptr, las::write_las},
+    Format{".laz", nullptr, las::write_laz},
+    Format{".npy", open_npy},
+    Format{".csv", open_text},
+    Format{".tsv", open_text},
+    Format{".xyz", open_text},
+    Format{".xyzn", open_text},
+    Format{".xyzrgb", open_text},
+    Format{".pts", open_text},
+    Format{".txt", open_text},
+    Format{".asc", open_text},
+    Format{".dat", open_text},
 };
 
-/// The format that the extension of `path` names, if it has the `ability`.
-const Format* find_format(const fs::path& path, auto Format::* ability) {
+/// The format that the extension of `path` names, or null.
+const Format* find_format(const fs::path& path) {
   const std::string extension = lower_case(path.extension().string());
   const auto* format = std::ranges::find(kFormats, extension, &Format::extension);
-  return format != kFormats.end() && format->*ability != nullptr ? format : nullptr;
+  return format != kFormats.end() ? format : nullptr;
 }
 
-std::string extensions_with(auto Format::* ability) {
-  std::vector<std::string_view> extensions;
+std::string extensions(bool writable_only = false) {
+  std::vector<std::string_view> found;
   for (const Format& format : kFormats) {
-    if (format.*ability != nullptr) extensions.push_back(format.extension);
+    if (!writable_only || format.write != nullptr) found.push_back(format.extension);
   }
-  return fmt::format("{}", fmt::join(extensions, ", "));
+  return fmt::format("{}", fmt::join(found, ", "));
 }
 
 const Format& readable_format(const fs::path& path) {
-  const Format* format = find_format(path, &Format::open);
+  const Format* format = find_format(path);
   if (format == nullptr) {
-    fail("{}: not a known kind of file; inputs end in {}", path.string(),
-         extensions_with(&Format::open));
+    fail("{}: not a known kind of file; inputs end in {}", path.string(), extensions());
   }
   return *format;
 }
 
 const Format& writable_format(const fs::path& path) {
-  const Format* format = find_format(path, &Format::write);
-  if (format == nullptr) {
+  const Format* format = find_format(path);
+  if (format == nullptr || format->write == nullptr) {
     fail<UsageError>("{}: cannot write this kind of file; end the name in one of {}", path.string(),
-                     extensions_with(&Format::write));
+                     extensions(true));
   }
   return *format;
+}
+
+void sort_naturally(std::vector<fs::path>& files) {
+  std::ranges::sort(files, natural_less,
+                    [](const fs::path& file) -> std::string_view { return file.native(); });
+}
+
+/// Data come with notes and indexes beside them, so of what a folder holds only the likeliest
+/// kind counts: point formats, or else tables, or else other text.
+void keep_likeliest(std::vector<fs::path>& files) {
+  const auto rank = [](const fs::path& file) {
+    const std::string_view extension = find_format(file)->extension;
+    if (extension == ".txt" || extension == ".asc" || extension == ".dat") return 2;
+    return extension == ".csv" || extension == ".tsv" ? 1 : 0;
+  };
+  const int best = rank(*std::ranges::min_element(files, {}, rank));
+  std::erase_if(files, [&](const fs::path& file) { return rank(file) != best; });
 }
 
 /// Hidden files and folders are passed over: `._tile.las`, which macOS leaves, is no LAS file.
@@ -74,7 +102,7 @@ std::vector<fs::path> list_folder(const fs::path& folder) {
     for (fs::recursive_directory_iterator entry(folder); entry != end(entry); ++entry) {
       if (entry->path().filename().native().starts_with('.')) {
         entry.disable_recursion_pending();
-      } else if (find_format(entry->path(), &Format::open) != nullptr && !entry->is_directory()) {
+      } else if (find_format(entry->path()) != nullptr && !entry->is_directory()) {
         files.push_back(entry->path());
       }
     }
@@ -82,10 +110,10 @@ std::vector<fs::path> list_folder(const fs::path& folder) {
     fail("{}: cannot list all that is in the folder: {}", folder.string(), error.code().message());
   }
   if (files.empty()) {
-    fail("{}: no file in this folder ends in {}", folder.string(), extensions_with(&Format::open));
+    fail("{}: no file in this folder ends in {}", folder.string(), extensions());
   }
-  std::ranges::sort(files, natural_less,
-                    [](const fs::path& file) -> std::string_view { return file.native(); });
+  keep_likeliest(files);
+  sort_naturally(files);
   return files;
 }
 
@@ -94,6 +122,89 @@ struct stat status_of(const fs::path& path) {
   if (::stat(path.c_str(), &status) != 0) fail_system(path, "open");
   return status;
 }
+
+/// Calls `open_file` on each file, which says whether it holds anything. Returns the places of
+/// those that do.
+std::vector<std::uint32_t> open_each(std::span<const fs::path> files, Monitor& monitor,
+                                     const std::function<bool(const fs::path&)>& open_file) {
+  std::vector<std::uint32_t> numbers;
+  std::vector<std::string> empty;
+  for (std::uint32_t number = 0; const fs::path& file : files) {
+    monitor.throw_if_cancelled();
+    if (open_file(file)) {
+      numbers.push_back(number);
+    } else {
+      empty.push_back(file.string());
+    }
+    ++number;
+    if (files.size() > 1) monitor.progress("Opening", number, files.size());
+  }
+  if (!empty.empty()) {
+    const std::string news =
+        empty.size() == 1 ? fmt::format("{}: the file is empty: it holds no points", empty.front())
+                          : fmt::format("{} and {} more are empty: they hold no points",
+                                        empty.front(), empty.size() - 1);
+    if (numbers.empty()) fail("{}; name a file that has some", news);
+    monitor.warn(news);
+  }
+  return numbers;
+}
+
+std::unique_ptr<Input> open_las(std::span<const fs::path> files, const OpenOptions& options,
+                                Monitor& monitor) {
+  if (!options.columns.empty()) {
+    fail<UsageError>("{}: LAS files have their own coordinates; leave out --columns",
+                     files.front().string());
+  }
+  MergeList list{.file_count = files.size(), .sequence = options.sequence};
+  list.numbers = open_each(files, monitor, [&](const fs::path& file) {
+    auto input = las::open(file, monitor);
+    if (input->count() == 0) return false;
+    list.inputs.push_back(std::move(input));
+    return true;
+  });
+  std::unique_ptr<Input> layer;
+  if (files.size() == 1 && options.sequence.empty()) {
+    layer = std::move(list.inputs.front());
+  } else {
+    FormatHeader header = las::merge_headers(list.inputs, monitor);
+    layer = merge(std::move(list), std::move(header), monitor);
+  }
+  if (!options.dimensions.empty()) layer = with_dimensions(std::move(layer), options.dimensions);
+  return layer;
+}
+
+std::unique_ptr<Input> open_tables(std::span<const fs::path> files, const OpenOptions& options,
+                                   Monitor& monitor) {
+  Context context{options, monitor, files.size()};
+  std::vector<std::unique_ptr<Table>> tables;
+  auto numbers = open_each(files, monitor, [&](const fs::path& file) {
+    auto table = readable_format(file).open_table(file, context);
+    if (table->about().rows == 0) return false;
+    tables.push_back(std::move(table));
+    return true;
+  });
+  return join_tables(std::move(tables), std::move(numbers), context);
+}
+
+/// Passes everything on, but no warning twice.
+class FirstWarnings final : public Monitor {
+ public:
+  explicit FirstWarnings(Monitor& monitor) : monitor_(monitor) {}
+
+  void progress(std::string_view stage, std::uint64_t done, std::uint64_t total) override {
+    monitor_.progress(stage, done, total);
+  }
+  /// Files are opened, and warned of, by one thread.
+  void warn(std::string_view message) override {
+    if (given_.emplace(message).second) monitor_.warn(message);
+  }
+  [[nodiscard]] bool cancelled() const override { return monitor_.cancelled(); }
+
+ private:
+  Monitor& monitor_;
+  std::set<std::string> given_;
+};
 
 }  // namespace
 
@@ -110,46 +221,44 @@ std::vector<fs::path> list_inputs(std::span<const fs::path> inputs) {
   return files;
 }
 
-std::unique_ptr<RecordSource> open(std::span<const fs::path> files, const OpenOptions& /*options*/,
+std::unique_ptr<RecordSource> open(std::span<const fs::path> files, const OpenOptions& options,
                                    Monitor& monitor) {
   if (files.empty()) fail<UsageError>("no input file; name one at least");
-  const auto merge_headers = readable_format(files.front()).merge_headers;
-  MergeList list{.file_count = files.size()};
-  std::vector<std::string> empty;
-  for (std::uint32_t number = 0; const fs::path& file : files) {
-    monitor.throw_if_cancelled();
-    const Format& format = readable_format(file);
-    if (format.merge_headers != merge_headers) {
+  for (const auto name : {field_names::kPosition, field_names::kColor, field_names::kRadius,
+                          field_names::kSourceFile}) {
+    if (lower_case(options.sequence) == name) {
+      fail<UsageError>("--sequence cannot be called {}; choose another name", name);
+    }
+  }
+  const bool is_las = readable_format(files.front()).open_table == nullptr;
+  for (const fs::path& file : files) {
+    if ((readable_format(file).open_table == nullptr) != is_las) {
       fail("{} and {} are of different formats; build them apart", files.front().string(),
            file.string());
     }
-    if (auto input = format.open(file, monitor); input->count() > 0) {
-      list.inputs.push_back(std::move(input));
-      list.numbers.push_back(number);
-    } else {
-      empty.push_back(file.string());
-    }
-    ++number;
-    if (files.size() > 1) monitor.progress("Opening", number, files.size());
   }
-  if (!empty.empty()) {
-    const std::string news =
-        empty.size() == 1 ? fmt::format("{}: the file is empty: it holds no points", empty.front())
-                          : fmt::format("{} and {} more are empty: they hold no points",
-                                        empty.front(), empty.size() - 1);
-    if (list.inputs.empty()) fail("{}; name a file that has some", news);
-    monitor.warn(news);
+  std::vector<fs::path> ordered(files.begin(), files.end());
+  if (!options.sequence.empty()) sort_naturally(ordered);
+  auto layer = (is_las ? open_las : open_tables)(ordered, options, monitor);
+  if (layer->schema().stretch == glm::dvec3(1)) {
+    layer->set_stretch(measure_stretch(*layer, layer->crs()));
   }
-
-  std::unique_ptr<Input> layer;
-  if (files.size() == 1) {
-    layer = std::move(list.inputs.front());
-  } else {
-    FormatHeader header = merge_headers(list.inputs, monitor);
-    layer = merge(std::move(list), std::move(header), monitor);
-  }
-  layer->set_stretch(measure_stretch(*layer, layer->crs()));
   return layer;
+}
+
+void read_with(std::span<const fs::path> files, OpenOptions options, Monitor& monitor,
+               const std::function<void(const RecordSource&)>& use) {
+  FirstWarnings once(monitor);
+  for (;;) {
+    try {
+      use(*open(files, options, once));
+      return;
+    } catch (const Surprised& error) {
+      // The second time makes the column text, so a third would be the same again.
+      if (std::ranges::count(options.surprises, error.surprise) == 2) throw;
+      options.surprises.push_back(error.surprise);
+    }
+  }
 }
 
 void require_writable_format(const fs::path& path) {

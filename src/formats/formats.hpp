@@ -2,9 +2,12 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/file.hpp"
@@ -19,6 +22,27 @@ namespace lodestream::formats {
 [[nodiscard]] std::vector<std::filesystem::path> list_inputs(
     std::span<const std::filesystem::path> inputs);
 
+/// The `Field::unit` of a column with too many different texts to be labels. Its `u8` components
+/// are the text itself, padded with zeros.
+inline constexpr std::string_view kTextUnit = "utf-8";
+
+/// A cell that does not fit the type which a sample of its column suggested.
+struct Surprise {
+  std::string column;
+  std::string cell;
+  bool too_varied = false;  ///< it is one label too many
+
+  bool operator==(const Surprise&) const = default;
+};
+
+/// Thrown by a source that has met a `Surprise`. `read_with` catches it.
+class Surprised : public Error {
+ public:
+  Surprised(const std::string& message, Surprise met) : Error(message), surprise(std::move(met)) {}
+
+  Surprise surprise;
+};
+
 /// A column is given by its name, in any case, or by its number from 1.
 struct OpenOptions {
   /// The two or three columns that are the position; none to find them by their names.
@@ -31,12 +55,19 @@ struct OpenOptions {
   std::filesystem::path scratch{};
   /// The working memory of the whole job, in bytes, of which the source keeps to a small share.
   std::uint64_t memory = std::uint64_t{1} << 30;
+  /// What earlier attempts to read the same files have met.
+  std::vector<Surprise> surprises{};
 };
 
 /// Opens `files` as one layer. Headers are checked here, so that most bad files are refused at
 /// once. The source never has a count of 0: files with no elements between them are an error.
 [[nodiscard]] std::unique_ptr<RecordSource> open(std::span<const std::filesystem::path> files,
                                                  const OpenOptions& options, Monitor& monitor);
+
+/// Opens `files` and has `use` read them. The types of a table's columns come from a sample, and
+/// if a later row needs another, both steps start again: this is the way to read users' files.
+void read_with(std::span<const std::filesystem::path> files, OpenOptions options, Monitor& monitor,
+               const std::function<void(const RecordSource&)>& use);
 
 /// Throws `UsageError` unless `write` knows the extension of `path`.
 void require_writable_format(const std::filesystem::path& path);

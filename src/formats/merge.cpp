@@ -95,7 +95,8 @@ std::vector<Field> all_attributes(Inputs inputs) {
   return attributes;
 }
 
-Schema merged_schema(Inputs inputs, const Axes& axes, std::span<const Field> attributes) {
+Schema merged_schema(const MergeList& files, const Axes& axes, std::span<const Field> attributes) {
+  const Inputs inputs = files.inputs;
   const Schema& first = inputs.front()->schema();
   const bool one_grid = std::ranges::all_of(inputs, [&](const auto& input) {
     return input->schema().scale == first.scale && input->schema().origin == first.origin;
@@ -107,6 +108,7 @@ Schema merged_schema(Inputs inputs, const Axes& axes, std::span<const Field> att
   }
 
   UniqueNames names;
+  if (!files.sequence.empty()) names.claim(files.sequence);
   std::uint32_t bit = 0;
   const auto add = [&](Field field) {
     if (field.bits == 0 || (bit % 8) + field.bits > 8) bit = (bit + 7) / 8 * 8;
@@ -120,6 +122,10 @@ Schema merged_schema(Inputs inputs, const Axes& axes, std::span<const Field> att
        .type = one_grid ? ScalarType::i32 : ScalarType::i64,
        .components = 3});
   std::ranges::for_each(attributes, add);
+  if (!files.sequence.empty()) {
+    add({.name = files.sequence, .type = ScalarType::u32});
+    schema.dimensions.push_back(schema.fields.back().name = files.sequence);
+  }
   add({.name = std::string(field_names::kSourceFile), .type = ScalarType::u32});
   schema.record_size = bit / 8;
   if (schema.record_size > kMaxRecordSize) refuse_size(*inputs.front());
@@ -130,8 +136,7 @@ class Merger final : public Input {
  public:
   Merger(MergeList&& files, FormatHeader header, Crs crs, const Axes& axes,
          std::span<const Field> attributes)
-      : Input(files.inputs.front()->path(), merged_schema(files.inputs, axes, attributes),
-              std::move(crs)),
+      : Input(files.inputs.front()->path(), merged_schema(files, axes, attributes), std::move(crs)),
         header_(std::move(header)),
         file_count_(files.file_count) {
     for (std::size_t index = 0; index < files.inputs.size(); ++index) {
@@ -209,10 +214,12 @@ class Merger final : public Input {
     const std::uint32_t number = member.number;
     const auto [x, y, z] = member.maps;
     const bool regrid = regrids();
+    const bool sequence = !schema().dimensions.empty();
     member.copier.copy(records, into.data());
     for (std::size_t index = 0; index < count; ++index) {
       std::byte* record = &into[index * to_size];
       store(record + to_size - sizeof number, number);
+      if (sequence) store(record + to_size - (2 * sizeof number), number);
       if (!regrid) continue;
       const auto position = load<std::array<std::int32_t, 3>>(&records[index * from_size]);
       store(record, x(position[0]));

@@ -14,6 +14,7 @@ struct MergeList {
   std::vector<std::unique_ptr<Input>> inputs{};
   std::vector<std::uint32_t> numbers{};  ///< each one's `source_file`: its place among all files
   std::size_t file_count = 0;            ///< empty files included
+  std::string sequence{};                ///< unless empty, a dimension that also holds that number
 };
 
 /// One layer with every field of every input, zero where an input lacks it, and a `source_file`.

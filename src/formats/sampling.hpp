@@ -1,6 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+
+#include "formats/bytes.hpp"
+#include "scene/record_source.hpp"
 
 namespace lodestream::formats {
 
@@ -9,6 +13,33 @@ namespace lodestream::formats {
 [[nodiscard]] inline std::uint64_t share(std::uint64_t total, std::uint64_t part,
                                          std::uint64_t whole) {
   return static_cast<std::uint64_t>(static_cast<__uint128_t>(total) * part / whole);
+}
+
+/// Calls `take(first, length)` for `runs` runs, in rising order, that hold `wanted` of `count`
+/// items between them. Each starts anywhere in its stretch, so as not to beat with scan lines.
+/// @pre `runs <= wanted <= count`
+template <class Take>
+void spread_runs(std::uint64_t count, std::uint64_t wanted, std::uint64_t runs, const Take& take) {
+  for (std::uint64_t run = 0; run < runs; ++run) {
+    const std::uint64_t first = share(wanted, run, runs);
+    const std::uint64_t length = share(wanted, run + 1, runs) - first;
+    const std::uint64_t from = share(count, first, wanted);
+    const std::uint64_t slack = share(count, first + length, wanted) - from - length;
+    take(from + share(slack, (run * 40'503) % 65'536, 65'536), length);
+  }
+}
+
+/// Up to `wanted` records of the first part that has any: the sample of last resort.
+[[nodiscard]] inline Bytes first_records(const RecordSource& source, std::size_t wanted) {
+  const std::size_t size = std::max<std::size_t>(wanted, 1) * source.schema().record_size;
+  Bytes scratch(1024 * source.schema().record_size);
+  Bytes found;
+  for (std::size_t part = 0; part < source.part_count() && found.empty(); ++part) {
+    source.read(part, scratch, [&](std::span<const std::byte> records) {
+      append(found, records.first(std::min(records.size(), size - found.size())));
+    });
+  }
+  return found;
 }
 
 }  // namespace lodestream::formats

@@ -6,10 +6,35 @@
 
 namespace lodestream::formats {
 
+namespace {
+
+bool is_ascii(std::string_view bytes) {
+  return std::ranges::all_of(bytes, [](unsigned char c) { return c > 0 && c < 0x80; });
+}
+
+}  // namespace
+
 std::string to_utf8(std::string_view bytes) {
+  if (is_ascii(bytes)) return std::string(bytes);
   using nlohmann::json;
   const json text = bytes.substr(0, bytes.find('\0'));
   return json::parse(text.dump(-1, ' ', false, json::error_handler_t::replace));
+}
+
+bool is_utf8(std::string_view bytes) {
+  return is_ascii(bytes) || to_utf8(bytes) == bytes;
+}
+
+std::string excerpt(std::string_view bytes) {
+  constexpr std::size_t kLongest = 40;
+  std::string text(bytes.substr(0, kLongest));
+  std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c == 0x7F; }, '?');
+  return to_utf8(text) + (bytes.size() > kLongest ? "..." : "");
+}
+
+bool is_formula(std::string_view text) {
+  const std::size_t start = text.find_first_not_of('\'');
+  return start != std::string_view::npos && text.find_first_of("=+-@\t\r", start) == start;
 }
 
 std::string lower_case(std::string_view text) {

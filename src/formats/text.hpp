@@ -9,6 +9,31 @@ namespace lodestream::formats {
 /// `bytes` up to the first NUL, as valid UTF-8: U+FFFD stands for whatever is not.
 [[nodiscard]] std::string to_utf8(std::string_view bytes);
 
+/// Whether `bytes` are UTF-8, with no NUL.
+[[nodiscard]] bool is_utf8(std::string_view bytes);
+
+/// The start of some text from a file, fit for one line of a message.
+[[nodiscard]] std::string excerpt(std::string_view bytes);
+
+[[nodiscard]] inline bool is_blank(char c) {
+  return c == ' ' || c == '\t';
+}
+
+/// Without the spaces and tabs at its ends.
+[[nodiscard]] inline std::string_view trimmed(std::string_view text) {
+  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+[[nodiscard]] inline bool is_comment(std::string_view line) {
+  return line.starts_with('#') || line.starts_with("//");
+}
+
+/// Whether a spreadsheet would take `text` for a formula once any apostrophes before it are gone.
+/// CSV files put one more apostrophe before such a text.
+[[nodiscard]] bool is_formula(std::string_view text);
+
 /// Changes ASCII letters only.
 [[nodiscard]] std::string lower_case(std::string_view text);
 

@@ -117,17 +117,11 @@ class LasFile final : public PointFile {
     const std::uint64_t runs = std::min(total, 256 + (count() / 8192));
     const File file = File::open(path());
     const std::size_t record_size = schema().record_size;
-    Bytes records(total * record_size);
-    for (std::uint64_t run = 0; run < runs; ++run) {
-      const std::uint64_t first = share(total, run, runs);
-      const std::uint64_t length = share(total, run + 1, runs) - first;
-      // The run starts anywhere in its stretch of the file, so as not to beat with scan lines.
-      const std::uint64_t from = share(count(), first, total);
-      const std::uint64_t slack = share(count(), first + length, total) - from - length;
-      const std::uint64_t jitter = share(slack, (run * 40'503) % 65'536, 65'536);
-      file.read(offset_of(from + jitter),
-                std::span(records).subspan(first * record_size, length * record_size));
-    }
+    Bytes records;
+    spread_runs(count(), total, runs, [&](std::uint64_t first, std::uint64_t length) {
+      records.resize(records.size() + (length * record_size));
+      file.read(offset_of(first), std::span(records).last(length * record_size));
+    });
     return records;
   }
 

@@ -1,0 +1,198 @@
+#include "formats/table/packer.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <limits>
+#include <optional>
+#include <string>
+
+#include "base/fail.hpp"
+#include "formats/dimensions.hpp"
+#include "formats/table/numbers.hpp"
+#include "formats/text.hpp"
+
+namespace lodestream::formats {
+
+Packer::Packer(const Schema& schema, const Table& table, std::span<const Route> routes,
+               std::span<const std::unique_ptr<Labels>> labels, std::string_view sequence,
+               std::uint32_t number)
+    : schema_(schema),
+      about_(table.about()),
+      routes_(routes),
+      labels_(labels),
+      blank_(schema.record_size) {
+  std::vector<std::uint32_t> filled(schema.fields.size());
+  for (const Route& route : routes) {
+    if (route.role == Route::Role::nothing) continue;
+    filled[route.field] += holds_text(route) ? schema.fields[route.field].components : 1;
+  }
+  for (std::size_t index = 0; const Field& field : schema.fields) {
+    const std::size_t size = size_of(field.type);
+    const std::uint32_t done = filled[index];
+    if (field.name == field_names::kColor && done > 0) color_ = &field;
+    if (done < field.components) {
+      gaps_.push_back({field.offset + (done * size), (field.components - done) * size});
+      std::byte* value = &blank_[field.offset];
+      if (field.name == field_names::kSourceFile || field.name == sequence) {
+        store(value, number);
+      } else if (field.categorical) {
+        const auto label = Labels::Reader(*labels[index]).number_of("");
+        if (!label) {
+          throw Surprised(
+              fmt::format("{}: {} has too many different texts", about_.path.string(), field.name),
+              {field.name, "", true});
+        }
+        store(value, *label);
+      } else if (field.components == 1) {
+        visit(field.type, [&]<class T>(T) { store(value, std::numeric_limits<T>::quiet_NaN()); });
+      }
+    }
+    ++index;
+  }
+}
+
+std::size_t Packer::pack(const Batch& batch, std::size_t first, std::size_t count,
+                         std::byte* into) {
+  const Rows rows{batch, first, count, into};
+  usable_.assign(count, 1);
+  put_constants(rows);
+  for (const Route& route : routes_) {
+    if (route.role == Route::Role::key && !holds_text(route)) put_numbers(route, rows);
+  }
+  const bool some_unusable = mark_unusable(schema_, into, usable_);
+  for (const Route& route : routes_) {
+    if (holds_text(route)) {
+      put_texts(route, rows);
+    } else if (route.role != Route::Role::key) {
+      put_numbers(route, rows);
+    }
+  }
+  if (some_unusable) {
+    for (std::size_t row = 0; row < count; ++row) {
+      if (usable_[row] == 0 && !is_empty(rows, row)) ++dropped_;
+    }
+    count = keep_usable(schema_.record_size, into, usable_);
+  }
+  if (color_ != nullptr) note_colors(into, count);
+  return count;
+}
+
+Cells Packer::cells_of(const Route& route, const Rows& rows) const {
+  const Cells& all = rows.batch.columns[route.column];
+  if (all.texts != nullptr) return {.texts = all.texts + rows.first};
+  return {all.numbers + (rows.first * all.stride), all.stride};
+}
+
+bool Packer::holds_text(const Route& route) const {
+  const Field& field = schema_.fields[route.field];
+  return route.role == Route::Role::nothing || field.categorical || field.unit == kTextUnit;
+}
+
+void Packer::put_constants(const Rows& rows) const {
+  const std::size_t stride = schema_.record_size;
+  for (const Gap gap : gaps_) {
+    std::byte* to = rows.records + gap.offset;
+    const std::byte* from = &blank_[gap.offset];
+    // A copy of a known size is a single move.
+    const auto fill = [=, count = rows.count](auto size) {
+      for (std::size_t row = 0; row < count; ++row) std::memcpy(to + (row * stride), from, size);
+    };
+    if (gap.size == 4) {
+      fill(std::integral_constant<std::size_t, 4>());
+    } else {
+      fill(gap.size);
+    }
+  }
+}
+
+void Packer::put_numbers(const Route& route, const Rows& rows) const {
+  const Field& field = schema_.fields[route.field];
+  const Column& column = about_.columns[route.column];
+  const std::size_t stride = schema_.record_size;
+  for (std::size_t row = 0; row < rows.count; ++row) {
+    const Rows rest{rows.batch, rows.first + row, rows.count - row, rows.records + (row * stride)};
+    const NumberSink sink{rest.records + field.offset + (route.component * size_of(field.type)),
+                          stride, field.type};
+    row += convert(cells_of(route, rest), column.type, about_.decimal_mark, rest.count, sink);
+    if (row == rows.count) return;
+    const std::string cell = cell_text(cells_of(route, rows), column.type, row);
+    if (is_missing(cell) && (usable_[row] == 0 || is_empty(rows, row))) continue;
+    const bool number = is_missing(cell) || parse_number(cell, about_.decimal_mark);
+    const bool is_color = &field == color_;
+    refuse(route, rows, row, number ? "does not fit the column's type" : "is not a number",
+           is_color ? number && !is_float(field.type) : column.kind == Column::Kind::unknown);
+  }
+}
+
+void Packer::put_texts(const Route& route, const Rows& rows) const {
+  const Field& field = schema_.fields[route.field];
+  const Column& column = about_.columns[route.column];
+  const Cells cells = cells_of(route, rows);
+  std::optional<Labels::Reader> labels;
+  if (field.categorical) labels.emplace(*labels_[route.field]);
+  std::string number_as_text;
+  for (std::size_t row = 0; row < rows.count; ++row) {
+    if (usable_[row] == 0) continue;
+    if (cells.texts == nullptr) number_as_text = cell_text(cells, column.type, row);
+    std::string_view text = cells.texts != nullptr ? cells.texts[row] : number_as_text;
+    if (text.starts_with('\'') && column.kind == Column::Kind::unknown && is_formula(text)) {
+      text.remove_prefix(1);
+    }
+    std::byte* value = rows.records + (row * schema_.record_size) + field.offset;
+    if (route.role == Route::Role::nothing) {
+      if (!text.empty()) refuse(route, rows, row, "is in a column that seemed empty", true);
+    } else if (const auto label = labels ? labels->number_of(text) : std::nullopt) {
+      store(value, *label);
+    } else if (!is_utf8(text)) {
+      refuse(route, rows, row, "is not UTF-8", false);
+    } else if (labels) {
+      refuse(route, rows, row, "is one different text too many for a dimension",
+             route.role != Route::Role::key, true);
+    } else if (text.size() > field.components) {
+      refuse(route, rows, row, "is longer than the texts before it", true, true);
+    } else {
+      std::memset(value, 0, field.components);
+      std::ranges::copy(std::as_bytes(std::span(text)), value);
+    }
+  }
+}
+
+void Packer::note_colors(const std::byte* records, std::size_t count) {
+  // Only the step that the highest value reaches matters: 0, 1, 255 or more.
+  if (brightest_ > (color_->type == ScalarType::u8 ? 0 : 0xFF)) return;
+  visit(color_->type, [&]<class T>(T most) {
+    for (std::size_t index = 0; index < count; ++index) {
+      const auto channels =
+          load<std::array<T, 3>>(records + (index * schema_.record_size) + color_->offset);
+      for (const T channel : channels) most = std::max(most, channel);
+    }
+    brightest_ = std::max(brightest_, static_cast<double>(most));
+  });
+}
+
+bool Packer::is_empty(const Rows& rows, std::size_t row) const {
+  return about_.columns.front().kind == Column::Kind::unknown &&
+         std::ranges::all_of(rows.batch.columns, [&](const Cells& cells) {
+           return cells.texts[rows.first + row].empty();
+         });
+}
+
+void Packer::refuse(const Route& route, const Rows& rows, std::size_t row, std::string_view problem,
+                    bool may_retry, bool too_varied) const {
+  const Column& column = about_.columns[route.column];
+  const std::string cell = cell_text(cells_of(route, rows), column.type, row);
+  const bool grouped = cell.find_first_of(".,") != std::string::npos &&
+                       cell.find_first_not_of("+-0123456789.,' ") == std::string::npos;
+  const char* way_out = "correct it";
+  if (too_varied) way_out = "leave out --dim, or rename the column";
+  if (grouped && !too_varied) way_out = "use one decimal mark, and none between thousands";
+  if (!is_utf8(cell)) way_out = "save the file as UTF-8";
+  const std::string message = fmt::format(
+      "{}: {}, column {}: \"{}\" {}; {}", about_.path.string(), rows.batch.locate(rows.first + row),
+      column.name.empty() ? fmt::to_string(route.column + 1) : excerpt(column.name), excerpt(cell),
+      problem, way_out);
+  if (!may_retry || route.surprise_name.empty()) throw Error(message);
+  throw Surprised(message, {route.surprise_name, cell, too_varied});
+}
+
+}  // namespace lodestream::formats
