@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <filesystem>
 #include <span>
+#include <string>
+#include <vector>
 
 #include "lodestream/monitor.hpp"
 #include "lodestream/types.hpp"
@@ -15,6 +17,16 @@ struct BuildOptions {
   std::uint64_t memory = std::uint64_t{1} << 30;
   /// 0 for one a core. Fewer are used if `memory` does not give each about 60 MiB.
   unsigned threads = 0;
+  /// The two or three columns of a table that are the position, where their names do not say. A
+  /// column is given by its name, or by its number from 1.
+  std::vector<std::string> columns{};
+  /// Columns that are further dimensions, beside one named t, time or frame. One that ends in
+  /// `:discrete` or `:continuous` is of that kind, whatever its values suggest.
+  std::vector<std::string> dimensions{};
+  /// Unless empty, each file is one step, from 0, of a dimension of this name.
+  std::string sequence{};
+  /// The size of one unit on each axis, such as a voxel's. Coordinates stay as they are.
+  Vector scale{1, 1, 1};
   /// The direction that is up in pictures.
   Axis up = Axis::z;
   /// Replace an existing store. Anything that is not a store is never replaced.

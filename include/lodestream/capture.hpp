@@ -17,21 +17,24 @@ namespace lodestream {
 
 struct Keyframe {
   double time = 0;  ///< seconds; later than the keyframe before
-  Vector position{};
-  Vector target{};
-  std::optional<Vector> up{};  ///< absent: the scene's
-  double fov = 45;             ///< vertical, in degrees
+  Pose pose;
+  /// A slice moves evenly between the keyframes that name it, and rests before and after them.
+  std::vector<Slice> slices{};
 };
 
 /// Reads `{"keyframes": [...]}` from a JSON file. @throws Error
 [[nodiscard]] std::vector<Keyframe> read_path(const std::filesystem::path& file);
 
-/// How the camera moves. With neither an orbit nor a path, one picture frames the scene.
+/// What moves. With nothing, one picture frames the scene.
 struct Movie {
   bool orbit = false;
   /// The camera passes smoothly through every keyframe, and holds still between equal ones.
   std::vector<Keyframe> path;
-  /// Absent: 240 for an orbit, and for a path as many as its duration takes at `fps`.
+  /// A dimension to run through, from its start to its end or over its range in
+  /// `ViewOptions::slices`. The camera may move meanwhile.
+  std::string play;
+  /// Absent: for a path as many as its duration takes at `fps`, one for each step that is played,
+  /// and 240 for an orbit or a continuum.
   std::optional<std::size_t> frames;
   double fps = 30;
   /// Only frames `range[0]` to `range[1] - 1`, exactly as they are in the whole movie.

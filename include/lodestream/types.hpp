@@ -2,6 +2,8 @@
 
 #include <array>
 #include <cstdint>
+#include <string>
+#include <variant>
 
 namespace lodestream {
 
@@ -19,6 +21,21 @@ enum class Axis : std::uint8_t { x, y, z, minus_x, minus_y, minus_z };
 
 /// How the command line and the store spell each `Axis`.
 inline constexpr std::array<const char*, 6> kAxisNames = {"x", "y", "z", "-x", "-y", "-z"};
+
+/// From the first to the second, both included. Either may be infinite.
+using Range = std::array<double, 2>;
+
+/// What an attribute or a dimension is compared with. Text is a label where the data has labels,
+/// and otherwise a number or a range, such as `3`, `2:5` or `10:`. `:` stands for everything.
+using Value = std::variant<double, Range, std::string>;
+
+enum class Blend : std::uint8_t {
+  opaque,    ///< The nearest point hides the rest.
+  additive,  ///< Soft points, whose light adds up.
+  luminous,  ///< The same, but hidden by opaque geometry.
+  max,       ///< Soft points, of which the brightest wins.
+};
+inline constexpr std::array<const char*, 4> kBlendNames = {"opaque", "additive", "luminous", "max"};
 
 enum class DimensionKind : std::uint8_t {
   discrete,     ///< Numbered steps, such as time points. Nothing is merged across them.

@@ -10,10 +10,16 @@
 
 namespace lodestream {
 
-/// Shows only the elements whose `attribute` lies in one of `ranges`, ends included.
+/// Shows only the elements whose `attribute` has one of `values`.
 struct Where {
   std::string attribute;
-  std::vector<std::array<double, 2>> ranges;
+  std::vector<Value> values;
+};
+
+/// Where a dimension that is not displayed is cut: at a value, or over a range.
+struct Slice {
+  std::string dimension;
+  Value value;
 };
 
 enum class Device : std::uint8_t { automatic, cpu, gpu };
@@ -34,16 +40,28 @@ struct ViewOptions {
   /// 2 chooses levels as if the picture were twice as wide, and costs about four times as much.
   double detail = 1;
 
+  /// The two or three dimensions to display; two are seen flat. Empty: those of the position.
+  std::vector<std::string> axes;
+  /// The direction that is up, among the displayed axes. Absent: that of the store.
+  std::optional<Axis> up;
+  /// A discrete dimension that is not named shows its first step. A continuous one is cut in the
+  /// middle if points have radii, and is otherwise shown whole.
+  std::vector<Slice> slices;
+
   /// An attribute, `x`, `y`, `z`, `height` or `rgb`. A part of an attribute with several is written
   /// `normal[0]`. Empty: the points' own colours, and height where they have none.
   std::string color_by;
-  /// Empty: `classes` for classification, `height` for a coordinate, and otherwise `viridis`.
+  /// Empty: `classes` for classification and text, `height` for a coordinate, otherwise `viridis`.
   std::string colormap;
   /// Red, green and blue. Absent: transparent, and pixels get a fourth byte for alpha.
   std::optional<std::array<std::uint8_t, 3>> background = std::array<std::uint8_t, 3>{};
-  /// The diameter of points in pixels, from 1 to 256. Absent: it follows their spacing.
+  /// The diameter of points in pixels, from 1 to 256. Absent: it follows their radius or spacing.
   std::optional<double> point_size;
+  Blend blend = Blend::opaque;
+  /// For `opaque` only.
   bool eye_dome_lighting = true;
+  /// Multiplies the automatic exposure of the other blend modes.
+  double exposure = 1;
 
   /// An element must pass all of them.
   std::vector<Where> where;
@@ -53,6 +71,15 @@ struct ViewOptions {
   Device device = Device::automatic;
   /// 0 for one a core. The picture is the same for any number.
   unsigned threads = 0;
+};
+
+/// Where a camera is and what it looks at, in the source's coordinates on the displayed axes.
+/// A flat view is centred on `target`, and shows as much as the camera would see there.
+struct Pose {
+  Vector position{};
+  Vector target{};
+  std::optional<Vector> up{};  ///< absent: the scene's
+  double fov = 45;             ///< vertical, in degrees
 };
 
 /// A quarter of the memory that the process may use, and 2 GiB at most.

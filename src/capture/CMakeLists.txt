@@ -1,5 +1,5 @@
 lodestream_library(capture
-  SOURCES camera_track.cpp capture.cpp framing.cpp json.cpp
+  SOURCES capture.cpp curve.cpp json.cpp track.cpp
   PUBLIC lodestream_engine
   PRIVATE lodestream_output nlohmann_json::nlohmann_json)
 add_library(lodestream::lodestream ALIAS lodestream_capture)

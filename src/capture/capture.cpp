@@ -6,8 +6,7 @@
 #include "base/bytes.hpp"
 #include "base/clock.hpp"
 #include "base/fail.hpp"
-#include "capture/camera_track.hpp"
-#include "engine/view.hpp"
+#include "capture/track.hpp"
 #include "output/frame_sink.hpp"
 
 namespace lodestream {
@@ -15,8 +14,10 @@ namespace {
 
 using Consumer = std::function<void(std::span<const std::uint8_t>)>;
 
-// Frames ahead for which to prefetch.
-constexpr std::array<std::size_t, 2> kLeads = {2, 8};
+// Frames ahead for which to prefetch. A camera wants much the same from one frame to the next,
+// while each step of a slice is all new.
+constexpr std::array<std::size_t, 2> kCameraLeads = {2, 8};
+constexpr std::array<std::size_t, 2> kSliceLeads = {1, 2};
 
 output::FrameFormat format_of(const ViewOptions& view) {
   return {view.width, view.height, !view.background};
@@ -36,16 +37,6 @@ class CallbackSink final : public output::FrameSink {
   const Consumer& consume_;
 };
 
-stream::SettledFrame settle(stream::Stream& stream, std::size_t frame, const Monitor& monitor) {
-  try {
-    return stream.settle(monitor);
-  } catch (const Cancelled&) {
-    throw;
-  } catch (const Error& error) {
-    fail("frame {}: {}", frame, error.what());
-  }
-}
-
 void warn_of_shortfalls(const Report& report, std::uint64_t ample_budget, Monitor& monitor) {
   const auto limited = std::ranges::count(report.frames, true, &FrameReport::budget_limited);
   if (limited > 0) {
@@ -54,97 +45,140 @@ void warn_of_shortfalls(const Report& report, std::uint64_t ample_budget, Monito
                     limited, report.frames.size(), format_bytes(ample_budget)));
   }
   if (std::ranges::all_of(report.frames, [](const FrameReport& f) { return f.drawn == 0; })) {
-    monitor.warn("no point is in view; check the camera, --where and --clip");
+    monitor.warn("no point is in view; check the camera, --slice, --where and --clip");
   }
 }
 
-Report film(const Scene& scene, const ViewOptions& options, const Movie& movie,
-            output::FrameSink& sink, Monitor& monitor) {
-  const capture::FrameRange range = capture::frames_of(movie);
-  engine::View view(scene, options, monitor);
-  const auto camera_of = capture::camera_track(movie, view.styling, options.width, options.height);
-  const auto time_of = [&](std::size_t frame) { return static_cast<double>(frame) / movie.fps; };
+// A movie, set up for one scene.
+class Film {
+ public:
+  Film(const Scene& scene, const ViewOptions& view, const Movie& movie, Monitor& monitor)
+      : stage_(scene, at_first_step(view, movie), lod::Mode::capture, monitor),
+        track_(movie, view.slices, stage_),
+        fps_(movie.fps),
+        monitor_(monitor) {}
 
-  // Hysteresis and dissolves carry over from frame to frame, so selection starts at frame 0.
-  for (std::size_t frame = 0; frame < range.first; ++frame) {
-    monitor.throw_if_cancelled();
-    view.stream.advance(time_of(frame), camera_of(frame));
+  [[nodiscard]] const capture::FrameRange& frames() const { return track_.frames(); }
+
+  Report shoot(output::FrameSink& sink) {
+    // Hysteresis and dissolves carry over from frame to frame, so selection starts at frame 0.
+    for (std::size_t frame = 0; frame < frames().first; ++frame) {
+      monitor_.throw_if_cancelled();
+      const stream::Shot replayed = shot(frame);
+      stage_.stream().advance(time_of(frame), replayed);
+    }
+    Report report{stage_.budget(), 0, std::string(stage_.device()), {}};
+    for (std::size_t frame = frames().first; frame < frames().end; ++frame) {
+      report.frames.push_back(shoot(frame, sink));
+      monitor_.progress("Drawing", report.frames.size(), frames().end - frames().first);
+    }
+    sink.finish();
+    report.peak_bytes = stage_.stream().peak_bytes();
+    warn_of_shortfalls(report, ample_budget_, monitor_);
+    return report;
   }
 
-  Report report{view.budget, 0, std::string(view.renderer->device()), {}};
-  std::uint64_t ample_budget = 0;
-  std::vector<Camera> upcoming;
-  for (std::size_t frame = range.first; frame < range.end; ++frame) {
+ private:
+  // A range on the played dimension limits the playing, and is not to be shown all at once.
+  static ViewOptions at_first_step(ViewOptions view, const Movie& movie) {
+    std::erase_if(view.slices, [&](const Slice& slice) {
+      return engine::same_name(slice.dimension, movie.play);
+    });
+    return view;
+  }
+
+  [[nodiscard]] double time_of(std::size_t frame) const {
+    return static_cast<double>(frame) / fps_;
+  }
+  [[nodiscard]] stream::Shot shot(std::size_t frame) {
+    return stage_.shot(track_.camera(frame), track_.position(frame));
+  }
+
+  FrameReport shoot(std::size_t frame, output::FrameSink& sink) {
     const double start = seconds_now();
-    const Camera camera = camera_of(frame);
-    upcoming.clear();
-    for (const std::size_t lead : kLeads) {
+    const stream::Shot now = shot(frame);
+    std::vector<stream::Shot> upcoming;
+    for (const std::size_t lead : track_.moves_slices() ? kSliceLeads : kCameraLeads) {
       // The first picture does not share the loaders with prefetch.
-      if (frame > range.first && frame + lead < range.end)
-        upcoming.push_back(camera_of(frame + lead));
+      if (frame > frames().first && frame + lead < frames().end)
+        upcoming.push_back(shot(frame + lead));
     }
-    view.stream.advance(time_of(frame), camera, upcoming);
-    const stream::SettledFrame settled = settle(view.stream, frame, monitor);
+    stage_.stream().advance(time_of(frame), now, upcoming);
+    const stream::StreamFrame settled = stage_.stream().settle(monitor_);
+    if (settled.state == lod::State::failed) fail("frame {}: {}", frame, settled.failure);
     const double waited = seconds_now() - start - settled.select_seconds;
+    ample_budget_ = std::max(ample_budget_, settled.ample_bytes);
 
     const std::span<std::uint8_t> pixels = sink.next_frame();
     const double draw_start = seconds_now();
-    view.renderer->draw(camera, view.look, settled.items, pixels);
-    FrameReport& row =
-        report.frames.emplace_back(FrameReport{.budget_limited = settled.budget_limited,
-                                               .resident_bytes = settled.resident_bytes,
-                                               .wanted_bytes = settled.wanted_bytes,
-                                               .loads = settled.loads,
-                                               .evictions = settled.evictions,
-                                               .select_ms = 1000 * settled.select_seconds,
-                                               .wait_ms = 1000 * waited,
-                                               .draw_ms = 1000 * (seconds_now() - draw_start)});
-    for (const DrawItem& item : settled.items) row.drawn += item.points->count;
-    ample_budget = std::max(ample_budget, settled.ample_bytes);
+    stage_.draw(now.camera, track_.position(frame), settled.items, pixels);
+    const double drawing = seconds_now() - draw_start;
     sink.submit();
-    monitor.progress("Drawing", report.frames.size(), range.end - range.first);
+    return {.budget_limited = settled.state == lod::State::budget_limited,
+            .resident_bytes = settled.resident_bytes,
+            .wanted_bytes = settled.wanted_bytes,
+            .drawn = settled.points(),
+            .loads = settled.loads,
+            .evictions = settled.evictions,
+            .select_ms = 1000 * settled.select_seconds,
+            .wait_ms = 1000 * waited,
+            .draw_ms = 1000 * drawing};
   }
-  sink.finish();
-  report.peak_bytes = view.stream.peak_bytes();
-  warn_of_shortfalls(report, ample_budget, monitor);
-  return report;
-}
+
+  engine::Stage stage_;
+  capture::Track track_;
+  double fps_;
+  Monitor& monitor_;
+  std::uint64_t ample_budget_ = 0;
+};
 
 }  // namespace
 
 Report render_frames(const Scene& scene, const ViewOptions& view, const Movie& movie,
                      const Consumer& consume, Monitor& monitor) {
   engine::check(view);
+  Film film(scene, view, movie, monitor);
   CallbackSink sink(format_of(view), consume);
-  return film(scene, view, movie, sink, monitor);
+  return film.shoot(sink);
 }
 
 struct Capture::State {
+  std::string target;
+  bool overwrite;
   ViewOptions view;
   Movie movie;
   Monitor& monitor;
-  std::unique_ptr<output::FrameSink> sink;
+  std::unique_ptr<output::FrameSink> sink{};
+
+  void open_sink(const capture::FrameRange& range) {
+    sink.reset();
+    sink = output::open_sink({.target = target,
+                              .format = format_of(view),
+                              .fps = movie.fps,
+                              .first_frame = range.first,
+                              .frame_count = range.end - range.first,
+                              .overwrite = overwrite,
+                              .threads = view.threads},
+                             monitor);
+  }
 };
 
 Capture::Capture(const std::string& target, bool overwrite, ViewOptions view, Movie movie,
-                 Monitor& monitor) {
-  engine::check(view);
-  const capture::FrameRange range = capture::frames_of(movie);
-  auto sink = output::open_sink({.target = target,
-                                 .format = format_of(view),
-                                 .fps = movie.fps,
-                                 .first_frame = range.first,
-                                 .frame_count = range.end - range.first,
-                                 .overwrite = overwrite,
-                                 .threads = view.threads},
-                                monitor);
-  state_ = std::make_unique<State>(std::move(view), std::move(movie), monitor, std::move(sink));
+                 Monitor& monitor)
+    : state_(
+          std::make_unique<State>(target, overwrite, std::move(view), std::move(movie), monitor)) {
+  engine::check(state_->view);
+  // Only the scene tells how many steps there are to play. Until then, assume just enough.
+  const auto& range = state_->movie.range;
+  state_->open_sink(capture::frames_of(state_->movie, range ? (*range)[1] : 1));
 }
 
 Capture::~Capture() = default;
 
 Report Capture::run(const Scene& scene) {
-  return film(scene, state_->view, state_->movie, *state_->sink, state_->monitor);
+  Film film(scene, state_->view, state_->movie, state_->monitor);
+  if (!state_->movie.play.empty()) state_->open_sink(film.frames());
+  return film.shoot(*state_->sink);
 }
 
 }  // namespace lodestream

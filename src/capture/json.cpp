@@ -5,7 +5,7 @@
 
 #include "base/fail.hpp"
 #include "base/file.hpp"
-#include "capture/camera_track.hpp"
+#include "capture/track.hpp"
 
 namespace lodestream {
 namespace {
@@ -14,9 +14,31 @@ using Json = nlohmann::ordered_json;
 
 constexpr std::uint64_t kMaxPathSize = 16 << 20;
 
-bool is_vector(const Json& value) {
-  return value.is_array() && value.size() == 3 &&
+bool are_numbers(const Json& value, std::size_t count) {
+  return value.is_array() && value.size() == count &&
          std::ranges::all_of(value, [](const Json& part) { return part.is_number(); });
+}
+
+std::vector<Slice> slices_from(const Json& json, const std::string& place) {
+  const auto refuse = [&] {
+    fail(
+        R"({}: "slice" gives each dimension a number, a label or a range: {{"time": 3, "z": [0, 9]}})",
+        place);
+  };
+  if (!json.is_object()) refuse();
+  std::vector<Slice> slices;
+  for (const auto& [name, value] : json.items()) {
+    if (value.is_number()) {
+      slices.push_back({name, value.get<double>()});
+    } else if (value.is_string()) {
+      slices.push_back({name, value.get<std::string>()});
+    } else if (are_numbers(value, 2)) {
+      slices.push_back({name, value.get<Range>()});
+    } else {
+      refuse();
+    }
+  }
+  return slices;
 }
 
 Keyframe keyframe_from(const Json& json, const std::string& place) {
@@ -27,16 +49,17 @@ Keyframe keyframe_from(const Json& json, const std::string& place) {
   for (const auto& [name, value] : json.items()) {
     if (name == "time" || name == "fov") {
       if (!value.is_number()) fail("{}: \"{}\" must be a number", place, name);
-      (name == "time" ? key.time : key.fov) = value.get<double>();
+      (name == "time" ? key.time : key.pose.fov) = value.get<double>();
     } else if (name == "position" || name == "target" || name == "up") {
-      if (!is_vector(value)) fail("{}: \"{}\" must be three numbers, [x, y, z]", place, name);
-      (name == "position" ? key.position
-       : name == "target" ? key.target
-                          : key.up.emplace()) = value.get<Vector>();
+      if (!are_numbers(value, 3)) fail("{}: \"{}\" must be three numbers, [x, y, z]", place, name);
+      (name == "position" ? key.pose.position
+       : name == "target" ? key.pose.target
+                          : key.pose.up.emplace()) = value.get<Vector>();
     } else if (name == "slice") {
-      if (!value.empty()) fail("{}: the scene has no dimension to slice", place);
+      key.slices = slices_from(value, place);
     } else {
-      fail("{}: \"{}\" is unknown; a keyframe has time, position, target, up and fov", place, name);
+      fail("{}: \"{}\" is unknown; a keyframe has time, position, target, up, fov and slice", place,
+           name);
     }
   }
   return key;

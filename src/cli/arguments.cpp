@@ -50,8 +50,21 @@ void add_build_options(CLI::App& app, Arguments& args) {
   CLI::App& group = *app.add_option_group("Building");
   add(group, "--memory", "SIZE", "Working memory (default: 1GiB, and no more than --budget)",
       [&](Text text) { args.memory = parse_bytes(text); });
+  add(group, "--columns", "X,Y,Z", "The columns that are the position, by name or by number from 1",
+      [&](Text text) { args.build.columns = parse_names(text); });
+  add(group, "--dim", "COLUMN",
+      "A further dimension; repeatable. A column named t, time or frame is one already",
+      [&](Text text) { args.build.dimensions.push_back(text); });
+  add(group, "--sequence", "NAME", "Each file is one step of dimension NAME, in natural order",
+      [&](Text text) { args.build.sequence = text; });
+  add(group, "--scale", "X,Y,Z", "The size of one unit on each axis, such as a voxel's",
+      [&](Text text) { args.build.scale = parse_vector(text); });
   add(group, "--up", "AXIS", "The axis that points up: x, y, z (default), -x, -y or -z",
-      [&](Text text) { args.up = parse_axis(text); });
+      [&](Text text) {
+        args.view.up = static_cast<Axis>(parse_choice(text, kAxisNames));
+        // A picture only turns the camera, so the store in the cache serves it as it is.
+        if (app.get_name() == "build") args.build.up = *args.view.up;
+      });
 }
 
 void add_budget_option(CLI::App& app, ViewOptions& view) {
@@ -94,8 +107,19 @@ void add_detail_options(CLI::App& app, ViewOptions& view) {
   add(group, "--detail", "F", "Above 1 for finer levels, below for coarser",
       [&](Text text) { view.detail = parse_number(text); });
   add(group, "--device", "auto|cpu|gpu", "What draws", [&](Text text) {
-    view.device = text == "cpu" ? Device::cpu : text == "gpu" ? Device::gpu : Device::automatic;
-  })->check(CLI::IsMember({"auto", "cpu", "gpu"}).description(""));
+    view.device = static_cast<Device>(parse_choice(text, std::array{"auto", "cpu", "gpu"}));
+  });
+}
+
+void add_dimension_options(CLI::App& app, Arguments& args) {
+  CLI::App& group = *app.add_option_group("Dimensions");
+  add(group, "--play", "NAME", "Run through a dimension, a frame a step",
+      [&](Text text) { args.movie.play = text; });
+  add(group, "--slice", "NAME=VALUE|NAME=A:B",
+      "Where to cut a dimension that is not displayed; repeatable",
+      [&](Text text) { args.view.slices.push_back(parse_slice(text)); });
+  add(group, "--axes", "A,B,C", "The dimensions to display; two are seen flat",
+      [&](Text text) { args.view.axes = parse_names(text); });
 }
 
 void add_look_options(CLI::App& app, ViewOptions& view) {
@@ -109,9 +133,13 @@ void add_look_options(CLI::App& app, ViewOptions& view) {
       [&](Text text) {
         view.point_size = text == "auto" ? std::nullopt : std::optional(parse_number(text));
       });
+  add(group, "--blend", "MODE", "opaque (default), additive, luminous or max",
+      [&](Text text) { view.blend = static_cast<Blend>(parse_choice(text, kBlendNames)); });
+  add(group, "--exposure", "F", "Multiplies the automatic exposure of additive and luminous",
+      [&](Text text) { view.exposure = parse_number(text); });
   add(group, "--shading", "edl|none", "edl, eye-dome lighting, is the default", [&](Text text) {
-    view.eye_dome_lighting = text == "edl";
-  })->check(CLI::IsMember({"edl", "none"}).description(""));
+    view.eye_dome_lighting = parse_choice(text, std::array{"none", "edl"}) == 1;
+  });
   add(group, "--where", "NAME=V,V|NAME=A:B", "Only points with these values; repeat to narrow down",
       [&](Text text) { view.where.push_back(parse_where(text)); });
   add(group, "--clip", "X0,Y0,Z0,X1,Y1,Z1", "Only points in this box",
@@ -122,7 +150,7 @@ void add_commands(CLI::App& app, Arguments& args) {
   CLI::App& build =
       add_command(app, args, Command::build, "build", "Build input files into a store");
   add_sources(build, args, "INPUT",
-              "LAS, LAZ or COPC files, or folders of them; they merge into one layer");
+              "Point clouds or tables, or folders of them; they merge into one layer");
   add_output(build, args, "The store, such as scene.zarr")->required();
   add_build_options(build, args);
 
@@ -134,6 +162,7 @@ void add_commands(CLI::App& app, Arguments& args) {
   add(render, "--report", "FILE.json", "Write the memory and time of each frame",
       [&](Text text) { args.report_file = text; });
   add_camera_options(render, args);
+  add_dimension_options(render, args);
   add_detail_options(render, args.view);
   add_look_options(render, args.view);
   add_build_options(render, args);
@@ -152,7 +181,7 @@ void add_commands(CLI::App& app, Arguments& args) {
   CLI::App& exporting =
       add_command(app, args, Command::export_file, "export", "Write a store's points to a file");
   add_sources(exporting, args, "SCENE", "A store, an input file or a folder of them")->expected(1);
-  add_output(exporting, args, ".las or .laz")->required();
+  add_output(exporting, args, ".las, .laz, .csv or .ply")->required();
   add_build_options(exporting, args);
 
   CLI::App& demo = add_command(app, args, Command::demo, "demo",
@@ -184,8 +213,11 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
     return std::nullopt;
   } catch (const CLI::ParseError& error) {
     const auto chosen = app.get_subcommands();
-    fail<UsageError>("{}; see `lodestream {}--help`", error.what(),
-                     chosen.empty() ? "" : chosen.front()->get_name() + " ");
+    if (chosen.empty()) {
+      fail<UsageError>("\"{}\" is not a command; use build, render, info, validate, export or demo",
+                       words[1]);
+    }
+    fail<UsageError>("{}; see `lodestream {} --help`", error.what(), chosen.front()->get_name());
   }
   if (app.get_subcommands().empty()) {
     std::cerr << app.help();

@@ -21,7 +21,7 @@ struct Arguments {
   unsigned threads = 0;
 
   std::optional<std::uint64_t> memory;
-  Axis up = Axis::z;
+  BuildOptions build;
 
   ViewOptions view;
   Movie movie;

@@ -19,7 +19,9 @@ namespace fs = std::filesystem;
 // A build on the way to a picture keeps within the picture's budget, if that is enough to work in.
 BuildOptions build_options(const Arguments& args) {
   constexpr std::uint64_t kLeastWithinBudget = 128 << 20;
-  BuildOptions options{.threads = args.threads, .up = args.up, .overwrite = args.overwrite};
+  BuildOptions options = args.build;
+  options.threads = args.threads;
+  options.overwrite = args.overwrite;
   options.memory = args.memory.value_or(options.memory);
   if (args.command != Command::build) {
     const std::uint64_t budget = args.view.budget ? *args.view.budget : default_budget();
@@ -46,6 +48,10 @@ void run_build(const Arguments& args, Terminal& terminal) {
   const double start = seconds_now();
   build(args.sources, args.output, build_options(args), terminal);
   const LayerInfo layer = Scene::open_store(args.output).layers().front();
+  if (layer.dropped > 0) {
+    terminal.warn(
+        fmt::format("{} rows without finite coordinates were dropped", with_commas(layer.dropped)));
+  }
   terminal.say(fmt::format("{}: {} {} in {} level{}, built in {:.1f} s", args.output,
                            with_commas(layer.count), layer.kind, layer.levels,
                            layer.levels == 1 ? "" : "s", seconds_now() - start));
@@ -68,19 +74,24 @@ void run_render(Arguments args, Terminal& terminal) {
   std::optional<Staging> report_staging;
   if (args.report_file) {
     std::vector<fs::path> in_use = args.sources;
-    in_use.insert(in_use.end(), {args.output, args.path_file.value_or(args.output)});
+    in_use.insert(in_use.end(), {args.output, "-", args.path_file.value_or(args.output)});
+    require_free_for_file(*args.report_file, args.overwrite);
     for (const fs::path& other : in_use) {
       if (fs::weakly_canonical(fs::absolute(other)) ==
           fs::weakly_canonical(fs::absolute(*args.report_file))) {
         fail<UsageError>("{}: --report needs a file of its own", other.string());
       }
     }
-    require_free_for_file(*args.report_file, args.overwrite);
     report_staging.emplace(*args.report_file);
   }
 
   const Scene scene = Scene::open(args.sources, build_options(args), terminal);
   const Report report = film(capture, scene, args.output, terminal);
+  const bool moves =
+      args.movie.orbit || args.path_file || !args.movie.play.empty() || args.movie.frames;
+  if (!moves && (args.output.ends_with(".mp4") || args.output.ends_with(".webm"))) {
+    terminal.warn("the film has one frame; pass --orbit, --path or --play");
+  }
   if (report_staging) {
     const fs::path staged = report_staging->folder() / "report";
     File file = File::create(staged, *args.report_file);
@@ -90,11 +101,10 @@ void run_render(Arguments args, Terminal& terminal) {
   }
 }
 
-std::string describe_as_json(const std::vector<LayerInfo>& layers) {
+std::string describe_as_json(const Scene& scene) {
   using Json = nlohmann::ordered_json;
   Json json = {{"layers", Json::array()}, {"dimensions", Json::array()}};
-  Bounds all = layers.front().bounds;
-  for (const LayerInfo& layer : layers) {
+  for (const LayerInfo& layer : scene.layers()) {
     json["layers"].push_back({{"name", layer.name},
                               {"kind", layer.kind},
                               {"count", layer.count},
@@ -103,16 +113,16 @@ std::string describe_as_json(const std::vector<LayerInfo>& layers) {
                               {"bounds", {{"min", layer.bounds.min}, {"max", layer.bounds.max}}},
                               {"attributes", layer.attributes},
                               {"crs", layer.crs.empty() ? Json() : Json(layer.crs)}});
-    for (std::size_t axis = 0; axis < 3; ++axis) {
-      all.min[axis] = std::min(all.min[axis], layer.bounds.min[axis]);
-      all.max[axis] = std::max(all.max[axis], layer.bounds.max[axis]);
-    }
   }
-  for (std::size_t axis = 0; axis < 3; ++axis) {
-    json["dimensions"].push_back({{"name", kAxisNames[axis]},
-                                  {"displayed", true},
-                                  {"range", {all.min[axis], all.max[axis]}},
-                                  {"steps", nullptr}});
+  for (const DimensionInfo& dimension : scene.dimensions()) {
+    Json entry = {{"name", dimension.name},
+                  {"displayed", dimension.displayed},
+                  {"range", dimension.range},
+                  {"steps", dimension.steps.empty() ? Json() : Json(dimension.steps.size())},
+                  {"kind", kDimensionKindNames[static_cast<int>(dimension.kind)]},
+                  {"unit", dimension.unit}};
+    if (!dimension.labels.empty()) entry["labels"] = dimension.labels;
+    json["dimensions"].push_back(entry);
   }
   return json.dump(2) + "\n";
 }
@@ -126,6 +136,7 @@ std::string describe(const LayerInfo& layer) {
   }
   text += fmt::format("  attributes  {}\n",
                       printable(fmt::format("{}", fmt::join(layer.attributes, ", "))));
+  if (layer.dropped > 0) text += fmt::format("  dropped     {}\n", with_commas(layer.dropped));
   if (!layer.crs.empty()) {  // WKT has its name between the first two quotes
     const std::size_t name = layer.crs.find('"') + 1;
     text += fmt::format("  crs         {}\n",
@@ -134,10 +145,26 @@ std::string describe(const LayerInfo& layer) {
   return text;
 }
 
+std::string describe(const DimensionInfo& dimension) {
+  constexpr std::size_t kListed = 8;
+  const auto labels = std::span(dimension.labels).first(std::min(dimension.labels.size(), kListed));
+  const std::string values =
+      labels.empty() ? fmt::format("{:.13g} to {:.13g}{}{}", dimension.range[0], dimension.range[1],
+                                   dimension.unit.empty() ? "" : " ", dimension.unit)
+                     : fmt::format("{}{}", fmt::join(labels, ", "),
+                                   labels.size() < dimension.labels.size() ? ", ..." : "");
+  const std::string steps =
+      dimension.steps.empty() ? "continuous" : fmt::format("{} steps", dimension.steps.size());
+  return printable(fmt::format("dimension {}: {} ({})", dimension.name, values, steps)) + "\n";
+}
+
 void run_info(const Arguments& args, Terminal& terminal) {
-  const auto layers = Scene::open(args.sources, build_options(args), terminal).layers();
-  if (args.json) return print(describe_as_json(layers));
-  for (const LayerInfo& layer : layers) print(describe(layer));
+  const Scene scene = Scene::open(args.sources, build_options(args), terminal);
+  if (args.json) return print(describe_as_json(scene));
+  for (const LayerInfo& layer : scene.layers()) print(describe(layer));
+  for (const DimensionInfo& dimension : scene.dimensions()) {
+    if (!dimension.displayed) print(describe(dimension));
+  }
 }
 
 void run_validate(const Arguments& args, Terminal& terminal) {
@@ -156,6 +183,7 @@ void run_export(const Arguments& args, Terminal& terminal) {
 void run_demo(Arguments args, Terminal& terminal) {
   constexpr std::uint64_t kTightBudget = 128 << 20;
   if (args.output.empty()) args.output = "demo.mp4";
+  while (args.output.ends_with('/')) args.output.pop_back();
   const fs::path extension = fs::path(args.output).extension();
   if (extension == ".las" || extension == ".laz" || extension == ".zarr") {
     write_demo(args.survey, args.output, build_options(args), terminal);
@@ -165,6 +193,9 @@ void run_demo(Arguments args, Terminal& terminal) {
   args.view.budget = args.view.budget.value_or(kTightBudget);
   args.view.background = {0x0B, 0x12, 0x1E};
   args.movie.path = demo_flight();
+  const bool is_picture =
+      (extension == ".png" || extension == ".jpg") && args.output.find('%') == std::string::npos;
+  if (is_picture && !args.movie.frames) args.movie.frames = 1;
   Capture capture(args.output, args.overwrite, args.view, args.movie, terminal);
   const Staging scratch(args.output);
   const fs::path store = scratch.folder() / "island.zarr";

@@ -1,17 +1,16 @@
 #include "cli/values.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
-#include <charconv>
 #include <cmath>
-#include <limits>
 #include <vector>
 
 #include "base/fail.hpp"
+#include "base/numbers.hpp"
 
 namespace lodestream::cli {
 namespace {
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
   std::vector<std::string_view> parts;
@@ -23,26 +22,16 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
   return parts;
 }
 
-template <class T, class... Base>
-std::optional<T> whole_text_as(std::string_view text, Base... base) {
-  while (text.starts_with(' ') || text.starts_with('+')) text.remove_prefix(1);
-  while (text.ends_with(' ')) text.remove_suffix(1);
-  T value{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value, base...);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return value;
-}
-
 }  // namespace
 
 double parse_number(std::string_view text) {
-  const auto number = whole_text_as<double>(text);
+  const auto number = number_in<double>(text);
   if (!number || std::isnan(*number)) fail<UsageError>("\"{}\" is not a number", text);
   return *number;
 }
 
 std::uint64_t parse_count(std::string_view text, std::uint64_t most) {
-  const auto count = whole_text_as<std::uint64_t>(text);
+  const auto count = number_in<std::uint64_t>(text);
   if (!count || *count > most) {
     fail<UsageError>("\"{}\" is not a whole number from 0 to {}", text, most);
   }
@@ -51,29 +40,40 @@ std::uint64_t parse_count(std::string_view text, std::uint64_t most) {
 
 std::array<std::size_t, 2> parse_pair(std::string_view text, std::string_view example) {
   const auto parts = split(text, example.find(':') != std::string_view::npos ? ":" : "xX");
-  const auto first = whole_text_as<std::uint32_t>(parts.front());
-  const auto second = whole_text_as<std::uint32_t>(parts.back());
+  const auto first = number_in<std::uint32_t>(parts.front());
+  const auto second = number_in<std::uint32_t>(parts.back());
   if (parts.size() != 2 || !first || !second) {
     fail<UsageError>("\"{}\" is not two whole numbers like {}", text, example);
   }
   return {*first, *second};
 }
 
-Where parse_where(std::string_view text) {
-  const std::size_t equals = text.rfind('=');
+std::vector<std::string> parse_names(std::string_view text) {
+  const auto parts = split(text, ",");
+  if (parts.size() < 2 || parts.size() > 3)
+    fail<UsageError>("\"{}\" is not two or three names, like x,y,z", text);
+  return {parts.begin(), parts.end()};
+}
+
+Vector parse_vector(std::string_view text) {
+  const auto parts = split(text, ",");
+  if (parts.size() != 3) fail<UsageError>("\"{}\" is not three numbers, X,Y,Z", text);
+  return {parse_number(parts[0]), parse_number(parts[1]), parse_number(parts[2])};
+}
+
+Slice parse_slice(std::string_view text) {
+  const std::size_t equals = text.find('=');
   if (equals == std::string_view::npos || equals == 0) {
-    fail<UsageError>("\"{}\" is neither NAME=V,V nor NAME=A:B", text);
+    fail<UsageError>("\"{}\" is neither NAME=VALUE nor NAME=A:B", text);
   }
-  Where where{std::string(text.substr(0, equals)), {}};
-  for (const std::string_view range : split(text.substr(equals + 1), ",")) {
-    const auto ends = split(range, ":");
-    if (ends.size() != 2) {
-      where.ranges.push_back({parse_number(range), parse_number(range)});
-    } else {
-      where.ranges.push_back({ends[0].empty() ? -kInfinity : parse_number(ends[0]),
-                              ends[1].empty() ? kInfinity : parse_number(ends[1])});
-    }
-  }
+  return {std::string(text.substr(0, equals)), std::string(text.substr(equals + 1))};
+}
+
+Where parse_where(std::string_view text) {
+  const auto [name, values] = parse_slice(text);
+  Where where{name, {}};
+  for (const std::string_view value : split(std::get<std::string>(values), ","))
+    where.values.emplace_back(std::string(value));
   return where;
 }
 
@@ -88,17 +88,18 @@ Bounds parse_box(std::string_view text) {
   return box;
 }
 
-Axis parse_axis(std::string_view text) {
-  const auto* found = std::ranges::find(kAxisNames, text);
-  if (found == kAxisNames.end()) fail<UsageError>("\"{}\" is not x, y, z, -x, -y or -z", text);
-  return static_cast<Axis>(found - kAxisNames.begin());
+std::size_t parse_choice(std::string_view text, std::span<const char* const> names) {
+  const auto found = std::ranges::find(names, text);
+  if (found == names.end())
+    fail<UsageError>("\"{}\" is not one of {}", text, fmt::join(names, ", "));
+  return static_cast<std::size_t>(found - names.begin());
 }
 
 std::optional<std::array<std::uint8_t, 3>> parse_color(std::string_view text) {
   if (text == "none") return std::nullopt;
   std::string_view digits = text == "black" ? "000000" : text == "white" ? "ffffff" : text;
   if (digits.starts_with('#')) digits.remove_prefix(1);
-  const auto color = whole_text_as<std::uint32_t>(digits, 16);
+  const auto color = number_in<std::uint32_t>(digits, 16);
   if (digits.size() != 6 || !color) {
     fail<UsageError>("\"{}\" is not '#rrggbb', black, white or none", text);
   }

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string_view>
 
 #include "lodestream/view_options.hpp"
@@ -16,9 +17,13 @@ namespace lodestream::cli {
 /// Two whole numbers, as in `1920x1080` or `10:20`.
 [[nodiscard]] std::array<std::size_t, 2> parse_pair(std::string_view text,
                                                     std::string_view example);
+[[nodiscard]] std::vector<std::string> parse_names(std::string_view text);
+[[nodiscard]] Vector parse_vector(std::string_view text);
+[[nodiscard]] Slice parse_slice(std::string_view text);
 [[nodiscard]] Where parse_where(std::string_view text);
 [[nodiscard]] Bounds parse_box(std::string_view text);
-[[nodiscard]] Axis parse_axis(std::string_view text);
+/// The index of `text` among `names`.
+[[nodiscard]] std::size_t parse_choice(std::string_view text, std::span<const char* const> names);
 /// Nothing for `none`.
 [[nodiscard]] std::optional<std::array<std::uint8_t, 3>> parse_color(std::string_view text);
 

@@ -115,20 +115,20 @@ class Survey final : public RecordSource {
 void write_demo(const DemoSurvey& survey, const std::filesystem::path& output,
                 const BuildOptions& options, Monitor& monitor) {
   if (survey.points == 0) fail<UsageError>("--points must be 1 or more");
-  const Survey source(survey);
   if (output.extension() == ".las" || output.extension() == ".laz") {
-    engine::write_file(source, output, options.overwrite, options.threads, monitor);
+    engine::write_file(Survey(survey), output, options.overwrite, options.threads, monitor);
   } else {
-    engine::build_store(source, "island", output, options, monitor);
+    const auto open = [&](const auto& /*scratch*/) { return std::make_unique<Survey>(survey); };
+    engine::build_store(open, "island", output, options, monitor);
   }
 }
 
 std::vector<Keyframe> demo_flight() {
   const auto key = [](double time, const glm::dvec3& position, const glm::dvec3& target) {
     return Keyframe{.time = time,
-                    .position = to_vector(kOrigin + position),
-                    .target = to_vector(kOrigin + target),
-                    .fov = 35};
+                    .pose = {.position = to_vector(kOrigin + position),
+                             .target = to_vector(kOrigin + target),
+                             .fov = 35}};
   };
   return {key(0, {-1350, -1350, 1050}, {-90, -90, 0}), key(4, {-150, -1500, 560}, {30, -130, 50}),
           key(8, {640, -1020, 230}, {220, -380, 45})};

@@ -4,8 +4,10 @@
 
 #include "base/fail.hpp"
 #include "base/staging.hpp"
+#include "engine/values.hpp"
 #include "formats/formats.hpp"
 #include "lodestream/scene.hpp"
+#include "scene/camera.hpp"
 #include "tiler/tiler.hpp"
 
 namespace lodestream {
@@ -17,6 +19,36 @@ constexpr std::uint64_t kLeastMemory = 16 << 20;
 
 fs::path without_last_slash(const fs::path& path) {
   return path.has_filename() ? path : path.parent_path();
+}
+
+// Where a store named `output` goes: a link to one is followed, so that it stays a link.
+fs::path place_of(const fs::path& output) {
+  const fs::path place = without_last_slash(output);
+  return fs::is_symlink(place) && store::is_store(place) ? fs::canonical(place) : place;
+}
+
+// A column's name, and the kind that may follow it.
+std::pair<std::string, std::optional<DimensionKind>> split_kind(const std::string& text) {
+  for (const DimensionKind kind : {DimensionKind::discrete, DimensionKind::continuous}) {
+    const std::string suffix = fmt::format(":{}", kDimensionKindNames[static_cast<int>(kind)]);
+    if (text.ends_with(suffix)) return {text.substr(0, text.size() - suffix.size()), kind};
+  }
+  return {text, std::nullopt};
+}
+
+std::map<std::string, DimensionKind> stated_kinds(const Schema& schema,
+                                                  const BuildOptions& options) {
+  std::map<std::string, DimensionKind> kinds;
+  for (const std::string& text : options.dimensions) {
+    const auto [column, kind] = split_kind(text);
+    if (!kind) continue;
+    const auto found = std::ranges::find_if(
+        schema.dimensions, [&](const auto& name) { return engine::same_name(name, column); });
+    if (found == schema.dimensions.end())
+      fail<UsageError>("--dim {}: with a kind, give the column's name as `info` shows it", text);
+    kinds[*found] = *kind;
+  }
+  return kinds;
 }
 
 void require_free_for_store(const fs::path& output, bool overwrite) {
@@ -47,18 +79,42 @@ std::string engine::layer_name(const fs::path& path) {
   return stem.extension() == ".copc" ? stem.stem() : stem;
 }
 
-void engine::build_store(const RecordSource& source, const std::string& name,
-                         const fs::path& output, const BuildOptions& options, Monitor& monitor) {
+engine::SourceOpener engine::file_opener(std::span<const fs::path> files,
+                                         const BuildOptions& options, Monitor& monitor) {
+  return [files, &options, &monitor](const fs::path& scratch) {
+    formats::OpenOptions opening{.columns = options.columns,
+                                 .sequence = options.sequence,
+                                 .scratch = scratch,
+                                 .memory = options.memory};
+    for (const std::string& text : options.dimensions)
+      opening.dimensions.push_back(split_kind(text).first);
+    return formats::open(files, opening, monitor);
+  };
+}
+
+void engine::build_store(const SourceOpener& open, const std::string& name, const fs::path& output,
+                         const BuildOptions& options, Monitor& monitor) {
   if (options.memory < kLeastMemory) fail<UsageError>("--memory must be 16MiB or more");
-  const fs::path place = without_last_slash(output);
+  if (!std::ranges::all_of(options.scale,
+                           [](double size) { return size > 1e-30 && size < 1e30; })) {
+    fail<UsageError>("--scale takes three sizes above 0");
+  }
+  const fs::path place = place_of(output);
   require_free_for_store(place, options.overwrite);
 
   const Staging staging(place);
+  const auto source = open(staging.folder());
   const zarr::Destination root{staging.folder() / "store", place};
   root.create_folder();
-  store::LayerManifest layer = tiler::build_layer(
-      source, root.child("0"),
-      {.memory = options.memory, .threads = options.threads, .scratch = staging.folder()}, monitor);
+  store::LayerManifest layer =
+      tiler::build_layer(*source, root.child("0"),
+                         {.memory = options.memory,
+                          .threads = options.threads,
+                          .scratch = staging.folder(),
+                          .name = name,
+                          .scale = to_glm(options.scale),
+                          .kinds = stated_kinds(source->schema(), options)},
+                         monitor);
   layer.name = name;
   layer.up = options.up;
   root.write_metadata(store::write_manifest({&layer, 1}));
@@ -74,7 +130,9 @@ void engine::write_file(const RecordSource& source, const fs::path& output, bool
   const Staging staging(output);
   const fs::path staged = staging.folder() / "export";
   File file = File::create(staged, output);
-  Workers workers(threads);
+  constexpr unsigned kMostThreads =
+      12;  // each holds a few nodes, and the disk is the limit by then
+  Workers workers(std::min(threads != 0 ? threads : available_threads(), kMostThreads));
   formats::write(source, file, workers, monitor);
   file.close();
   staging.publish(staged, output, overwrite);
@@ -83,13 +141,26 @@ void engine::write_file(const RecordSource& source, const fs::path& output, bool
 void build(std::span<const fs::path> inputs, const fs::path& output, const BuildOptions& options,
            Monitor& monitor) {
   if (inputs.empty()) fail<UsageError>("there is no input to build");
-  if (output.empty()) fail<UsageError>("the store needs a name");
+  if (output.empty() || output == "-")
+    fail<UsageError>("a store is a folder; name it like scene.zarr");
   for (const fs::path& input : inputs) {
     if (store::is_store(input)) fail("{}: is a store already; render or export it", input.string());
   }
-  const auto source = formats::open(formats::list_inputs(inputs), {}, monitor);
-  engine::build_store(*source, engine::layer_name(inputs.size() == 1 ? inputs.front() : output),
-                      output, options, monitor);
+  const std::vector<fs::path> files = formats::list_inputs(inputs);
+  if (output.has_extension() && output.extension() == files.front().extension() &&
+      !fs::exists(output)) {
+    fail<UsageError>("{}: a store is a folder; name it like scene.zarr, or use `lodestream export`",
+                     output.string());
+  }
+  const std::string inside = fs::weakly_canonical(fs::absolute(place_of(output))).string() + "/";
+  for (const fs::path& file : options.overwrite ? files : std::vector<fs::path>()) {
+    if (fs::weakly_canonical(fs::absolute(file)).string().starts_with(inside)) {
+      fail("{}: lies in the store that would be replaced; move it first", file.string());
+    }
+  }
+  engine::build_store(engine::file_opener(files, options, monitor),
+                      engine::layer_name(inputs.size() == 1 ? inputs.front() : output), output,
+                      options, monitor);
 }
 
 }  // namespace lodestream

@@ -3,6 +3,9 @@
 // The steps behind the public `build` and `Scene::export_to`, for the rest of the engine.
 
 #include <filesystem>
+#include <functional>
+#include <memory>
+#include <span>
 #include <string>
 
 #include "lodestream/build.hpp"
@@ -13,7 +16,14 @@ namespace lodestream::engine {
 /// What a layer is called after the file or folder that it came from.
 [[nodiscard]] std::string layer_name(const std::filesystem::path& path);
 
-void build_store(const RecordSource& source, const std::string& name,
+/// Opens a source, which may put things aside in the folder that it is given.
+using SourceOpener = std::function<std::unique_ptr<RecordSource>(const std::filesystem::path&)>;
+
+/// For `files`, as `options` say. All three must outlive the result.
+[[nodiscard]] SourceOpener file_opener(std::span<const std::filesystem::path> files,
+                                       const BuildOptions& options, Monitor& monitor);
+
+void build_store(const SourceOpener& open, const std::string& name,
                  const std::filesystem::path& output, const BuildOptions& options,
                  Monitor& monitor);
 

@@ -1,6 +1,7 @@
 #include "engine/cache.hpp"
 
 #include <fcntl.h>
+#include <fmt/ranges.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 
@@ -14,8 +15,9 @@
 #include "formats/formats.hpp"
 #include "store/manifest.hpp"
 
-// An entry is the folder PLACE-STATE.zarr, after hashes of where its input is and of what state
-// that is in. Beside it, PLACE-STATE.lock is locked shared by each user, and dated at each use.
+// An entry is the folder PLACE-STATE.zarr, after hashes of where its input is and how it
+// is read, and of what state that is in. Beside it, PLACE-STATE.lock is locked shared by each user,
+// and dated at each use.
 
 namespace lodestream::engine {
 namespace {
@@ -47,9 +49,28 @@ std::string hash_of(const std::string& text) {
   return fmt::format("{:016x}", std::hash<std::string>()(text));
 }
 
+std::uint64_t cache_limit() {
+  const std::string_view stated = variable("LODESTREAM_CACHE_LIMIT");
+  try {
+    return stated.empty() ? kDefaultLimit : stated == "0" ? 0 : parse_bytes(stated);
+  } catch (const UsageError& error) {
+    fail<UsageError>("LODESTREAM_CACHE_LIMIT: {}", error.what());
+  }
+}
+
+std::string place_of(std::span<const fs::path> inputs, const BuildOptions& options) {
+  std::string place = fmt::format("{} {} {} {:?} {}", options.columns, options.dimensions,
+                                  options.scale, options.sequence, static_cast<int>(options.up));
+  for (const fs::path& input : inputs) {
+    std::error_code ignored;  // opening the input will say what is wrong with it
+    place += "\n" + fs::canonical(input, ignored).string();
+  }
+  return place;
+}
+
 // The time of the last change of status catches an edit that put the date of the file back.
-std::string state_of(std::span<const fs::path> files, const BuildOptions& options) {
-  std::string state = fmt::format("{} {}", LODESTREAM_VERSION, static_cast<int>(options.up));
+std::string state_of(std::span<const fs::path> files) {
+  std::string state = LODESTREAM_VERSION;
   for (const fs::path& file : files) {
     struct stat status{};
     if (::stat(file.c_str(), &status) != 0) fail_system(file, "open");
@@ -122,28 +143,33 @@ void trim(const fs::path& folder, const std::string& place, std::uint64_t limit)
 
 }  // namespace
 
-CachedStore cached_store(const fs::path& input, const BuildOptions& options, Monitor& monitor) {
-  const std::vector<fs::path> files = formats::list_inputs({&input, 1});
-  const std::string_view stated_limit = variable("LODESTREAM_CACHE_LIMIT");
-  const std::uint64_t limit = stated_limit.empty() ? kDefaultLimit : parse_bytes(stated_limit);
+CachedStore cached_store(std::span<const fs::path> inputs, const BuildOptions& options,
+                         Monitor& monitor) {
+  const std::vector<fs::path> files = formats::list_inputs(inputs);
+  const std::uint64_t limit = cache_limit();
   const fs::path folder = cache_folder();
-  const std::string place = hash_of(fs::canonical(input).string() + "\n" + layer_name(input));
-  const fs::path path =
-      folder / fmt::format("{}-{}.zarr", place, hash_of(state_of(files, options)));
+  const std::string name =
+      layer_name(inputs.size() == 1 ? inputs.front() : fs::absolute(inputs.front()).parent_path());
+  const std::string place = hash_of(place_of(inputs, options) + name);
+  const fs::path path = folder / fmt::format("{}-{}.zarr", place, hash_of(state_of(files)));
   CachedStore cached{path, claim(with_extension(path, ".lock"))};
-  if (store::is_store(path)) return cached;
+  // Clusters purge old files one by one, so the lock file says how large the store was.
+  const auto size_now = [&] { return fmt::format("{:20}", size_of_folder(path)); };
+  const std::string size_as_built = cached.claim.read_text(64);
+  if (store::is_store(path) && (size_as_built.empty() || size_as_built == size_now()))
+    return cached;
 
-  const auto source = formats::open(files, {}, monitor);
   trim(folder, place, limit);
   std::error_code ignored;
-  if (!store::is_store(path)) fs::remove_all(path, ignored);
+  if (!size_as_built.empty() || !store::is_store(path)) fs::remove_all(path, ignored);
   try {
     BuildOptions fresh = options;
     fresh.overwrite = false;
-    build_store(*source, layer_name(input), path, fresh, monitor);
+    build_store(file_opener(files, options, monitor), name, path, fresh, monitor);
   } catch (const Error&) {
     if (monitor.cancelled() || !store::is_store(path)) throw;  // else another process was quicker
   }
+  cached.claim.write_text(size_now());
   trim(folder, place, limit);
   return cached;
 }

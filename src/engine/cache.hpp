@@ -13,10 +13,10 @@ struct CachedStore {
   File claim;
 };
 
-/// The store for `input`, a file or folder, which is built into the user's cache unless it is there
-/// and `input` has not changed. Stores of its earlier states then go, and so do those longest
-/// unused while the cache is over its limit.
-[[nodiscard]] CachedStore cached_store(const std::filesystem::path& input,
+/// The store for `inputs`, files or folders, which is built into the user's cache unless it is
+/// there whole and they have not changed. Stores of its earlier states then go, and so do those
+/// longest unused while the cache is over its limit.
+[[nodiscard]] CachedStore cached_store(std::span<const std::filesystem::path> inputs,
                                        const BuildOptions& options, Monitor& monitor);
 
 }  // namespace lodestream::engine

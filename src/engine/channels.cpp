@@ -4,9 +4,10 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <utility>
 #include <vector>
+
+#include "engine/values.hpp"
 
 namespace lodestream::engine {
 namespace {
@@ -33,6 +34,11 @@ std::vector<std::pair<std::string, Channel>> named_channels(const store::LayerMa
     }
   }
   add_parts(schema.position(), {"x", "y", "z"});
+  for (std::uint32_t i = 0; i < schema.axis_names.size(); ++i) {
+    const std::string& name = schema.axis_names[i];
+    if (name != kAxisNames[i])
+      channels.emplace_back(name, Channel::of(schema, schema.position(), i));
+  }
   channels.emplace_back("height", height_channel(layer));
   return channels;
 }
@@ -40,12 +46,10 @@ std::vector<std::pair<std::string, Channel>> named_channels(const store::LayerMa
 }  // namespace
 
 std::optional<Channel> find_channel(const store::LayerManifest& layer, std::string_view name) {
-  const auto lower = [](unsigned char c) { return std::tolower(c); };
   std::optional<Channel> in_other_case;
   for (const auto& [known, channel] : named_channels(layer)) {
     if (known == name) return channel;
-    if (!in_other_case && std::ranges::equal(known, name, {}, lower, lower))
-      in_other_case = channel;
+    if (!in_other_case && same_name(known, name)) in_other_case = channel;
   }
   return in_other_case;
 }

@@ -1,9 +1,12 @@
 #include "engine/scene.hpp"
 
+#include <algorithm>
+
 #include "base/fail.hpp"
 #include "base/staging.hpp"
 #include "engine/build.hpp"
 #include "engine/cache.hpp"
+#include "engine/dimensions.hpp"
 #include "formats/formats.hpp"
 #include "scene/camera.hpp"
 #include "store/layer_records.hpp"
@@ -28,17 +31,30 @@ void add_layers(const fs::path& store, Scene::Data& data) {
 Scene Scene::open(std::span<const fs::path> sources, const BuildOptions& options,
                   Monitor& monitor) {
   if (sources.empty()) fail<UsageError>("a scene needs at least one source");
-  for (const fs::path& source : sources) {  // a mistyped name should not wait for a long build
-    if (!is_meant_as_store(source)) std::ignore = formats::list_inputs({&source, 1});
+  std::vector<fs::path> inputs;
+  std::ranges::remove_copy_if(sources, std::back_inserter(inputs), is_meant_as_store);
+  if (!inputs.empty())
+    std::ignore = formats::list_inputs(inputs);  // a mistyped name should not wait for a long build
+  const bool reads_otherwise = !options.columns.empty() || !options.dimensions.empty() ||
+                               !options.sequence.empty() || options.scale != BuildOptions().scale;
+  if (inputs.empty() && reads_otherwise) {
+    fail<UsageError>(
+        "{}: is built already; --columns, --dim, --scale and --sequence go with its input",
+        sources.front().string());
   }
+
   auto data = std::make_shared<Data>();
+  const auto add_input = [&](std::span<const fs::path> paths) {
+    engine::CachedStore cached = engine::cached_store(paths, options, monitor);
+    add_layers(cached.path, *data);
+    data->cache_claims.push_back(std::move(cached.claim));
+  };
+  if (!options.sequence.empty()) add_input(inputs);
   for (const fs::path& source : sources) {
     if (is_meant_as_store(source)) {
       add_layers(source, *data);
-    } else {
-      engine::CachedStore cached = engine::cached_store(source, options, monitor);
-      add_layers(cached.path, *data);
-      data->cache_claims.push_back(std::move(cached.claim));
+    } else if (options.sequence.empty()) {
+      add_input({&source, 1});
     }
   }
   return Scene(data);
@@ -62,6 +78,7 @@ std::vector<LayerInfo> Scene::layers() const {
     LayerInfo info{.name = manifest.name,
                    .kind = "points",
                    .count = manifest.count,
+                   .dropped = manifest.dropped,
                    .levels = manifest.levels,
                    .bounds = {to_vector(manifest.bounds.min), to_vector(manifest.bounds.max)},
                    .attributes = {},
@@ -72,6 +89,21 @@ std::vector<LayerInfo> Scene::layers() const {
     layers.push_back(std::move(info));
   }
   return layers;
+}
+
+std::vector<DimensionInfo> Scene::dimensions() const {
+  const engine::Dimensions dimensions(*data_);
+  std::vector<DimensionInfo> infos;
+  for (const engine::Dimension& dimension : dimensions.all()) {
+    infos.push_back({.name = dimension.name,
+                     .unit = dimension.unit,
+                     .kind = dimension.kind,
+                     .displayed = dimension.position_axis.has_value(),
+                     .range = {dimension.range.low, dimension.range.high},
+                     .steps = dimension.steps,
+                     .labels = dimension.labels});
+  }
+  return infos;
 }
 
 void Scene::validate(unsigned threads, Monitor& monitor) const {

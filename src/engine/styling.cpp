@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "base/fail.hpp"
 #include "engine/channels.hpp"
+#include "engine/overview.hpp"
+#include "render/renderer.hpp"
 #include "scene/camera.hpp"
 #include "scene/statistics.hpp"
 
@@ -15,9 +16,12 @@ namespace {
 using stream::StyledLayer;
 using stream::ValueReader;
 
-// With fewer points of the sample than this on show, they say too little about the rest.
-constexpr std::size_t kEnoughSample = 64;
-constexpr std::size_t kMostSample = 65536;
+// So few points make no surface, and are drawn as separate balls. In a series they are more often
+// things, such as cells, than samples of one.
+constexpr std::uint64_t kFewPoints = 500;
+constexpr std::uint64_t kFewPointsInASeries = 5000;
+constexpr double kSparseRadiusPerSpacing = 0.3;
+constexpr double kGlowRadiusPerSpacing = 0.8;
 
 bool asks_for_own_colors(const ViewOptions& options) {
   return options.color_by == "rgb" || options.color_by == "RGB" ||
@@ -41,6 +45,11 @@ void choose_colors(StyledLayer& style, const ViewOptions& options, Monitor& moni
   const bool wants_map = named || (options.color_by.empty() && !options.colormap.empty());
   style.own_colors = has_colors && !wants_map;
   style.channel = named.value_or(height_channel(layer));
+  const auto up = static_cast<int>(style.channel.component);
+  if (!named &&
+      layer.bounds.min[up] == layer.bounds.max[up]) {  // level ground has no height to show
+    style.channel = find_channel(layer, "intensity").value_or(style.channel);
+  }
   if (asks_for_own_colors(options) && !has_colors) {
     monitor.warn(fmt::format("{}: has no colours, so it is coloured by height", layer.name));
   }
@@ -48,9 +57,9 @@ void choose_colors(StyledLayer& style, const ViewOptions& options, Monitor& moni
   std::string_view colormap = options.colormap;
   if (colormap.empty()) {
     const Field& field = *style.channel.field;
-    colormap = &field == &layer.schema.position() ? "height"
-               : field.name == "classification"   ? "classes"
-                                                  : "viridis";
+    colormap = &field == &layer.schema.position()                             ? "height"
+               : field.categorical || same_name(field.name, "classification") ? "classes"
+                                                                              : "viridis";
   }
   style.colormap = Colormap::named(colormap);
 }
@@ -60,8 +69,12 @@ void choose_filters(StyledLayer& style, const ViewOptions& options) {
   for (const Where& where : options.where) {
     const auto channel = find_channel(style.layer->manifest(), where.attribute);
     stream::Filter filter{channel.value_or(style.channel), {}};
-    for (const auto& [low, high] : where.ranges) {
-      if (channel) filter.intervals.push_back({low, high});
+    for (const Value& value : channel ? where.values : std::vector<Value>()) {
+      const Field& field = *channel->field;
+      const Window window = window_of(
+          value, field.name,
+          field.categorical ? style.layer->labels(field) : std::span<const std::string>());
+      filter.intervals.push_back({window.low, window.high});
     }
     style.filters.push_back(std::move(filter));
   }
@@ -78,7 +91,7 @@ double thinning(const StyledLayer& style, ValueReader& reader) {
   double passed = 0;
   double neighbours = 0;
   for (std::uint32_t probe = 0; probe < std::min(kProbes, layer.manifest().node_count); ++probe) {
-    store::Node node = layer.node(0);
+    store::Node node = layer.node((2 * probe + 1) * layer.manifest().slice_count / (2 * kProbes));
     for (double place = (probe + 0.5) / kProbes; node.child_count > 0;) {
       double child = 0;
       place = std::modf(place * node.child_count, &child);
@@ -94,117 +107,118 @@ double thinning(const StyledLayer& style, ValueReader& reader) {
   return passed > 0 ? std::sqrt(neighbours / passed) : 1;
 }
 
-void choose_sizes(StyledLayer& style, double spacing_unit, ValueReader& reader) {
+void choose_sizes(StyledLayer& style, Blend blend, ValueReader& reader) {
   const store::Layer& layer = *style.layer;
-  // Stray points are far from their neighbours, and would otherwise be drawn huge.
-  const auto stored = reader.spacings(layer, layer.sample());
-  std::vector<double> spacings(stored.begin(), stored.end());
-  style.widest_spacing = static_cast<std::uint8_t>(quantile(spacings, 0.995));
-
+  const store::LayerManifest& manifest = layer.manifest();
+  const bool opaque = blend == Blend::opaque;
   const double thinned = style.filters.empty() ? 1 : thinning(style, reader);
   style.error_scale = std::pow(thinned, 1.5);
-  style.spacing_shift = static_cast<int>(std::lround(
-      kSpacingSteps * std::log2(thinned * layer.manifest().spacing_unit / spacing_unit)));
+  style.format.light = blend == Blend::additive || blend == Blend::luminous;
+
+  if (const Field* radius = manifest.schema.radius();
+      radius != nullptr && manifest.max_radius > 0) {
+    auto radii =
+        reader.user_values(layer, layer.sample(), stream::Channel::of(manifest.schema, *radius, 0));
+    for (double& each : radii) each = std::sqrt(weight_of_radius(each));
+    style.format.sizing = Sizing::own;
+    style.usual_radius = std::max(quantile(radii, 0.5), 1e-3 * manifest.max_radius);
+    style.overhang = manifest.max_radius * (opaque ? 1 : render::kGlowPerRadius);
+    return;
+  }
+
+  const auto stored = reader.spacings(layer, layer.sample());
+  std::vector<double> spacings(stored.begin(), stored.end());
+  const std::uint64_t fullest = std::ranges::max(layer.slices(), {}, &store::Slice::count).count;
+  const bool sparse = fullest < (manifest.slice_count > 1 ? kFewPointsInASeries : kFewPoints);
+  if (sparse || !opaque) {
+    // Points that are alone in their slice, or all in one place, have no spacing.
+    std::erase(spacings, 0);
+    constexpr double kSpacingOfLoners = kSpacingOfUnit - 5 * kSpacingSteps;
+    const double code = spacings.empty() ? kSpacingOfLoners : quantile(spacings, 0.5);
+    const double usual = manifest.spacing_unit * std::exp2((code - kSpacingOfUnit) / kSpacingSteps);
+    style.format.sizing = Sizing::uniform;
+    style.usual_radius = sparse
+                             ? std::min(kSparseRadiusPerSpacing * usual, manifest.spacing_unit / 40)
+                             : kGlowRadiusPerSpacing * usual;
+    style.overhang = opaque ? 0 : render::kGlowPerRadius * style.usual_radius;
+    return;
+  }
+  // Stray points are far from their neighbours, and would otherwise be drawn huge.
+  style.widest_spacing = static_cast<std::uint8_t>(quantile(spacings, 0.995));
+  style.spacing_shift = static_cast<int>(
+      std::lround(kSpacingSteps * std::log2(thinned * manifest.spacing_unit / style.spacing_unit)));
 }
 
-// Points of the layers' samples: where they are in the world, and the value that colours them.
-struct Sample {
-  std::vector<glm::dvec3> points;
-  std::vector<double> values;
-};
-
-void add_sample(const StyledLayer& style, bool only_shown, std::size_t most, ValueReader& reader,
-                Sample& sample) {
-  const store::Layer& layer = *style.layer;
-  const store::Node node = layer.sample();
-  std::vector<std::uint32_t> indices(node.count);
-  std::iota(indices.begin(), indices.end(), 0);
-  if (only_shown) indices = style.select(node, reader).value_or(indices);
-
-  const auto coordinates = [&](std::uint32_t axis) {
-    return reader.user_values(layer, node,
-                              stream::Channel::of(layer.schema(), layer.schema().position(), axis));
-  };
-  const std::array<std::vector<double>, 3> axes = {coordinates(0), coordinates(1), coordinates(2)};
-  const std::vector<double> values = reader.user_values(layer, node, style.channel);
-  for (std::size_t at = 0; at < indices.size(); at += indices.size() / most + 1) {
-    const std::uint32_t i = indices[at];
-    sample.points.push_back(glm::dvec3(axes[0][i], axes[1][i], axes[2][i]) * style.stretch);
-    if (std::isfinite(values[i])) sample.values.push_back(values[i]);
+void choose_axes(StyledLayer& style, std::size_t layer, const Dimensions& dimensions,
+                 const Layout& layout, std::span<const double> hidden_scales) {
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    stream::WorldAxis& world = style.axes[axis];
+    world.stretch = layout.stretch[static_cast<int>(axis)];
+    if (!layout.axes[axis]) continue;
+    const stream::Interval range = dimensions[*layout.axes[axis]].range;
+    const LayerDimension* own = dimensions.in_layer(layer, *layout.axes[axis]);
+    world.range = {range.low, own != nullptr ? range.high : range.low};
+    if (own != nullptr) world.channel = own->channel;
+    if (own != nullptr) world.of_slice = own->of_slice;
+  }
+  for (std::size_t slab = 0; slab < layout.hidden.size(); ++slab) {
+    const Dimension& dimension = dimensions[layout.hidden[slab]];
+    const LayerDimension* own = dimensions.in_layer(layer, layout.hidden[slab]);
+    if (own == nullptr) continue;
+    style.format.hidden.push_back(
+        {slab, dimension.position_axis || style.format.sizing == Sizing::own});
+    style.hidden.push_back({own->channel, dimension.range.low, hidden_scales[slab]});
   }
 }
 
-stream::Interval color_range(std::vector<double> values) {
-  if (values.empty()) return {0, 1};
-  for (const double trimmed : {0.01, 0.0}) {
-    const stream::Interval range{quantile(values, trimmed), quantile(values, 1 - trimmed)};
-    if (range.low < range.high) return range;
+// Layers in different coordinate systems make a picture in which each is a speck.
+void warn_if_far_apart(const Scene::Data& scene, Monitor& monitor) {
+  Box all;
+  double sizes = 0;
+  for (const auto& layer : scene.layers) {
+    all.add(layer->manifest().bounds);
+    sizes += layer->manifest().bounds.longest_side();
   }
-  const double half = std::max(0.5, 1e-6 * std::abs(values.front()));
-  return {values.front() - half, values.front() + half};
-}
-
-std::vector<glm::dvec3> corners_of(const Box& box) {
-  std::vector<glm::dvec3> corners;
-  corners.reserve(8);
-  for (int i = 0; i < 8; ++i) {
-    corners.push_back(glm::mix(box.min, box.max, glm::bvec3(i & 1, i & 2, i & 4)));
+  if (sizes > 0 && all.longest_side() > 50 * sizes) {
+    monitor.warn("the layers lie far apart; check that they share a coordinate system");
   }
-  return corners;
 }
 
 }  // namespace
 
-Styling style_scene(const Scene::Data& scene, const ViewOptions& options, Monitor& monitor) {
+Styling style_scene(const Scene::Data& scene, const Dimensions& dimensions, const Layout& layout,
+                    const ViewOptions& options, Monitor& monitor) {
   if (!options.color_by.empty() && !asks_for_own_colors(options)) {
     require_channel(scene, options.color_by);
   }
   for (const Where& where : options.where) require_channel(scene, where.attribute);
+  warn_if_far_apart(scene, monitor);
 
   const store::LayerManifest& first = scene.layers.front()->manifest();
-  Styling styling{.layers = {},
-                  .stretch = first.schema.stretch,
-                  .up = direction_of(first.up),
-                  .spacing_unit = first.spacing_unit,
-                  .outline = {}};
+  Styling styling;
+  styling.spacing_unit = first.spacing_unit;
+  for (const std::size_t hidden : layout.hidden) {
+    const auto axis = dimensions[hidden].position_axis;
+    styling.hidden_scales.push_back((axis ? first.schema.stretch[*axis] : 1) /
+                                    styling.spacing_unit);
+  }
   ValueReader reader;
   std::vector<StyledLayer> styles(scene.layers.size());
-  bool sample_is_everything = true;
-  Box clipped;
   for (std::size_t i = 0; i < styles.size(); ++i) {
     StyledLayer& style = styles[i];
     style.layer = scene.layers[i];
-    style.stretch = styling.stretch;
+    style.spacing_unit = styling.spacing_unit;
     choose_colors(style, options, monitor);
     choose_filters(style, options);
-    choose_sizes(style, styling.spacing_unit, reader);
-    const store::LayerManifest& layer = style.layer->manifest();
-    sample_is_everything = sample_is_everything && layer.sample_count == layer.count;
-    const Box box = style.clipped_box(style.layer->node(0));
-    if (!box.empty()) clipped.add(box.mapped(styling.stretch));
-  }
-
-  const auto sample_of = [&](bool only_shown) {
-    Sample sample;
-    const std::size_t most = kMostSample / styles.size() + kEnoughSample;
-    for (const StyledLayer& style : styles) add_sample(style, only_shown, most, reader, sample);
-    return sample;
-  };
-  Sample sample = sample_of(true);
-  const bool too_few = sample.points.size() < (sample_is_everything ? 1 : kEnoughSample);
-  if (too_few) sample = sample_of(false);
-  const Box robust = robust_box(sample.points);
-  std::erase_if(sample.points, [&](const glm::dvec3& point) { return !robust.contains(point); });
-  styling.outline = std::move(sample.points);
-  if (too_few && options.clip && !clipped.empty()) {
-    const Box usual = clipped.intersection(robust);
-    styling.outline = corners_of(usual.empty() ? clipped : usual);
+    choose_sizes(style, options.blend, reader);
+    choose_axes(style, i, dimensions, layout, styling.hidden_scales);
   }
 
   // Layers share one range, so that equal values have equal colours.
-  const stream::Interval range = color_range(std::move(sample.values));
+  Overview overview = overview_of(styles);
+  styling.outline = std::move(overview.outline);
   for (StyledLayer& style : styles) {
-    style.range = range;
+    style.range = overview.color_range;
     styling.layers.push_back(std::make_shared<const StyledLayer>(std::move(style)));
   }
   return styling;

@@ -1,89 +1,109 @@
-#include "engine/view.hpp"
+#include "lodestream/view.hpp"
 
-#include <algorithm>
-#include <cmath>
+#include <glm/trigonometric.hpp>
 
-#include "base/bytes.hpp"
 #include "base/fail.hpp"
-#include "base/workers.hpp"
+#include "engine/stage.hpp"
 
 namespace lodestream {
-
-std::uint64_t default_budget() {
-  return lod::default_budget(available_memory());
-}
-
-namespace engine {
 namespace {
 
-constexpr int kLongestSide = 16384;
-constexpr double kWidestPoint = 256;
-constexpr unsigned kMostThreads = 1024;
+constexpr std::size_t kStepsAhead = 3;
 
-// A coarse level is refined once its cells are this many pixels wide.
-constexpr double kTolerance = 1.5;
-
-render::Look look_for(const Styling& styling, const ViewOptions& options) {
-  return {.point_size = options.point_size,
-          .spacing_unit = styling.spacing_unit,
-          .eye_dome_lighting = options.eye_dome_lighting,
-          .background = options.background.value_or(std::array<std::uint8_t, 3>{}),
-          .alpha = !options.background};
+const ViewOptions& checked(const ViewOptions& options) {
+  engine::check(options);
+  return options;
 }
 
-stream::Settings stream_settings(const ViewOptions& options, const render::Look& look,
-                                 std::uint64_t budget) {
-  stream::Settings settings;
-  settings.budget = budget;
-  settings.policy.tolerance_px = kTolerance;
-  settings.policy.detail = options.detail;
-  settings.policy.finest = options.finest;
-  settings.policy.margin_px = 0.5 * look.widest_point(options.height);
-  if (options.level) settings.level = *options.level - 1;
-  // Twice the cores, so that slow storage does not leave them idle.
-  settings.loader_threads =
-      std::min(2 * (options.threads != 0 ? options.threads : available_threads()), 16U);
-  return settings;
+ViewState state_of(lod::State state) {
+  if (state == lod::State::loading) return ViewState::loading;
+  if (state == lod::State::settled) return ViewState::settled;
+  return state == lod::State::failed ? ViewState::failed : ViewState::budget_limited;
 }
 
 }  // namespace
 
-void check(const ViewOptions& options) {
-  const auto require = [](bool holds, const char* rule) {
-    if (!holds) throw UsageError(rule);
-  };
-  require(std::min(options.width, options.height) >= 1 &&
-              std::max(options.width, options.height) <= kLongestSide,
-          "--size must be from 1 to 16384 pixels each way");
-  require(options.detail > 0 && std::isfinite(options.detail), "--detail must be above 0");
-  require(options.level.value_or(1) >= 1, "--level counts from 1, the coarsest");
-  require(options.point_size.value_or(1) >= 1 && options.point_size.value_or(1) <= kWidestPoint,
-          "--point-size must be auto, or from 1 to 256 pixels");
-  require(options.threads <= kMostThreads, "--threads must be 1024 at most");
-  require(!options.clip || !Box{to_glm(options.clip->min), to_glm(options.clip->max)}.empty(),
-          "--clip takes the lower corner first: X0,Y0,Z0,X1,Y1,Z1");
-  for (const Where& where : options.where) {
-    for (const auto& [low, high] : where.ranges) {
-      require(low <= high, "--where takes the lower end of a range first: NAME=A:B");
+struct View::State {
+  State(const Scene& scene, const ViewOptions& options, Monitor& monitor)
+      : stage(scene, checked(options), lod::Mode::viewer, monitor),
+        camera(stage.framing(false).camera(0)),
+        position(stage.start()),
+        picture_size(std::size_t{1} * options.width * options.height *
+                     (options.background ? 3 : 4)) {}
+
+  // The next steps of the playing dimension, going round from its end to its start.
+  [[nodiscard]] std::vector<stream::Shot> upcoming() {
+    std::vector<stream::Shot> shots;
+    if (!playing || stage.dimensions()[*playing].steps.empty()) return shots;
+    const engine::Dimension& dimension = stage.dimensions()[*playing];
+    const engine::Window now = position[*playing];
+    engine::Position later = position;
+    for (std::size_t ahead = 1; ahead <= kStepsAhead; ++ahead) {
+      const double high =
+          dimension.steps[(dimension.step_near(now.high) + ahead) % dimension.steps.size()];
+      later[*playing] = {high - (now.high - now.low), high, now.at_value};
+      shots.push_back(stage.shot(camera, later));
     }
+    return shots;
   }
-  if (!options.colormap.empty()) std::ignore = Colormap::named(options.colormap);
-  if (options.device == Device::gpu) fail("there is no GPU renderer; pass --device cpu");
-}
+
+  engine::Stage stage;
+  Camera camera;
+  engine::Position position;
+  std::optional<std::size_t> playing;
+  std::size_t picture_size;
+};
 
 View::View(const Scene& scene, const ViewOptions& options, Monitor& monitor)
-    : styling(style_scene(scene.data(), options, monitor)),
-      look(look_for(styling, options)),
-      budget(options.budget ? *options.budget : default_budget()),
-      stream(styling.layers, stream_settings(options, look, budget)),
-      renderer(render::make_cpu_renderer(options.threads)) {
-  std::uint32_t levels = 0;
-  for (const auto& layer : scene.data().layers) levels = std::max(levels, layer->manifest().levels);
-  if (options.level > levels) {
-    monitor.warn(
-        fmt::format("there is no level {}; showing the finest, {}", *options.level, levels));
-  }
+    : state_(std::make_unique<State>(scene, options, monitor)) {
+  std::ignore = state_->stage.shot(state_->camera, state_->position);  // refuses a small budget
 }
 
-}  // namespace engine
+View::~View() = default;
+
+void View::set_camera(const Pose& pose) {
+  if (const char* fault = engine::fault_of(pose)) fail<UsageError>("the camera: {}", fault);
+  const engine::Layout& layout = state_->stage.layout();
+  state_->camera = state_->stage.camera(
+      to_glm(pose.position) * layout.stretch, to_glm(pose.target) * layout.stretch,
+      pose.up ? to_glm(*pose.up) * layout.stretch : layout.up, glm::radians(pose.fov));
+}
+
+void View::set_slice(const Slice& slice) {
+  engine::Stage& stage = state_->stage;
+  const std::size_t dimension = stage.sliceable(slice.dimension);
+  state_->position[dimension] = stage.dimensions().window(dimension, slice.value);
+}
+
+void View::set_playing(const std::string& dimension) {
+  state_->playing =
+      dimension.empty() ? std::nullopt : std::optional(state_->stage.sliceable(dimension));
+}
+
+void View::set_budget(std::uint64_t bytes) {
+  state_->stage.set_budget(bytes);
+}
+
+ViewFrame View::draw(double time, std::span<std::uint8_t> pixels) {
+  State& state = *state_;
+  if (pixels.size() != state.picture_size) {
+    fail<UsageError>("the picture takes {} bytes, not {}", state.picture_size, pixels.size());
+  }
+  const stream::Shot shot = state.stage.shot(state.camera, state.position);
+  const std::vector<stream::Shot> upcoming = state.upcoming();
+  const stream::StreamFrame frame = state.stage.stream().evaluate(time, shot, upcoming);
+  state.stage.draw(state.camera, state.position, frame.items, pixels);
+  return {.state = state_of(frame.state),
+          .failure = frame.failure,
+          .resident_bytes = frame.resident_bytes,
+          .wanted_bytes = frame.wanted_bytes,
+          .drawn = frame.points(),
+          .loads = frame.loads,
+          .next_draw = frame.next_evaluation};
+}
+
+bool View::wait(double seconds) {
+  return state_->stage.stream().wait(seconds);
+}
+
 }  // namespace lodestream

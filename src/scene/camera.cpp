@@ -26,7 +26,7 @@ Camera Camera::looking(const glm::dvec3& eye, const glm::dvec3& target, const gl
 }
 
 double Camera::focal_length() const {
-  return 0.5 * height / std::tan(0.5 * fov_y);
+  return 0.5 * height / (orthographic() ? half_height : std::tan(0.5 * fov_y));
 }
 
 glm::dvec3 direction_of(Axis axis) {

@@ -6,7 +6,7 @@
 
 namespace lodestream {
 
-/// A perspective camera in world coordinates: source coordinates times the scene's stretch.
+/// A camera in world coordinates: source coordinates times the scene's stretch.
 /// Pixel (0, 0) is the top left one and has its centre at (0.5, 0.5).
 struct Camera {
   glm::dvec3 eye{0};
@@ -15,6 +15,8 @@ struct Camera {
   glm::dvec3 up{0, 1, 0};
   glm::dvec3 forward{0, 0, -1};
   double fov_y = 1;  ///< radians
+  /// Above 0, the camera is orthographic, and sees this far above and below its eye.
+  double half_height = 0;
   double near_plane = 1;
   int width = 0;
   int height = 0;
@@ -23,7 +25,8 @@ struct Camera {
   [[nodiscard]] static Camera looking(const glm::dvec3& eye, const glm::dvec3& target,
                                       const glm::dvec3& up, double fov_y, int width, int height);
 
-  /// The pixels that one unit covers at a depth of one unit.
+  [[nodiscard]] bool orthographic() const { return half_height > 0; }
+  /// The pixels that one unit covers at a depth of one unit, or if orthographic at any.
   [[nodiscard]] double focal_length() const;
 };
 

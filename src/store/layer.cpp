@@ -81,10 +81,17 @@ Node Layer::node(std::uint32_t id) const {
 
 const std::vector<Slice>& Layer::slices() const {
   const std::scoped_lock lock(mutex_);
-  if (!slices_.empty()) return slices_;
+  if (slices_.empty()) {
+    slices_ = manifest_.slicing_fields().empty() ? std::vector<Slice>{{{}, manifest_.count}}
+                                                 : read_slices();
+  }
+  return slices_;
+}
+
+std::vector<Slice> Layer::read_slices() const {
   const std::size_t width = 1 + manifest_.slicing_fields().size();
-  std::vector<double> table(manifest_.slice_count * width, static_cast<double>(manifest_.count));
-  if (width > 1) read_whole(slices_array(manifest_), std::as_writable_bytes(std::span(table)));
+  std::vector<double> table(manifest_.slice_count * width);
+  read_whole(slices_array(manifest_), std::as_writable_bytes(std::span(table)));
   std::vector<Slice> slices;
   for (auto row = table.begin(); row != table.end(); row += static_cast<std::ptrdiff_t>(width)) {
     std::vector<double> coordinates(row + 1, row + static_cast<std::ptrdiff_t>(width));
@@ -95,7 +102,7 @@ const std::vector<Slice>& Layer::slices() const {
     if (!sound) zarr::fail_damaged(location(), fmt::format("slice {} is not valid", slices.size()));
     slices.push_back({std::move(coordinates), static_cast<std::uint64_t>(*row)});
   }
-  return slices_ = std::move(slices);
+  return slices;
 }
 
 const std::vector<std::string>& Layer::labels(const Field& field) const {

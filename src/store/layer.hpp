@@ -27,8 +27,10 @@ class Layer {
   [[nodiscard]] Node node(std::uint32_t id) const;
   /// Whether `node(id)` would return without reading.
   [[nodiscard]] bool has_node(std::uint32_t id) const;
-  /// These two are read when first asked for.
+  /// Read when first asked for, like `labels`.
   [[nodiscard]] const std::vector<Slice>& slices() const;
+  /// What `slices` gives, read afresh even where the manifest leaves no doubt.
+  [[nodiscard]] std::vector<Slice> read_slices() const;
   /// The texts of a categorical field, by stored number.
   [[nodiscard]] const std::vector<std::string>& labels(const Field& field) const;
   /// The layer's sample, as though it were a leaf, but without bounds.

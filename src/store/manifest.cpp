@@ -197,6 +197,7 @@ LayerManifest layer_from(const Json& json) {
   read_dimensions(json.at("dimensions"), layer);
   layer.slice_count =
       whole_number<std::uint32_t>(json, "slices", 1, std::min(kMaxSlices, layer.node_count));
+  require(layer.slice_count == 1 || !layer.slicing_fields().empty(), "slices");
   layer.dropped = json.at("dropped");
   layer.max_radius = json.at("max_radius");
   require(layer.max_radius >= 0, "max_radius");

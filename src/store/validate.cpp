@@ -18,7 +18,7 @@ void check_tree(const Layer& layer) {
   std::uint32_t reached = manifest.slice_count;
   std::uint32_t levels = 0;
   std::uint64_t points = 0;
-  std::vector<Slice> unfound = layer.slices();
+  std::vector<Slice> unfound = layer.read_slices();
   for (std::uint32_t id = 0, level_end = 0; id < manifest.node_count; ++id) {
     if (id == reached) fail_invalid(layer, fmt::format("node {} has no parent", id));
     if (id == level_end) {

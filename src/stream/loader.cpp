@@ -1,6 +1,7 @@
 #include "stream/loader.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <condition_variable>
 #include <deque>
 #include <mutex>
@@ -10,9 +11,14 @@
 namespace lodestream::stream {
 namespace {
 
-Loader::Result carry_out(const Loader::Request& request, ValueReader& reader) {
+struct Request {
+  lod::Load load;
+  Loader::Job job;
+};
+
+Loader::Result carry_out(const Request& request, ValueReader& reader) {
   try {
-    return {.load = request.load, .points = load_points(*request.layer, request.node, reader)};
+    return {.load = request.load, .points = request.job(reader)};
   } catch (const std::bad_alloc&) {
     return {.load = request.load, .error = "out of memory; pass a smaller --budget"};
   } catch (const std::exception& error) {
@@ -76,12 +82,12 @@ Loader::~Loader() {
   shared_->stop();
 }
 
-void Loader::request(Request request) {
+void Loader::request(const lod::Load& load, Job job) {
   const std::scoped_lock lock(shared_->mutex);
   auto& waiting = shared_->waiting;
   const auto place = std::ranges::find_if(
-      waiting, [&](const Request& other) { return other.load.prefetch && !request.load.prefetch; });
-  waiting.insert(place, std::move(request));
+      waiting, [&](const Request& other) { return other.load.prefetch && !load.prefetch; });
+  waiting.insert(place, {load, std::move(job)});
   shared_->work_arrived.notify_one();
 }
 
@@ -94,11 +100,15 @@ void Loader::cancel(lod::LoadId load) {
   waiting.erase(found);
 }
 
-std::vector<Loader::Result> Loader::take_results(std::chrono::duration<double> patience) {
+bool Loader::wait(double seconds) {
+  constexpr double kLongest = 3600;  // the clock cannot count to infinity
   std::unique_lock lock(shared_->mutex);
-  if (patience.count() > 0) {
-    shared_->work_ended.wait_for(lock, patience, [&] { return !shared_->results.empty(); });
-  }
+  const std::chrono::duration<double> patience(std::clamp(seconds, 0.0, kLongest));
+  return shared_->work_ended.wait_for(lock, patience, [&] { return !shared_->results.empty(); });
+}
+
+std::vector<Loader::Result> Loader::take_results() {
+  const std::scoped_lock lock(shared_->mutex);
   return std::exchange(shared_->results, {});
 }
 

@@ -1,24 +1,21 @@
 #pragma once
 
-#include <chrono>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "lodestream/lod/plan.hpp"
-#include "stream/point_loader.hpp"
+#include "scene/point_buffer.hpp"
+#include "stream/point_values.hpp"
 
 namespace lodestream::stream {
 
 /// Threads that load nodes. Used from one thread.
 class Loader {
  public:
-  struct Request {
-    lod::Load load;
-    std::shared_ptr<const StyledLayer> layer;
-    store::Node node;
-  };
+  using Job = std::function<PointBuffer(ValueReader&)>;
 
   /// With neither points nor an error, the request was cancelled before it started.
   struct Result {
@@ -34,11 +31,12 @@ class Loader {
   Loader& operator=(const Loader&) = delete;
 
   /// Requests start in the order given, except that prefetch gives way to all others.
-  void request(Request request);
+  void request(const lod::Load& load, Job job);
   /// A load that has started runs to its end. Either way it has a result.
   void cancel(lod::LoadId load);
-  /// The results so far, after waiting up to `patience` for a first one.
-  [[nodiscard]] std::vector<Result> take_results(std::chrono::duration<double> patience);
+  /// Sleeps until there is a result, and for `seconds` at most. True if there is one.
+  bool wait(double seconds);
+  [[nodiscard]] std::vector<Result> take_results();
 
  private:
   struct Shared;

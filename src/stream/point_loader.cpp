@@ -8,18 +8,24 @@
 namespace lodestream::stream {
 namespace {
 
-constexpr double kNarrowSteps = 65535;
 constexpr PointLook kUnknownColor = 0x808080;
+// Coarse points of this radius close a surface, and make an even glow of a volume.
+constexpr double kRadiusPerCell = 0.85;
 
-// Coarse points are means and may be rounded. The finest are drawn where they are.
-bool is_wide(const Schema& schema, const store::Node& node) {
-  const bool whole =
-      visit(schema.position().type, []<class T>(T) { return std::is_integral_v<T>; });
-  return node.child_count == 0 && (!whole || node.bounds.longest_side() > kNarrowSteps);
+// Floats that are not negative are in the order of their bits, and integers vectorise better.
+template <class T>
+std::pair<float, float> range_of_block(const T* values) {
+  using Ordered = std::conditional_t<std::is_integral_v<T>, T, std::int32_t>;
+  auto least = std::bit_cast<Ordered>(values[0]);
+  auto most = least;
+  for (std::size_t i = 0; i < kBlockPoints; ++i) {
+    least = std::min(least, std::bit_cast<Ordered>(values[i]));
+    most = std::max(most, std::bit_cast<Ordered>(values[i]));
+  }
+  return {std::bit_cast<T>(least), std::bit_cast<T>(most)};
 }
 
 // Fills a buffer with some of a node's points, one column at a time.
-template <class Coordinate>
 class Packer {
  public:
   Packer(const StyledLayer& style, const store::Node& node, ValueReader& reader,
@@ -29,94 +35,133 @@ class Packer {
         node_(node),
         reader_(reader),
         shown_(shown),
-        buffer_(buffer),
-        blocks_(buffer.memory.as<Block>(), buffer.block_count()) {}
+        buffer_(buffer) {}
 
   void pack() {
-    for (int axis = 0; axis < 3; ++axis) pack_axis(axis);
+    for (std::size_t axis = 0; axis < 3; ++axis) pack_axis(axis);
     pack_colors();
-    pack_spacings();
+    if (buffer_.format.sizing == Sizing::spacing) {
+      pack_spacings();
+    } else {
+      pack_radii();
+    }
+    for (std::size_t i = 0; i < style_.hidden.size(); ++i) {
+      const auto& [channel, origin, scale] = style_.hidden[i];
+      pack_plane(channel, buffer_.hidden(i),
+                 [=](double value) { return (value - origin) * scale; });
+    }
   }
 
  private:
-  using Block = PointBlock<Coordinate>;
-
   // Calls `use(block, values)` with the `kBlockPoints` of `values` that belong to each block.
   template <class T, class Use>
   void for_each_block(std::span<const T> values, const Use& use) const {
     std::array<T, kBlockPoints> picked;
-    for (std::size_t block = 0; block < blocks_.size(); ++block) {
+    for (std::size_t block = 0; block < buffer_.block_count(); ++block) {
       const std::size_t first = block * kBlockPoints;
       const bool in_a_row = !shown_ && first + kBlockPoints <= values.size();
-      for (std::size_t i = 0; !in_a_row && i < kBlockPoints; ++i) {
-        const std::size_t point = std::min(first + i, buffer_.count - 1);
-        picked[i] = values[shown_ ? (*shown_)[point] : point];
-      }
+      if (!in_a_row) pick(values.data(), first, picked.data());
       use(block, in_a_row ? &values[first] : picked.data());
     }
   }
 
+  template <class T>
+  [[gnu::noinline]] void pick(const T* values, std::size_t first, T* picked) const {
+    for (std::size_t i = 0; i < kBlockPoints; ++i) {
+      const std::size_t point = std::min(first + i, buffer_.count - 1);
+      picked[i] = values[shown_ ? (*shown_)[point] : point];
+    }
+  }
+
+  // The same for a channel, in the user's units.
+  template <class Use>
+  void for_each_block(const Channel& channel, const Use& use) const {
+    const std::vector<double> values = reader_.user_values(layer_, node_, channel);
+    for_each_block(std::span(values), use);
+  }
+
+  template <class Coordinate>
+  [[nodiscard]] PointBlock<Coordinate>& block_at(std::size_t block) const {
+    return buffer_.memory.as<PointBlock<Coordinate>>()[block];
+  }
+
+  [[nodiscard]] PointLook* looks_of(std::size_t block) const {
+    return buffer_.format.wide ? block_at<float>(block).looks.data()
+                               : block_at<std::uint16_t>(block).looks.data();
+  }
+
   // Sets each look to `next(look, value)`.
-  template <class T, class Next>
-  void update_looks(std::span<const T> values, Next next) const {
-    for_each_block(values, [&](std::size_t block, const T* __restrict own) {
-      PointLook* __restrict looks = blocks_[block].looks.data();
+  template <class Values, class Next>
+  void update_looks(const Values& values, Next next) const {
+    for_each_block(values, [&](std::size_t block, const auto* __restrict own) {
+      PointLook* __restrict looks = looks_of(block);
       for (std::size_t i = 0; i < kBlockPoints; ++i) looks[i] = next(looks[i], own[i]);
     });
   }
 
-  void pack_axis(int axis) {
-    const Schema& schema = layer_.schema();
-    const Channel channel =
-        Channel::of(schema, schema.position(), static_cast<std::uint32_t>(axis));
-    const auto index = static_cast<std::size_t>(axis);
-    const double low = node_.bounds.min[axis];
-    const double extent = node_.bounds.max[axis] - low;
-    reader_.read(layer_, node_, channel, [&]<class T>(std::span<const T> values) {
-      constexpr bool kNarrow = std::is_integral_v<Coordinate>;
-      const bool as_stored =
-          !kNarrow || extent == 0 || (std::is_integral_v<T> && extent <= kNarrowSteps);
-      const double step = as_stored ? 1 : extent / kNarrowSteps;
-      buffer_.origin[axis] = (low * channel.scale + channel.shift) * style_.stretch[axis];
-      buffer_.step[axis] = step * channel.scale * style_.stretch[axis];
-      for_each_block(values, [&, per_step = 1 / step](std::size_t block, const T* __restrict own) {
-        Coordinate* __restrict to = blocks_[block].axes[index].data();
-        for (std::size_t i = 0; i < kBlockPoints; ++i) {
-          const double at = (static_cast<double>(own[i]) - low) * per_step;
-          to[i] = kNarrow ? static_cast<Coordinate>(static_cast<std::int32_t>(at + 0.5))
-                          : static_cast<Coordinate>(at);
-        }
-        // No coordinate is negative, so floats are in the order of their bits, which vectorises.
-        using Ordered = std::conditional_t<kNarrow, std::uint16_t, std::int32_t>;
-        auto least = std::bit_cast<Ordered>(to[0]);
-        auto most = least;
-        for (std::size_t i = 0; i < kBlockPoints; ++i) {
-          least = std::min(least, std::bit_cast<Ordered>(to[i]));
-          most = std::max(most, std::bit_cast<Ordered>(to[i]));
-        }
-        buffer_.bounds()[block].min[index] = std::bit_cast<Coordinate>(least);
-        buffer_.bounds()[block].max[index] = std::bit_cast<Coordinate>(most);
-      });
+  template <class Values, class Convert>
+  void pack_plane(const Values& values, float* plane, Convert convert) const {
+    for_each_block(values, [&](std::size_t block, const auto* __restrict own) {
+      float* __restrict to = plane + block * kBlockPoints;
+      for (std::size_t i = 0; i < kBlockPoints; ++i) to[i] = static_cast<float>(convert(own[i]));
     });
   }
 
-  // Calls `store(look, color)` for each point's new look.
-  template <class Store>
-  void pack_mapped_colors(Store store) {
-    const Channel& channel = style_.channel;
+  template <class Coordinate, class T>
+  void pack_coordinates(std::span<const T> values, std::size_t axis, double low, double per_step) {
+    for_each_block(values, [=, this](std::size_t block, const T* __restrict own) {
+      Coordinate* __restrict to = block_at<Coordinate>(block).axes[axis].data();
+      for (std::size_t i = 0; i < kBlockPoints; ++i) {
+        const double at = (static_cast<double>(own[i]) - low) * per_step;
+        if constexpr (std::is_integral_v<Coordinate>) {
+          to[i] = static_cast<Coordinate>(static_cast<std::int32_t>(at + 0.5));
+        } else {
+          to[i] = std::abs(static_cast<float>(at));
+        }
+      }
+      BlockBounds& bounds = buffer_.bounds()[block];
+      std::tie(bounds.min[axis], bounds.max[axis]) = range_of_block(to);
+    });
+  }
+
+  // A buffer starts as zeros, so an axis on which the node has no extent needs only its origin.
+  void pack_axis(std::size_t axis) {
+    const WorldAxis& world = style_.axes[axis];
+    const auto index = static_cast<int>(axis);
+    const Interval extent = style_.extent(node_, axis);
+    buffer_.origin[index] = extent.low * world.stretch;
+    if (extent.low == extent.high) return;
+
+    const Channel& channel = *world.channel;
+    const auto own = style_.position_axis(axis);
+    const double a = own ? node_.bounds.min[*own] : (extent.low - channel.shift) / channel.scale;
+    const double b = own ? node_.bounds.max[*own] : (extent.high - channel.shift) / channel.scale;
+    const double low = std::min(a, b);
+    buffer_.origin[index] = (low * channel.scale + channel.shift) * world.stretch;
+    reader_.read(layer_, node_, channel, [&]<class T>(std::span<const T> values) {
+      const double span = std::abs(b - a);
+      const bool as_stored = std::is_integral_v<T> && (buffer_.format.wide || span <= kNarrowSteps);
+      const double step = as_stored ? 1 : span / kNarrowSteps;
+      buffer_.step[index] = step * channel.scale * world.stretch;
+      if (buffer_.format.wide) {
+        pack_coordinates<float>(values, axis, low, 1 / step);
+      } else {
+        pack_coordinates<std::uint16_t>(values, axis, low, 1 / step);
+      }
+    });
+  }
+
+  // Only looks with nothing in their top byte are coloured.
+  void pack_mapped_colors() {
     const Colormap& map = style_.colormap;
-    const auto [low, high] = style_.range;
-    const double per_unit = map.categorical ? 1 : 256 / (high - low);
-    const double scale = channel.scale * per_unit;
-    const double shift = map.categorical ? channel.shift + 0.5 : (channel.shift - low) * per_unit;
-    reader_.read(layer_, node_, channel, [&](auto values) {
-      update_looks(values, [=, &map](PointLook look, auto value) {
-        const double at = static_cast<double>(value) * scale + shift;
-        if (std::isnan(at)) return store(look, kUnknownColor);
-        const double limit = map.categorical ? 0x1p62 : 255;
-        const auto entry = static_cast<std::int64_t>(std::clamp(at, 0.0, limit));
-        return store(look, map.colors[static_cast<std::size_t>(entry & 0xFF)]);
-      });
+    const auto [low, high] = map.categorical ? Interval{-0.5, 255.5} : style_.range;
+    const double per_unit = 256 / (high - low);
+    const double limit = map.categorical ? 0x1p62 : 255;
+    update_looks(style_.channel, [=, &map](PointLook look, double value) {
+      const double at = (value - low) * per_unit;
+      if (look >> 24 != 0) return look;
+      if (std::isnan(at)) return kUnknownColor;
+      return map.colors[static_cast<std::int64_t>(std::clamp(at, 0.0, limit)) & 0xFF];
     });
   }
 
@@ -125,9 +170,20 @@ class Packer {
   void pack_own_colors(const Field& color, Depth depth) {
     for (std::uint32_t component = 0; component < 3; ++component) {
       reader_.read(layer_, node_, {&color, component}, [&]<class T>(std::span<const T> values) {
-        if constexpr (std::is_unsigned_v<T> && sizeof(T) <= 2) {
+        if constexpr (std::is_floating_point_v<T>) {
+          update_looks(values, [=](PointLook look, T value) {
+            const T byte = value * (depth(look) == 1  ? T{255}
+                                    : depth(look) > 8 ? T{1} / 257
+                                                      : T{1});
+            return look | static_cast<PointLook>(byte > 0 ? std::min(byte + T{0.5}, T{255}) : 0)
+                              << (8 * component);
+          });
+        } else if constexpr (std::is_unsigned_v<T> && sizeof(T) <= 2) {
           update_looks(values, [=](PointLook look, PointLook value) {
-            return look | ((depth(look) > 8 ? value >> 8 : value) & 0xFF) << (8 * component);
+            const PointLook byte = depth(look) > 8    ? value >> 8
+                                   : depth(look) == 1 ? 255 * value
+                                                      : value;
+            return look | (byte & 0xFF) << (8 * component);
           });
         }
       });
@@ -138,20 +194,18 @@ class Packer {
     const std::vector<std::uint8_t>& depths = layer_.manifest().color_depths;
     const Field* color = layer_.schema().find(field_names::kColor);
     const Field* source = layer_.schema().find(field_names::kSourceFile);
-    if (!style_.own_colors || color == nullptr || color->components != 3) {
-      return pack_mapped_colors([](PointLook, PointLook mapped) { return mapped; });
-    }
+    if (!style_.own_colors || color == nullptr || color->components != 3)
+      return pack_mapped_colors();
     if (source == nullptr || std::ranges::count(depths, depths.front()) == std::ssize(depths)) {
       return pack_own_colors(*color, [depth = depths.front()](PointLook) { return depth; });
     }
-    // The files differ. Until the spacing takes its place, a look's top byte is its file's depth.
-    reader_.read(layer_, node_, {source}, [&](auto files) {
-      update_looks(files, [&](PointLook, auto file) {
-        return PointLook{depths[static_cast<std::size_t>(file) % depths.size()]} << 24;
-      });
+    // The files differ. For a while, a look's top byte is its file's depth.
+    update_looks(Channel{source}, [&](PointLook, double file) {
+      return PointLook{depths[static_cast<std::size_t>(file) % depths.size()]} << 24;
     });
     pack_own_colors(*color, [](PointLook look) { return look >> 24; });
-    pack_mapped_colors([](PointLook look, PointLook mapped) { return look >> 24 ? look : mapped; });
+    pack_mapped_colors();
+    update_looks(Channel{source}, [](PointLook look, double) { return look & 0xFFFFFF; });
   }
 
   void pack_spacings() {
@@ -159,17 +213,49 @@ class Packer {
     const double cell =
         kSpacingOfUnit + kSpacingSteps * std::log2(node_.error / layer_.manifest().spacing_unit);
     const int widest = static_cast<int>(std::clamp<double>(cell, style_.widest_spacing, 255));
-    const int shift = style_.spacing_shift;
-    const auto drawn = [=](int stored) {
-      return static_cast<PointLook>(std::clamp(std::min(stored, widest) + shift, 0, 255)) << 24;
+    const auto drawn = [widest, shift = style_.spacing_shift](int stored) {
+      return static_cast<PointLook>(std::clamp(std::min(stored, widest) + shift, 0, 255));
     };
-    update_looks(spacings,
-                 [=](PointLook look, int stored) { return (look & 0xFFFFFF) | drawn(stored); });
+    update_looks(spacings, [=](PointLook look, int stored) { return look | drawn(stored) << 24; });
     for_each_block(spacings, [&](std::size_t block, const std::uint8_t* own) {
-      std::uint8_t most = 0;
-      for (std::size_t i = 0; i < kBlockPoints; ++i) most = std::max(most, own[i]);
-      buffer_.bounds()[block].widest = drawn(most);
+      const PointLook most = drawn(static_cast<int>(range_of_block(own).second));
+      buffer_.bounds()[block].radius = std::bit_cast<float>((most << 21) + kSpacingBias);
     });
+  }
+
+  void pack_radii() {
+    const double per_unit = 1 / style_.spacing_unit;
+    const std::size_t padded = buffer_.block_count() * kBlockPoints;
+    float* radii = buffer_.radii();
+    const Field* field = buffer_.format.sizing == Sizing::own ? layer_.schema().radius() : nullptr;
+    if (field != nullptr) {
+      pack_plane(Channel::of(layer_.schema(), *field, 0), radii,
+                 [=](double radius) { return std::sqrt(weight_of_radius(radius)) * per_unit; });
+    } else {
+      std::fill_n(radii, padded, static_cast<float>(style_.usual_radius * per_unit));
+    }
+
+    std::vector<float> own_lights(buffer_.format.light ? 0 : padded);
+    float* lights = buffer_.format.light ? buffer_.lights() : own_lights.data();
+    if (buffer_.coarse) {
+      const double per_weight =
+          std::pow(per_unit * (field != nullptr ? 1 : style_.usual_radius), 2);
+      pack_plane(reader_.weights(layer_, node_), lights,
+                 [=](float weight) { return weight * per_weight; });
+      widen(radii, lights, padded, static_cast<float>(kRadiusPerCell * node_.error * per_unit));
+    } else {
+      for (std::size_t i = 0; i < padded; ++i) lights[i] = radii[i] * radii[i];
+    }
+    for (std::size_t block = 0; block < buffer_.block_count(); ++block) {
+      buffer_.bounds()[block].radius = range_of_block(radii + block * kBlockPoints).second;
+    }
+  }
+
+  // A coarse point has the area of those that it stands for, as far as its cell has room.
+  static void widen(float* __restrict radii, const float* __restrict lights, std::size_t count,
+                    float room) {
+    for (std::size_t i = 0; i < count; ++i)
+      radii[i] = std::max(radii[i], std::min(room, std::sqrt(lights[i])));
   }
 
   const StyledLayer& style_;
@@ -178,51 +264,20 @@ class Packer {
   ValueReader& reader_;
   const std::optional<std::vector<std::uint32_t>>& shown_;
   PointBuffer& buffer_;
-  std::span<Block> blocks_;
 };
 
 }  // namespace
 
-Box StyledLayer::clipped_box(const store::Node& node) const {
-  const Schema& schema = layer->schema();
-  const Box box = node.bounds.mapped(schema.scale, schema.origin);
-  if (!clip) return box;
-  const glm::dvec3 rounding = 1e-3 * glm::abs(schema.scale);
-  return box.intersection({clip->min - rounding, clip->max + rounding});
-}
-
-std::size_t StyledLayer::bytes_for(const store::Node& node) const {
-  if (clipped_box(node).empty()) return 0;
-  return PointBuffer::bytes_for(node.count, is_wide(layer->schema(), node));
-}
-
-std::optional<std::vector<std::uint32_t>> StyledLayer::select(const store::Node& node,
-                                                              ValueReader& reader) const {
-  const Schema& schema = layer->schema();
-  const Box box = node.bounds.mapped(schema.scale, schema.origin);
-  std::vector<Filter> all = filters;
-  for (int axis = 0; clip && axis < 3; ++axis) {
-    if (clip->min[axis] <= box.min[axis] && box.max[axis] <= clip->max[axis]) continue;
-    all.push_back({Channel::of(schema, schema.position(), static_cast<std::uint32_t>(axis)),
-                   {{clip->min[axis], clip->max[axis]}}});
-  }
-  if (all.empty()) return std::nullopt;
-  return reader.select(*layer, node, all);
-}
-
 PointBuffer load_points(const StyledLayer& style, const store::Node& node, ValueReader& reader) {
   PointBuffer buffer;
-  if (style.bytes_for(node) == 0) return buffer;
+  if (style.clipped_away(node)) return buffer;
   const auto shown = style.select(node, reader);
   buffer.count = shown ? shown->size() : node.count;
   if (buffer.count == 0) return buffer;
-  buffer.wide = is_wide(style.layer->schema(), node);
-  buffer.memory = Pages(PointBuffer::bytes_for(buffer.count, buffer.wide), Pages::Touch::now);
-  if (buffer.wide) {
-    Packer<float>(style, node, reader, shown, buffer).pack();
-  } else {
-    Packer<std::uint16_t>(style, node, reader, shown, buffer).pack();
-  }
+  buffer.format = style.format_of(node);
+  buffer.coarse = node.child_count > 0;
+  buffer.memory = Pages(buffer.format.bytes_for(buffer.count), Pages::Touch::now);
+  Packer(style, node, reader, shown, buffer).pack();
   return buffer;
 }
 

@@ -45,6 +45,11 @@ std::span<const std::uint8_t> ValueReader::spacings(const store::Layer& layer,
   return {values_.as<std::uint8_t>(), node.count};
 }
 
+std::span<const float> ValueReader::weights(const store::Layer& layer, const store::Node& node) {
+  layer.read_weights(node, values_.as<float>(), codec_);
+  return {values_.as<float>(), node.count};
+}
+
 std::vector<std::uint32_t> ValueReader::select(const store::Layer& layer, const store::Node& node,
                                                std::span<const Filter> filters) {
   std::vector<std::uint8_t> kept(node.count, 1);

@@ -51,6 +51,8 @@ class ValueReader {
   /// Valid until the next call.
   [[nodiscard]] std::span<const std::uint8_t> spacings(const store::Layer& layer,
                                                        const store::Node& node);
+  /// Valid until the next call. @pre `node` has children.
+  [[nodiscard]] std::span<const float> weights(const store::Layer& layer, const store::Node& node);
   /// The indices of the points that pass all `filters`, rising.
   [[nodiscard]] std::vector<std::uint32_t> select(const store::Layer& layer,
                                                   const store::Node& node,

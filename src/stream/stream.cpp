@@ -6,12 +6,18 @@
 #include "base/bytes.hpp"
 #include "base/clock.hpp"
 #include "base/fail.hpp"
+#include "stream/point_loader.hpp"
 
 namespace lodestream::stream {
 namespace {
 
 // The monitor is asked this often while loads are awaited.
 constexpr double kLongestSleep = 0.1;
+
+// Keys of this layer are those of lanes that show nothing.
+constexpr std::uint32_t kNoLayer = ~std::uint32_t{0};
+// Marks a job that reads a page of the index, for which the policy has no load.
+constexpr lod::LoadId kIndexJob{~std::uint64_t{0}};
 
 lod::Key key_of(std::uint32_t layer, std::uint32_t node) {
   return lod::Key{layer} << 32 | node;
@@ -23,50 +29,96 @@ std::uint32_t node_of(lod::Key key) {
   return static_cast<std::uint32_t>(key);
 }
 
-lod::View view_of(const Camera& camera) {
-  return {.camera = {.eye = to_vector(camera.eye),
-                     .forward = to_vector(camera.forward),
-                     .up = to_vector(camera.up),
-                     .fov_y = camera.fov_y,
-                     .near_plane = camera.near_plane,
-                     .width = static_cast<std::uint32_t>(camera.width),
-                     .height = static_cast<std::uint32_t>(camera.height)}};
+lod::Camera camera_of(const Shot& shot) {
+  const Camera& camera = shot.camera;
+  lod::Camera seen{.eye = to_vector(camera.eye),
+                   .forward = to_vector(camera.forward),
+                   .up = to_vector(camera.up),
+                   .fov_y = camera.fov_y,
+                   .near_plane = camera.near_plane,
+                   .width = static_cast<std::uint32_t>(camera.width),
+                   .height = static_cast<std::uint32_t>(camera.height)};
+  if (camera.orthographic()) {
+    seen.projection = lod::Projection::orthographic;
+    seen.half_height = camera.half_height;
+    seen.near_plane = shot.depths.low;
+    seen.far_plane = shot.depths.high;
+  }
+  return seen;
 }
 
 }  // namespace
 
-Stream::Stream(std::vector<std::shared_ptr<const StyledLayer>> layers, const Settings& settings)
+std::uint64_t StreamFrame::points() const {
+  std::uint64_t total = 0;
+  for (const DrawItem& item : items) total += item.points->count;
+  return total;
+}
+
+Stream::Stream(std::vector<std::shared_ptr<const StyledLayer>> layers, std::span<const Lane> lanes,
+               const Settings& settings)
     : layers_(std::move(layers)),
-      nodes_supplied_(layers_.size(), 1),
+      nodes_supplied_(layers_.size()),
+      mode_(settings.mode),
       pool_(settings.budget),
-      registry_(pool_, lod::Mode::capture, settings.policy),
+      registry_(pool_, settings.mode, settings.policy),
       loader_(settings.loader_threads) {
-  for (std::uint32_t i = 0; i < layers_.size(); ++i) {
-    const std::uint32_t levels = layers_[i]->layer->manifest().levels;
-    const lod::NodeId root = registry_.add_tree(describe(i, 0), levels);
-    if (settings.level) registry_.lock(root, std::min(*settings.level, levels - 1));
+  std::vector<lod::TreeNode> roots;
+  for (std::uint32_t i = 0; i < lanes.size(); ++i) {
+    const store::LayerManifest& layer = layers_[lanes[i].layer]->layer->manifest();
+    roots.clear();
+    for (const std::uint32_t slice : lanes[i].slices)
+      roots.push_back(describe(lanes[i].layer, slice));
+    nodes_supplied_[lanes[i].layer] += roots.size();
+    lod::NodeId node{};
+    if (layer.slicing_fields().empty()) {
+      node = registry_.add_tree(roots.front(), layer.levels);
+    } else {
+      roots.push_back({.key = key_of(kNoLayer, i), .box = roots.front().box});
+      node = registry_.add_slices(roots, layer.levels);
+      switches_.emplace_back(i, node);
+    }
+    if (settings.level) registry_.lock(node, std::min(*settings.level, layer.levels - 1));
   }
-  if (registry_.least_budget() > settings.budget) {
+  set_budget(settings.budget);
+}
+
+void Stream::set_budget(std::uint64_t budget) {
+  if (registry_.least_budget() > budget) {
     fail(
         "a budget of {} bytes is too small for even the coarsest picture of this scene; pass "
         "--budget {} or more",
-        settings.budget, format_bytes(registry_.least_budget()));
+        budget, format_bytes(registry_.least_budget()));
   }
+  pool_.set_budget(budget);
 }
 
 lod::TreeNode Stream::describe(std::uint32_t layer, std::uint32_t node) const {
   const StyledLayer& style = *layers_[layer];
   const store::Node row = style.layer->node(node);
-  const Schema& schema = style.layer->schema();
-  const Box clipped = style.clipped_box(row);
-  const Box source = clipped.empty() ? row.bounds.mapped(schema.scale, schema.origin) : clipped;
-  const Box world = source.mapped(style.stretch);
+  const Box centres = style.world_box(row);
+  const double overhang = std::max(style.overhang, row.error);
   return {.key = key_of(layer, node),
-          .box = {to_vector(world.min), to_vector(world.max)},
+          .box = {to_vector(centres.min - overhang), to_vector(centres.max + overhang)},
           .error = row.error * style.error_scale,
           .bytes = style.bytes_for(row),
           .count = row.count,
-          .has_children = row.child_count > 0 && !clipped.empty()};
+          .has_children = row.child_count > 0 && !style.clipped_away(row)};
+}
+
+// Has a loader read the rows of the children, unless they are at hand. True if it does.
+bool Stream::fetch_index(const lod::Expansion& expansion, const store::Node& parent) {
+  const auto& layer = layers_[layer_of(expansion.key)]->layer;
+  const std::uint32_t last = parent.first_child + parent.child_count - 1;
+  if (layer->has_node(parent.first_child) && layer->has_node(last)) return false;
+  if (index_failure_.empty() && fetching_index_.insert(expansion.key).second) {
+    loader_.request({.id = kIndexJob, .key = expansion.key}, [=](ValueReader&) {
+      std::ignore = layer->node(parent.first_child);
+      std::ignore = layer->node(last);
+      return PointBuffer();
+    });
+  }
+  return true;
 }
 
 void Stream::supply(std::span<const lod::Expansion> expansions) {
@@ -75,6 +127,7 @@ void Stream::supply(std::span<const lod::Expansion> expansions) {
     const std::uint32_t index = layer_of(expansion.key);
     const store::Layer& layer = *layers_[index]->layer;
     const store::Node parent = layer.node(node_of(expansion.key));
+    if (mode_ == lod::Mode::viewer && fetch_index(expansion, parent)) continue;
     nodes_supplied_[index] += parent.child_count;
     if (nodes_supplied_[index] > layer.manifest().node_count) {
       zarr::fail_damaged(layer.location(), "its nodes share children");
@@ -87,22 +140,26 @@ void Stream::supply(std::span<const lod::Expansion> expansions) {
   }
 }
 
-void Stream::advance(double time, const Camera& camera, std::span<const Camera> upcoming) {
-  const double start = seconds_now();
-  const lod::View view = view_of(camera);
-  std::vector<lod::View> later(upcoming.size());
-  std::ranges::transform(upcoming, later.begin(), view_of);
-  const lod::Frame frame{.time = time, .views = {&view, 1}, .upcoming = later};
-  for (auto missing = registry_.advance(frame); !missing.empty();
-       missing = registry_.advance(frame)) {
-    supply(missing);
-  }
-  select_seconds_ = seconds_now() - start;
+lod::Frame Stream::frame_for(double time, const Shot& shot, std::span<const Shot> upcoming) {
+  views_.clear();
+  choices_.clear();
+  choices_.reserve((1 + upcoming.size()) * switches_.size());  // the views point into it
+  const auto add = [&](const Shot& each) {
+    for (const auto& [lane, node] : switches_) choices_.push_back({node, each.choices[lane]});
+    views_.push_back({camera_of(each), std::span(choices_).last(switches_.size())});
+  };
+  add(shot);
+  for (const Shot& later : upcoming) add(later);
+  return {
+      .time = time, .views = std::span(views_).first(1), .upcoming = std::span(views_).subspan(1)};
 }
 
-void Stream::report(std::vector<Loader::Result> results) {
-  for (Loader::Result& result : results) {
-    if (result.points) {
+void Stream::take_in_loads() {
+  for (Loader::Result& result : loader_.take_results()) {
+    if (result.load.id == kIndexJob) {
+      fetching_index_.erase(result.load.key);
+      if (result.error) index_failure_ = std::move(*result.error);
+    } else if (result.points) {
       buffers_[result.load.key] = std::move(*result.points);
       registry_.commit(result.load.id);
     } else if (result.error) {
@@ -114,49 +171,81 @@ void Stream::report(std::vector<Loader::Result> results) {
 }
 
 // Buffers are freed before any load starts, so memory never passes what the pool counts.
-void Stream::act_on(const lod::Plan& plan, SettledFrame& frame) {
+void Stream::act_on(const lod::Plan& plan, StreamFrame& frame) {
   peak_bytes_ = std::max(peak_bytes_, pool_.resident());
   for (const lod::Key key : plan.release) frame.evictions += buffers_.erase(key);
   for (const lod::LoadId load : plan.cancel) loader_.cancel(load);
   for (const lod::Load& load : plan.load) {
+    if (layer_of(load.key) == kNoLayer) {
+      loader_.request(load, [](ValueReader&) { return PointBuffer(); });
+      continue;
+    }
     const auto& style = layers_[layer_of(load.key)];
-    loader_.request({load, style, style->layer->node(node_of(load.key))});
+    loader_.request(load, [style, node = style->layer->node(node_of(load.key))](
+                              ValueReader& reader) { return load_points(*style, node, reader); });
+    ++frame.loads;
   }
-  frame.loads += plan.load.size();
   supply(plan.expand);
+
+  frame.state = plan.state;
+  if (plan.failure) frame.failure = describe(*plan.failure);
+  for (const auto& draws : plan.draw) {
+    for (const lod::Draw& draw : draws) {
+      if (draw.on_screen) frame.items.push_back({&buffers_.at(draw.key), draw.start, draw.weight});
+    }
+  }
+  frame.resident_bytes = pool_.resident();
+  frame.wanted_bytes = plan.wanted_bytes;
+  frame.ample_bytes = plan.ample_bytes;
+  frame.next_evaluation = plan.next_evaluation;
 }
 
-void Stream::fail_frame(const lod::Failure& failure) const {
-  if (failure.cause != lod::Failure::Cause::stall) throw Error(failure.reason);
+std::string Stream::describe(const lod::Failure& failure) const {
+  if (failure.cause != lod::Failure::Cause::stall || layer_of(failure.key) == kNoLayer)
+    return failure.reason;
   const store::Layer& layer = *layers_[layer_of(failure.key)]->layer;
-  fail("{}: the chunks of slot {} have not arrived after a minute; check the storage",
-       layer.location(), layer.node(node_of(failure.key)).slot);
+  return fmt::format("{}: the chunks of slot {} have not arrived after a minute; check the storage",
+                     layer.location(), layer.node(node_of(failure.key)).slot);
 }
 
-SettledFrame Stream::settle(const Monitor& monitor) {
-  SettledFrame frame;
+void Stream::advance(double time, const Shot& shot, std::span<const Shot> upcoming) {
+  const double start = seconds_now();
+  const lod::Frame frame = frame_for(time, shot, upcoming);
+  for (auto missing = registry_.advance(frame); !missing.empty();
+       missing = registry_.advance(frame)) {
+    supply(missing);
+  }
+  select_seconds_ = seconds_now() - start;
+}
+
+StreamFrame Stream::settle(const Monitor& monitor) {
+  StreamFrame frame;
   frame.select_seconds = select_seconds_;
-  for (double patience = 0;;) {
+  for (;;) {
     monitor.throw_if_cancelled();
-    report(loader_.take_results(std::chrono::duration<double>(patience)));
+    take_in_loads();
     const double now = seconds_now();
     const lod::Plan& plan = registry_.poll(now);
     frame.select_seconds += seconds_now() - now;
     act_on(plan, frame);
-    if (plan.failure) fail_frame(*plan.failure);
-    if (plan.state == lod::State::loading) {
-      patience = std::min(plan.next_evaluation - now, kLongestSleep);
-      continue;
-    }
-    for (const lod::Draw& draw : plan.draw.front()) {
-      if (draw.on_screen) frame.items.push_back({&buffers_.at(draw.key), draw.start, draw.weight});
-    }
-    frame.budget_limited = plan.state == lod::State::budget_limited;
-    frame.resident_bytes = pool_.resident();
-    frame.wanted_bytes = plan.wanted_bytes;
-    frame.ample_bytes = plan.ample_bytes;
-    return frame;
+    if (frame.state != lod::State::loading) return frame;
+    wait(std::min(frame.next_evaluation - now, kLongestSleep));
   }
+}
+
+StreamFrame Stream::evaluate(double time, const Shot& shot, std::span<const Shot> upcoming) {
+  StreamFrame frame;
+  take_in_loads();
+  const lod::Plan& plan = registry_.evaluate(frame_for(time, shot, upcoming));
+  const std::vector<std::uint64_t> supplied_before = nodes_supplied_;
+  act_on(plan, frame);
+  if (nodes_supplied_ != supplied_before) frame.next_evaluation = time;
+  if (!index_failure_.empty()) {  // shown for one frame, and tried again with the next
+    frame.state = lod::State::failed;
+    frame.failure = std::exchange(index_failure_, {});
+    frame.next_evaluation = std::min(frame.next_evaluation, time + 1);
+  }
+  return frame;
 }
 
 }  // namespace lodestream::stream

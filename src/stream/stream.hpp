@@ -1,9 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
+#include <string>
 #include <unordered_map>
 #include <vector>
 
@@ -11,10 +14,12 @@
 #include "lodestream/monitor.hpp"
 #include "scene/camera.hpp"
 #include "stream/loader.hpp"
+#include "stream/styled_layer.hpp"
 
 namespace lodestream::stream {
 
 struct Settings {
+  lod::Mode mode = lod::Mode::capture;
   std::uint64_t budget = 0;
   lod::Settings policy;
   /// The depth of the trees to show, from 0, in place of the policy's pick.
@@ -22,11 +27,27 @@ struct Settings {
   unsigned loader_threads = 1;
 };
 
-/// A frame for which nothing is left to wait.
-struct SettledFrame {
+/// Slices of a layer of which at most one is shown at a time.
+struct Lane {
+  std::uint32_t layer = 0;
+  std::vector<std::uint32_t> slices;
+};
+
+/// What one picture is to show.
+struct Shot {
+  Camera camera;
+  /// For each lane, an index into its slices. One past the last shows nothing.
+  std::vector<std::uint32_t> choices;
+  /// For an orthographic camera: the depths outside which nothing will be drawn.
+  Interval depths{0, std::numeric_limits<double>::infinity()};
+};
+
+/// What can be drawn now.
+struct StreamFrame {
   /// Valid until the stream is next used.
   std::vector<DrawItem> items;
-  bool budget_limited = false;
+  lod::State state = lod::State::loading;
+  std::string failure;
   std::uint64_t resident_bytes = 0;
   std::uint64_t wanted_bytes = 0;
   /// A budget with room for the wanted levels and for dissolves between them.
@@ -34,38 +55,56 @@ struct SettledFrame {
   std::uint64_t loads = 0;
   std::uint64_t evictions = 0;
   double select_seconds = 0;
+  double next_evaluation = 0;
+
+  [[nodiscard]] std::uint64_t points() const;
 };
 
-/// Carries out the level-of-detail policy's plans for a capture: it supplies the index, runs the
-/// loads and holds their buffers. Every decision is the policy's.
+/// Carries out the level-of-detail policy's plans: it supplies the index, runs the loads and holds
+/// their buffers. Every decision is the policy's. `upcoming` shots are prefetched for.
 class Stream {
  public:
   /// @throws Error, naming the least budget that works, if the coarsest picture does not fit.
-  Stream(std::vector<std::shared_ptr<const StyledLayer>> layers, const Settings& settings);
+  Stream(std::vector<std::shared_ptr<const StyledLayer>> layers, std::span<const Lane> lanes,
+         const Settings& settings);
 
-  /// Moves selection on to the next frame, reading nothing but the index.
-  /// `upcoming` are cameras of later frames, to prefetch for.
-  void advance(double time, const Camera& camera, std::span<const Camera> upcoming = {});
+  /// Throws like the constructor.
+  void set_budget(std::uint64_t budget);
 
-  /// Loads until the frame last advanced to can be drawn.
-  /// @throws Error, naming the chunk, if one fails three times or nothing arrives for a minute.
-  [[nodiscard]] SettledFrame settle(const Monitor& monitor);
+  /// In a capture: moves selection on to the next frame, reading nothing but the index.
+  void advance(double time, const Shot& shot, std::span<const Shot> upcoming = {});
+  /// In a capture: loads until the frame last advanced to can be drawn, or has failed.
+  [[nodiscard]] StreamFrame settle(const Monitor& monitor);
+
+  /// In a viewer: the best that has arrived. It reads nothing itself.
+  [[nodiscard]] StreamFrame evaluate(double time, const Shot& shot, std::span<const Shot> upcoming);
+  /// Sleeps until a load has ended, and for `seconds` at most. True if one has.
+  bool wait(double seconds) { return loader_.wait(seconds); }
 
   /// The most that was ever resident or reserved.
   [[nodiscard]] std::uint64_t peak_bytes() const { return peak_bytes_; }
 
  private:
   [[nodiscard]] lod::TreeNode describe(std::uint32_t layer, std::uint32_t node) const;
+  [[nodiscard]] lod::Frame frame_for(double time, const Shot& shot, std::span<const Shot> upcoming);
   void supply(std::span<const lod::Expansion> expansions);
-  void report(std::vector<Loader::Result> results);
-  void act_on(const lod::Plan& plan, SettledFrame& frame);
-  [[noreturn]] void fail_frame(const lod::Failure& failure) const;
+  [[nodiscard]] bool fetch_index(const lod::Expansion& expansion, const store::Node& parent);
+  void take_in_loads();
+  void act_on(const lod::Plan& plan, StreamFrame& frame);
+  [[nodiscard]] std::string describe(const lod::Failure& failure) const;
 
   std::vector<std::shared_ptr<const StyledLayer>> layers_;
   std::vector<std::uint64_t> nodes_supplied_;
+  lod::Mode mode_;
   lod::CountingPool pool_;
   lod::Registry registry_;
+  // The lanes that have a choice, by their index.
+  std::vector<std::pair<std::size_t, lod::NodeId>> switches_;
+  std::vector<lod::View> views_;
+  std::vector<lod::SliceChoice> choices_;
   std::unordered_map<lod::Key, PointBuffer> buffers_;
+  std::set<lod::Key> fetching_index_;
+  std::string index_failure_;
   Loader loader_;
   std::uint64_t peak_bytes_ = 0;
   double select_seconds_ = 0;

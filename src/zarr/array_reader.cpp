@@ -96,6 +96,10 @@ void ArrayReader::check_metadata() const {
       fail_damaged(storage_->name_of(key), fmt::format("\"{}\" is missing or wrong", name));
     }
   }
+  for (std::uint64_t shard = 0; shard * layout_.shard_rows < layout_.shape[0]; ++shard) {
+    std::ignore =
+        locate(path_ + "/" + layout_.shard_key(shard), shard * layout_.chunks_per_shard());
+  }
 }
 
 }  // namespace lodestream::zarr

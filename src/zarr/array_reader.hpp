@@ -45,7 +45,7 @@ class ArrayReader {
   /// @throws Error, naming the chunk, if it is missing or fails its checksum.
   void read(std::uint64_t chunk, std::span<std::byte> values, ChunkCodec& codec) const;
 
-  /// Throws unless the array's own `zarr.json` describes `layout()`.
+  /// Throws unless the array's own `zarr.json` describes `layout()`, and each shard has its index.
   void check_metadata() const;
 
  private:

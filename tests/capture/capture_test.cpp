@@ -49,7 +49,7 @@ ViewOptions small_view(unsigned threads = 8) {
 // Straight down, from close by up to where the ground still fills the picture.
 Movie zoom_out(std::size_t frames) {
   const auto key = [](double time, double height) {
-    return Keyframe{time, {128, 128, height}, {128, 128, 0}, Vector{0, 1, 0}};
+    return Keyframe{time, {{128, 128, height}, {128, 128, 0}, Vector{0, 1, 0}}};
   };
   Movie movie;
   movie.path = {key(0, 20), key(1, 190)};

@@ -4,7 +4,13 @@ import re
 
 import numpy as np
 import pytest
-from scenes import MIB, film, pose, psnr
+from scenes import (
+    MIB,
+    film,
+    picture,
+    pose,
+    psnr,
+)
 
 CENTRE = np.array([412_000, 6_720_000, 0])  # of the demo's island, which is 2,000 across
 SIZE = (320, 180)
@@ -82,10 +88,10 @@ def test_turning_back_reads_nothing_when_the_budget_has_room(cli, island):
 def test_memory_levels_off_over_a_thousand_places(cli, island):
     places = np.random.default_rng(0).uniform(-700, 700, (1000, 2))
     path = [at((x, y, 420), (x, y + 1, 0), fov=5) for x, y in places]
-    args = (island, "--budget", "3MiB", "--fps", 1, "--threads", 2)
+    args = (island, "--budget", "8MiB", "--fps", 1, "--threads", 2)
     few, many = (film(cli, *args, path=path[:count], size=(48, 48)) for count in (100, 1000))
     assert many.each("evictions").sum() > 1000
-    assert many.report["peak_bytes"] <= 3 * MIB
+    assert many.report["peak_bytes"] <= 8 * MIB
     assert many.peak_rss < few.peak_rss + 4 * MIB
 
 
@@ -128,3 +134,16 @@ def test_a_budget_too_small_for_anything_is_refused_with_one_that_works(cli, isl
 @pytest.mark.parametrize(("text", "size"), [("2GB", 2e9), ("1.5MiB", 1.5 * MIB), ("900000", 9e5)])
 def test_sizes_are_decimal_or_binary_as_written(cli, island, text, size):
     assert film(cli, island, "--budget", text).report["budget_bytes"] == size
+
+
+def test_a_moving_camera_gets_as_much_detail_as_one_at_rest(cli, island):
+    moving = film(cli, island, "--frames", 4, path=[FAR, NEAR], size=SIZE)
+    resting = film(cli, island, path=[NEAR], size=SIZE)
+    assert moving.each("drawn")[-1] >= 0.8 * resting.each("drawn")[0]
+
+
+def test_an_approach_under_a_tight_budget_stays_evenly_detailed(cli, island):
+    path = [pose(CENTRE + np.array((0, -d, d)), CENTRE) for d in (6400, 3200, 1600, 800, 400, 200)]
+    tight = film(cli, island, "--budget", "8MiB", "--range", "150:151", path=path, size=(480, 270))
+    finest = picture(cli, island, "--level", "finest", path=path[-1:], size=(480, 270))
+    assert psnr(tight.frames[0], finest) > 25

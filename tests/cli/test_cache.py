@@ -3,7 +3,16 @@
 import os
 
 import pytest
-from scenes import BLUE, RED, UNLIT, colors_in, hills, names_in, picture, write_las
+from scenes import (
+    BLUE,
+    RED,
+    UNLIT,
+    colors_in,
+    hills,
+    names_in,
+    picture,
+    write_las,
+)
 
 
 def entries(cli):
@@ -65,3 +74,12 @@ def test_several_processes_may_open_a_new_file_at_once(cli):
     assert len({process.communicate(timeout=60)[0] for process in processes}) == 1
     assert [process.returncode for process in processes] == [0] * 4
     assert len(entries(cli)) == 1
+
+
+def test_a_damaged_entry_is_built_again(cli):
+    write_las(cli.folder / "a.las", hills(2000))
+    before = picture(cli, "a.las")
+    (shard,) = cli.cache.glob("lodestream/*.zarr/0/fields/position/c.*")
+    shard.unlink()
+    cli("render", "a.las", "-o", "a.png", status=None)
+    assert np.array_equal(picture(cli, "a.las"), before)

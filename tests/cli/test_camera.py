@@ -145,3 +145,9 @@ def test_a_camera_that_looks_away_gets_a_warning(cli, marks):
     away = film(cli, marks, path=[pose((0, -10, 0), (0, -20, 0))])
     assert not away.frames.any()
     assert "no point is in view" in away.stderr
+
+
+def test_the_up_axis_is_not_ignored_for_a_store(cli):
+    write_las(cli.folder / "a.las", hills(2000))
+    cli("build", "a.las", "-o", "s.zarr")
+    assert np.array_equal(picture(cli, "s.zarr", "--up", "y"), picture(cli, "a.las", "--up", "y"))

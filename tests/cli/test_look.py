@@ -15,6 +15,7 @@ from scenes import (
     picture,
     plain,
     read_picture,
+    span_of,
     write_las,
 )
 
@@ -149,3 +150,14 @@ def test_sources_are_layers_of_one_scene(cli, stripes):
         pixels = picture(cli, *sources, *UNLIT, **MAP)
         assert colors_in(pixels[40:60, 40:60]) == {(9, 9, 9)}
         assert colors_in(pixels[:, :20]) == {RED}
+
+
+def test_a_small_clip_fills_the_picture(cli):
+    write_las(cli.folder / "a.las", hills(200_000))
+    assert max(span_of(picture(cli, "a.las", "--clip", "50,50,-10,52,52,10"))) > 0.7
+
+
+def test_flat_land_without_colour_is_shown_by_intensity(cli):
+    points = plain(5000)
+    write_las(cli.folder / "a.las", points, intensity=points[:, 0].astype(np.uint16))
+    assert len(colors_in(picture(cli, "a.las", *UNLIT))) > 50

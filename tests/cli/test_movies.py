@@ -2,7 +2,17 @@
 
 import numpy as np
 import pytest
-from scenes import UNLIT, above, covered, film, picture, plain, pose, psnr, write_las
+from scenes import (
+    UNLIT,
+    above,
+    covered,
+    film,
+    picture,
+    plain,
+    pose,
+    psnr,
+    write_las,
+)
 
 CENTRE = np.array([412_000, 6_720_000, 0])  # of the demo's island, which is 2,000 across
 DIVE = [pose(CENTRE + np.array((0, -d, d)), CENTRE + np.array((0, -300, 0))) for d in (4000, 500)]
@@ -100,3 +110,19 @@ def test_detail_trades_points_for_fineness(cli, island):
 def test_a_sparse_surface_is_closed_from_near_by(cli):
     write_las(cli.folder / "sparse.las", plain(20_000), color=(200, 200, 200))
     assert covered(picture(cli, "sparse.las", path=[above(50, 50, 20)])).mean() > 0.99
+
+
+@pytest.mark.parametrize("budget", ["4MiB", "1GiB"])
+def test_no_background_shows_while_levels_change(cli, budget):
+    side = np.arange(1000) / 10
+    grid = np.stack(np.meshgrid(side, side, [0]), axis=-1).reshape(-1, 3)
+    write_las(cli.folder / "floor.las", grid, color=(200, 200, 200))
+    path = [above(50, 50, height) for height in (45, 5, 45)]
+    zoom = film(cli, "floor.las", *UNLIT, "--budget", budget, path=path, size=(96, 96))
+    assert len(set(zoom.each("drawn"))) > 2
+    assert (zoom.frames == 200).all()
+
+
+def test_a_coarse_level_is_closed_from_near_by(cli):
+    write_las(cli.folder / "a.las", plain(200_000), color=(200, 200, 200))
+    assert covered(picture(cli, "a.las", "--level", 1, path=[above(50, 50, 5)])).mean() > 0.99

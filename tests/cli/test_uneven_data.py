@@ -6,7 +6,16 @@ import struct
 import laspy
 import numpy as np
 import pytest
-from scenes import MIB, above, covered, hills, picture, psnr, span_of, write_las
+from scenes import (
+    MIB,
+    above,
+    covered,
+    hills,
+    picture,
+    psnr,
+    span_of,
+    write_las,
+)
 
 import zarr
 
@@ -82,3 +91,17 @@ def test_every_real_file_fills_the_picture_with_no_options(cli, las_sample):
         assert covered(picture(cli, las_sample.path)).any()
     else:
         assert max(span_of(picture(cli, las_sample.path))) > 0.85
+
+
+def test_a_far_outlier_does_not_spoil_the_coarsest_level(cli):
+    points = hills(200_000) / 50
+    write_las(cli.folder / "clean.las", points)
+    write_las(cli.folder / "stray.las", np.vstack([points, (2e6, 0, 0)]))
+    clean, stray = (picture(cli, name, "--level", 1) for name in ("clean.las", "stray.las"))
+    assert covered(stray).sum() == pytest.approx(covered(clean).sum(), rel=0.1)
+
+
+def test_points_without_a_fix_at_the_origin_do_not_spoil_the_framing(cli):
+    points = np.vstack([np.add(hills(200_000), (5e5, 4e6, 100)), np.zeros((4000, 3))])
+    write_las(cli.folder / "a.las", points, scale=0.01)
+    assert covered(picture(cli, "a.las")).mean() > 0.2

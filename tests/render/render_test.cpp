@@ -19,7 +19,6 @@ constexpr double kFocal = kHeight / 2.0;
 struct Dot {
   glm::dvec3 at;
   std::uint32_t color;
-  int spacing = kSpacingOfUnit;
 };
 
 // From the origin down the negative z axis, with a right angle from top to bottom.
@@ -33,22 +32,22 @@ glm::dvec3 seen_at(double x, double y, double depth) {
 
 PointBuffer buffer_of(const std::vector<Dot>& dots) {
   PointBuffer buffer;
-  buffer.wide = true;
+  buffer.format.wide = true;
   buffer.count = dots.size();
-  buffer.memory = Pages(PointBuffer::bytes_for(dots.size(), true));
+  buffer.memory = Pages(buffer.format.bytes_for(dots.size()));
   for (std::size_t block = 0; block < buffer.block_count(); ++block) {
     auto& points = buffer.memory.as<PointBlock<float>>()[block];
     BlockBounds& bounds = buffer.bounds()[block];
     for (std::size_t i = 0; i < kBlockPoints; ++i) {
       const Dot& dot = dots[std::min(block * kBlockPoints + i, dots.size() - 1)];
       for (int axis = 0; axis < 3; ++axis) points.axes[axis][i] = float(dot.at[axis]);
-      points.looks[i] = dot.color | PointLook(dot.spacing) << 24;
+      points.looks[i] = dot.color | PointLook{kSpacingOfUnit} << 24;
     }
     for (std::size_t axis = 0; axis < 3; ++axis) {
       bounds.min[axis] = std::ranges::min(points.axes[axis]);
       bounds.max[axis] = std::ranges::max(points.axes[axis]);
     }
-    bounds.widest = std::ranges::max(points.looks);
+    bounds.radius = 1;
   }
   return buffer;
 }

@@ -10,15 +10,11 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "render/cpu/point_size-inl.hpp"
+#include "render/cpu/dots-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace lodestream::render::HWY_NAMESPACE {
 namespace {
-
-using Floats = hn::CappedTag<float, 16>;
-using Ints = hn::RebindToSigned<Floats>;
-using Words = hn::RebindToUnsigned<Floats>;
 
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 constexpr std::uint64_t kEmptyPixel = std::uint64_t{std::bit_cast<std::uint32_t>(kInfinity)} << 32;
@@ -30,13 +26,6 @@ constexpr std::uint32_t kDitherY = 0x91E10DA5;
 
 // Points up to this wide are drawn pixel by pixel, and wider ones row by row.
 constexpr int kWidestSmall = 3;
-
-template <class D>
-HWY_INLINE hn::Vec<D> apply(D d, const std::array<float, 4>& row, hn::Vec<D> x, hn::Vec<D> y,
-                            hn::Vec<D> z) {
-  const auto partial = hn::MulAdd(hn::Set(d, row[2]), z, hn::Set(d, row[3]));
-  return hn::MulAdd(hn::Set(d, row[0]), x, hn::MulAdd(hn::Set(d, row[1]), y, partial));
-}
 
 BlockCover cover_block(const ProjectedItem& item, const RasterView& view, const BlockBounds& box) {
   const hn::CappedTag<float, 8> d;
@@ -54,7 +43,7 @@ BlockCover cover_block(const ProjectedItem& item, const RasterView& view, const 
       return hn::IfThenElse(upper, hn::Set(d, box.max[axis]), hn::Set(d, box.min[axis]));
     };
     const auto depth = apply(d, item.rows[2], side(0), side(1), side(2));
-    const auto nearness = hn::Div(hn::Set(d, 1), depth);
+    const auto nearness = nearness_of(d, view, depth);
     const auto x = hn::Mul(apply(d, item.rows[0], side(0), side(1), side(2)), nearness);
     const auto y = hn::Mul(apply(d, item.rows[1], side(0), side(1), side(2)), nearness);
     left = hn::Min(left, x);
@@ -66,8 +55,10 @@ BlockCover cover_block(const ProjectedItem& item, const RasterView& view, const 
   }
   if (!(hn::ReduceMax(d, farthest) >= view.near_plane)) return {};
   const float depth = hn::ReduceMin(d, nearest);
-  const float widest = hn::GetLane(diameters(d, view.size, hn::Set(u, box.widest),
-                                             hn::Set(d, 1 / std::max(depth, view.near_plane))));
+  const float nearness = view.orthographic ? 1 : 1 / std::max(depth, view.near_plane);
+  const PointSize& size = item.size;
+  const float widest =
+      std::min(size.most, std::max(size.least, box.radius * size.per_radius * nearness));
   if (depth < view.near_plane) return {{0, 0, view.width, view.height}, widest};
 
   const float reach = 0.5F * widest + 1;
@@ -88,31 +79,14 @@ void cover_blocks(const ProjectedItem& item, const RasterView& view, BlockCover*
   }
 }
 
-// The points of one block that reach a tile, in the picture's pixels.
-struct Dots {
-  static constexpr std::size_t kRoom = kBlockPoints + 16;
-  alignas(64) std::array<float, kRoom> x;
-  alignas(64) std::array<float, kRoom> y;
-  alignas(64) std::array<float, kRoom> radius;
-  alignas(64) std::array<float, kRoom> depth;
-  alignas(64) std::array<PointLook, kRoom> look;
-  std::size_t count;
-};
-
-// For each of some `Dots`, the first column and row that it may cover, and its `reach_of`.
-struct Discs {
-  alignas(64) std::array<std::int32_t, Dots::kRoom> left;
-  alignas(64) std::array<std::int32_t, Dots::kRoom> top;
-  alignas(64) std::array<float, Dots::kRoom> reach;
-};
-
+// A pixel is a depth above a look, so that the least wins, whatever the order of the points.
 class TilePainter {
  public:
-  TilePainter(const RasterView& view, const Rect& area, Tile& tile)
+  TilePainter(const Tile& tile, const RasterView& view)
       : view_(view),
-        area_(area),
-        pixels_(tile.pixels.data()),
-        origin_((Tile::kBorder - area.top) * Tile::kStride + Tile::kBorder - area.left) {}
+        area_(tile.area),
+        pixels_(reinterpret_cast<std::uint64_t*>(tile.memory)),
+        origin_(tile.origin()) {}
 
   void clear() {
     const hn::ScalableTag<std::uint64_t> d;
@@ -123,10 +97,10 @@ class TilePainter {
   }
 
   void draw(const ProjectedItem& item, const TileEntry& entry) {
-    if (item.points->wide) {
-      project(item, item.points->memory.as<PointBlock<float>>()[entry.block], entry.widest);
+    if (item.points->format.planes() == 0) {
+      project<true>(item, entry, view_, area_, dots_);
     } else {
-      project(item, item.points->memory.as<PointBlock<std::uint16_t>>()[entry.block], entry.widest);
+      project<false>(item, entry, view_, area_, dots_);
     }
     if (item.dither_count == 0) {
       paint<false>(item, entry.widest);
@@ -154,57 +128,12 @@ class TilePainter {
  private:
   [[nodiscard]] int index_of(int x, int y) const { return origin_ + y * Tile::kStride + x; }
 
-  static HWY_INLINE hn::Vec<Floats> load(const float* from) { return hn::Load(Floats(), from); }
-  static HWY_INLINE hn::Vec<Floats> load(const std::uint16_t* from) {
-    const hn::Rebind<std::uint16_t, Floats> narrow;
-    return hn::ConvertTo(Floats(), hn::PromoteTo(Ints(), hn::Load(narrow, from)));
-  }
-
-  template <class Coordinate>
-  void project(const ProjectedItem& item, const PointBlock<Coordinate>& block, float widest) {
-    const Floats d;
-    const Words u;
-    const auto rows = item.rows;
-    RasterView view = view_;
-    view.size.most = std::min(view.size.most, widest);  // painting relies on it to stay in the tile
-    const Rect area = area_;
-    std::size_t count = 0;
-    for (std::size_t i = 0; i < kBlockPoints; i += hn::Lanes(d)) {
-      const auto a = load(&block.axes[0][i]);
-      const auto b = load(&block.axes[1][i]);
-      const auto c = load(&block.axes[2][i]);
-      const auto looks = hn::Load(u, &block.looks[i]);
-      const auto depth = apply(d, rows[2], a, b, c);
-      const auto nearness = hn::Div(hn::Set(d, 1), depth);
-      const auto x = hn::Mul(apply(d, rows[0], a, b, c), nearness);
-      const auto y = hn::Mul(apply(d, rows[1], a, b, c), nearness);
-      const auto radius = hn::Mul(diameters(d, view.size, looks, nearness), hn::Set(d, 0.5F));
-      const auto within = [&](hn::Vec<Floats> at, int low, int high) HWY_ATTR {
-        return hn::And(hn::Gt(hn::Add(at, radius), hn::Set(d, static_cast<float>(low))),
-                       hn::Lt(hn::Sub(at, radius), hn::Set(d, static_cast<float>(high))));
-      };
-      const auto seen =
-          hn::And(hn::Ge(depth, hn::Set(d, view.near_plane)),
-                  hn::And(within(x, area.left, area.right), within(y, area.top, area.bottom)));
-      const bool all = hn::AllTrue(d, seen);
-      const auto keep = [&](hn::Vec<Floats> values, void* to) HWY_ATTR {
-        hn::StoreU(all ? values : hn::Compress(values, seen), d, static_cast<float*>(to) + count);
-      };
-      keep(x, dots_.x.data());
-      keep(y, dots_.y.data());
-      keep(radius, dots_.radius.data());
-      keep(depth, dots_.depth.data());
-      hn::StoreU(all ? looks : hn::Compress(looks, hn::RebindMask(u, seen)), u, &dots_.look[count]);
-      count += hn::CountTrue(d, seen);
-    }
-    dots_.count = count;
-  }
-
   template <bool kDithered>
   void paint(const ProjectedItem& item, int widest) {
     if (widest <= 1) return paint_small<1, kDithered>(item);
     if (widest == 2) return paint_small<2, kDithered>(item);
     if (widest <= kWidestSmall) return paint_small<kWidestSmall, kDithered>(item);
+    if (item.balls) return paint_rows<0, kDithered>(item);
     if (widest == 4) return paint_rows<4, kDithered>(item);
     if (widest == 5) return paint_rows<5, kDithered>(item);
     if (widest <= Tile::kBorder) return paint_rows<Tile::kBorder, kDithered>(item);
@@ -288,9 +217,9 @@ class TilePainter {
     const int origin = origin_;
     measure_discs();
     for (std::size_t i = 0, count = dots_.count; i < count; ++i) {
-      const auto value = hn::Set(n, static_cast<std::int64_t>(values_[i]));
-      int left = discs_.left[i] & -lanes;
-      int top = discs_.top[i];
+      auto value = hn::Set(n, static_cast<std::int64_t>(values_[i]));
+      int left = dots_.left[i] & -lanes;
+      int top = dots_.top[i];
       int width = kSide + lanes - 1;
       int height = kSide;
       if constexpr (kSide == 0) {
@@ -298,14 +227,14 @@ class TilePainter {
         height = std::min(top + side, area.bottom) - std::max(top, area.top);
         top = std::max(top, area.top);
         left = std::max(left, area.left);
-        width = std::min(discs_.left[i] + side, area.right) - left;
+        width = std::min(dots_.left[i] + side, area.right) - left;
       }
       const auto first_across = hn::Add(hn::Iota(d, 0), hn::Set(d, left + 0.5 - dots_.x[i]));
       const auto first_down = hn::Set(d, top + 0.5 - dots_.y[i]);
       HWY_UNROLL(2)
       for (int column = 0; column < width; column += lanes) {
         const auto across = hn::Add(first_across, hn::Set(d, column));
-        const auto spare = hn::NegMulAdd(across, across, hn::Set(d, discs_.reach[i]));
+        const auto spare = hn::NegMulAdd(across, across, hn::Set(d, reach_[i]));
         HWY_UNROLL(8)
         for (int row = 0; row < height; ++row) {
           const auto down = hn::Add(first_down, hn::Set(d, row));
@@ -318,6 +247,7 @@ class TilePainter {
                 hn::And(hn::Add(lane_dither, hn::Set(n, first)), hn::Set(n, 0xFFFFFFFF));
             covered = hn::And(covered, hn::Lt(dither, hn::Set(n, item.dither_count)));
           }
+          if (kSide == 0 && item.balls) value = on_ball(d, i, hn::NegMulAdd(down, down, spare));
           std::int64_t* at =
               pixels + (origin + top * Tile::kStride + left) + (row * Tile::kStride + column);
           const auto old = hn::Load(n, at);
@@ -325,6 +255,21 @@ class TilePainter {
         }
       }
     }
+  }
+
+  // The pixel values of dot `i` where its ball rises by the root of `rise_squared` pixels.
+  template <class D>
+  HWY_INLINE hn::Vec<hn::RebindToSigned<D>> on_ball(D d, std::size_t i,
+                                                    hn::Vec<D> rise_squared) const {
+    const hn::RebindToSigned<D> n;
+    const hn::Rebind<float, D> f;
+    const float centre = dots_.depth[i];
+    const auto per_pixel = hn::Set(f, (view_.orthographic ? 1 : centre) / view_.focal_length);
+    const auto rise = hn::Sqrt(hn::DemoteTo(f, hn::Max(rise_squared, hn::Zero(d))));
+    const auto depth =
+        hn::Max(hn::NegMulAdd(rise, per_pixel, hn::Set(f, centre)), hn::Set(f, view_.near_plane));
+    const auto bits = hn::PromoteTo(n, hn::BitCast(hn::RebindToSigned<decltype(f)>(), depth));
+    return hn::Or(hn::ShiftLeft<32>(bits), hn::Set(n, dots_.look[i]));
   }
 
   // The squared distance within which a point covers pixel centres: its radius, or if that reaches
@@ -346,15 +291,10 @@ class TilePainter {
 
   void measure_discs() {
     const Floats d;
+    find_corners(dots_);
     for (std::size_t i = 0; i < dots_.count; i += hn::Lanes(d)) {
-      const auto radius = load(&dots_.radius[i]);
-      const auto first_pixel = [&](const float* centres) HWY_ATTR {
-        const auto edge = hn::Sub(load(centres), hn::Add(radius, hn::Set(d, 0.5F)));
-        return hn::ConvertInRangeTo(Ints(), hn::Ceil(edge));
-      };
-      hn::Store(first_pixel(&dots_.x[i]), Ints(), &discs_.left[i]);
-      hn::Store(first_pixel(&dots_.y[i]), Ints(), &discs_.top[i]);
-      hn::Store(reach_of(load(&dots_.x[i]), load(&dots_.y[i]), radius), d, &discs_.reach[i]);
+      hn::Store(reach_of(load(&dots_.x[i]), load(&dots_.y[i]), load(&dots_.radius[i])), d,
+                &reach_[i]);
       pack_values(i);
     }
   }
@@ -364,19 +304,15 @@ class TilePainter {
   std::uint64_t* pixels_;
   int origin_;  // the index that pixel (0, 0) of the picture would have
   Dots dots_{};
-  Discs discs_;
+  alignas(64) std::array<float, Dots::kRoom> reach_;
   alignas(64) std::array<std::uint64_t, Dots::kRoom> values_;
   std::array<std::int32_t, kWidestSmall * kWidestSmall * Dots::kRoom> fragments_;
 };
 
-void draw_tile(std::span<const ProjectedItem> items,
-               std::span<const std::span<const TileEntry>> entries, const RasterView& view,
-               const Rect& area, Tile& tile, const Frame& frame) {
-  TilePainter painter(view, area, tile);
+void paint_opaque(const Tile& tile, const RasterView& view, const Frame& frame) {
+  TilePainter painter(tile, view);
   painter.clear();
-  for (const std::span<const TileEntry> list : entries) {
-    for (const TileEntry& entry : list) painter.draw(items[entry.item], entry);
-  }
+  for (const TileEntry& entry : tile.entries) painter.draw(tile.items[entry.item], entry);
   painter.copy_to(frame);
 }
 
@@ -388,16 +324,14 @@ HWY_AFTER_NAMESPACE();
 namespace lodestream::render {
 
 HWY_EXPORT(cover_blocks);
-HWY_EXPORT(draw_tile);
+HWY_EXPORT(paint_opaque);
 
 void cover_blocks(const ProjectedItem& item, const RasterView& view, BlockCover* covers) {
   HWY_DYNAMIC_DISPATCH(cover_blocks)(item, view, covers);
 }
 
-void draw_tile(std::span<const ProjectedItem> items,
-               std::span<const std::span<const TileEntry>> entries, const RasterView& view,
-               const Rect& area, Tile& tile, const Frame& frame) {
-  HWY_DYNAMIC_DISPATCH(draw_tile)(items, entries, view, area, tile, frame);
+void paint_opaque(const Tile& tile, const RasterView& view, const Frame& frame) {
+  HWY_DYNAMIC_DISPATCH(paint_opaque)(tile, view, frame);
 }
 
 }  // namespace lodestream::render

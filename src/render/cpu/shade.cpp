@@ -9,15 +9,11 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "render/cpu/point_size-inl.hpp"
+#include "render/cpu/dots-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace lodestream::render::HWY_NAMESPACE {
 namespace {
-
-using Floats = hn::CappedTag<float, 16>;
-using Ints = hn::RebindToSigned<Floats>;
-using Words = hn::RebindToUnsigned<Floats>;
 
 // Stands in for the depth of an empty pixel, so that its lane is quiet.
 constexpr float kFarAway = 1e30F;
@@ -36,13 +32,16 @@ class EyeDome {
     const Floats d;
     const Ints n;
     // Neighbours are sought beyond the pixel's own point, whose disc is flat.
-    const auto nearness = hn::Div(hn::Set(d, 1), depth);
-    const auto radius = hn::Mul(diameters(d, shading_.size, looks, nearness), hn::Set(d, 0.5F));
+    const PointSize& size = shading_.size;
+    const auto nearness = nearness_of(d, shading_.view, depth);
+    const auto wanted = hn::Mul(hn::Mul(spacings_of(looks), hn::Set(d, size.per_radius)), nearness);
+    const auto radius =
+        hn::Mul(hn::Clamp(wanted, hn::Set(d, size.least), hn::Set(d, size.most)), hn::Set(d, 0.5F));
     const auto step =
         hn::Clamp(hn::ConvertInRangeTo(n, radius), hn::Set(n, least_step_), hn::Set(n, kMostStep));
     const bool uniform = hn::AllTrue(n, hn::Eq(step, hn::Set(n, least_step_)));
     const auto slope_per_rise =
-        hn::Div(hn::Mul(nearness, hn::Set(d, shading_.focal_length)), hn::ConvertTo(d, step));
+        hn::Div(hn::Mul(nearness, hn::Set(d, shading_.view.focal_length)), hn::ConvertTo(d, step));
     const auto rise_to = [&](int offset) HWY_ATTR {
       const int corner = kReach * (stride_ + 1);  // keeps the indices positive
       const auto indices = hn::Add(hn::Mul(step, hn::Set(n, offset)), hn::Iota(n, corner));
@@ -124,6 +123,7 @@ void shade_rows(const Frame& frame, const Shading& shading, int top, int bottom,
   const Floats d;
   const Words u;
   const Look& look = shading.look;
+  const bool opaque = look.blend == Blend::opaque;
   const EyeDome eye_dome(frame, shading);
   const auto [red, green, blue] = look.background;
   const auto background = hn::Set(u, static_cast<std::uint32_t>(red | green << 8 | blue << 16));
@@ -142,12 +142,12 @@ void shade_rows(const Frame& frame, const Shading& shading, int top, int bottom,
         auto color = background;
         if (!hn::AllFalse(d, drawn)) {
           auto lit = hn::LoadU(u, looks + x);
-          if (look.eye_dome_lighting) {
+          if (opaque && look.eye_dome_lighting) {
             const auto finite = hn::IfThenElse(drawn, depth, hn::Set(d, kFarAway));
             lit = brighten(lit, eye_dome.light(depths + x, finite, lit));
           }
-          color =
-              hn::IfThenElse(hn::RebindMask(u, drawn), hn::Or(lit, hn::Set(u, 0xFF000000)), color);
+          color = hn::IfThenElse(hn::RebindMask(u, drawn),
+                                 hn::Or(lit, hn::Set(u, opaque ? 0xFF000000 : 0)), color);
         }
         hn::Store(color, u, &colors[x]);
       }

@@ -8,9 +8,9 @@
 namespace lodestream::render {
 
 struct Shading {
-  Look look;
-  PointSize size;
-  float focal_length = 1;
+  const Look& look;
+  const RasterView& view;
+  PointSize size;  ///< of the points whose looks have a spacing
 };
 
 /// Writes the rows of the finished picture from `top` up to `bottom`. `pixels` is its first row.

@@ -1,17 +1,26 @@
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "scene/camera.hpp"
 
-namespace lodestream::capture {
+namespace lodestream::engine {
 
-/// Oblique views in which some points fill the picture.
+/// A camera that looks down the world's third axis from `eye`, without perspective.
+[[nodiscard]] Camera flat_camera(const glm::dvec3& eye, const glm::dvec3& up, double half_height,
+                                 int width, int height);
+
+/// Views in which some points fill the picture.
 class Framing {
  public:
-  /// With `all_round`, the points stay in the picture at every turn. @pre `points` is not empty.
+  /// An oblique view. With `all_round`, the points stay in the picture at every turn.
+  /// @pre `points` is not empty.
   Framing(std::span<const glm::dvec3> points, const glm::dvec3& up, int width, int height,
           bool all_round);
+  /// A flat view from `eye_height`.
+  Framing(std::span<const glm::dvec3> points, double eye_height, const glm::dvec3& up, int width,
+          int height);
 
   /// The camera after `turns` of a full circle around the points.
   [[nodiscard]] Camera camera(double turns) const;
@@ -27,6 +36,7 @@ class Framing {
   void choose_angles(std::span<const glm::dvec3> points, const glm::dvec3& extent);
   void choose_eye(std::span<const glm::dvec3> points, double size, bool all_round);
 
+  std::optional<Camera> flat_;
   int width_;
   int height_;
   glm::dvec3 up_;
@@ -38,4 +48,4 @@ class Framing {
   glm::dvec3 eye_{0};  // from the centre, along the camera's right, up and forward
 };
 
-}  // namespace lodestream::capture
+}  // namespace lodestream::engine

@@ -1,4 +1,4 @@
-#include "capture/framing.hpp"
+#include "engine/framing.hpp"
 
 #include <algorithm>
 #include <array>
@@ -9,7 +9,7 @@
 
 #include "scene/box.hpp"
 
-namespace lodestream::capture {
+namespace lodestream::engine {
 namespace {
 
 constexpr double kFov = glm::radians(35.0);
@@ -35,6 +35,30 @@ Framing::Framing(std::span<const glm::dvec3> points, const glm::dvec3& up, int w
   centre_ = box.centre();
   choose_angles(points, box.extent());
   choose_eye(points, box.longest_side() > 0 ? box.longest_side() : 1, all_round);
+}
+
+Camera flat_camera(const glm::dvec3& eye, const glm::dvec3& up, double half_height, int width,
+                   int height) {
+  Camera camera = Camera::looking({0, 0, 0}, {0, 0, -1}, up, kFov, width, height);
+  camera.eye = eye;
+  camera.half_height = half_height;
+  camera.near_plane = 0;
+  return camera;
+}
+
+Framing::Framing(std::span<const glm::dvec3> points, double eye_height, const glm::dvec3& up,
+                 int width, int height)
+    : width_(width),
+      height_(height),
+      up_(up),
+      east_(glm::abs(glm::dvec3(up.y, up.x, 0))),
+      north_(up) {
+  Box box;
+  for (const glm::dvec3& point : points) box.add(point);
+  const double tall =
+      std::max(glm::dot(box.extent(), north_), glm::dot(box.extent(), east_) * height / width);
+  flat_ = flat_camera({box.centre().x, box.centre().y, eye_height}, up,
+                      tall > 0 ? 0.5 * tall / kFill : 1, width, height);
 }
 
 Framing::Directions Framing::directions(double turns) const {
@@ -96,9 +120,10 @@ void Framing::choose_eye(std::span<const glm::dvec3> points, double size, bool a
 }
 
 Camera Framing::camera(double turns) const {
+  if (flat_) return *flat_;
   const auto [right, up, forward] = directions(turns);
   const glm::dvec3 target = centre_ + eye_.x * right + eye_.y * up;
   return Camera::looking(target + eye_.z * forward, target, up_, kFov, width_, height_);
 }
 
-}  // namespace lodestream::capture
+}  // namespace lodestream::engine

@@ -1,0 +1,140 @@
+#include "engine/overview.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+#include <numeric>
+
+#include "scene/statistics.hpp"
+
+namespace lodestream::engine {
+namespace {
+
+using stream::StyledLayer;
+
+// With fewer points of the sample than this on show, they say too little about the rest.
+constexpr std::size_t kEnoughPoints = 200;
+constexpr std::size_t kMostPoints = 65536;
+constexpr std::size_t kNodesToSearch = 16;
+
+// Where some points are in the world, and the values that colour them.
+struct Points {
+  std::vector<glm::dvec3> places;
+  std::vector<double> values;
+};
+
+std::vector<std::uint32_t> all_up_to(std::uint32_t count) {
+  std::vector<std::uint32_t> indices(count);
+  std::iota(indices.begin(), indices.end(), 0);
+  return indices;
+}
+
+void add_points(const StyledLayer& style, const store::Node& node, bool only_shown,
+                std::size_t most, stream::ValueReader& reader, Points& points) {
+  std::vector<std::uint32_t> indices = all_up_to(node.count);
+  if (only_shown) indices = style.select(node, reader).value_or(indices);
+  if (indices.empty()) return;
+  const auto coordinates = [&](const stream::WorldAxis& axis) {
+    return axis.channel ? reader.user_values(*style.layer, node, *axis.channel)
+                        : std::vector<double>(node.count, axis.range.low);
+  };
+  const std::array axes = {coordinates(style.axes[0]), coordinates(style.axes[1]),
+                           coordinates(style.axes[2])};
+  const glm::dvec3 stretch(style.axes[0].stretch, style.axes[1].stretch, style.axes[2].stretch);
+  const std::vector<double> values = reader.user_values(*style.layer, node, style.channel);
+  for (std::size_t at = 0; at < indices.size(); at += indices.size() / most + 1) {
+    const std::uint32_t i = indices[at];
+    points.places.push_back(glm::dvec3(axes[0][i], axes[1][i], axes[2][i]) * stretch);
+    if (std::isfinite(values[i])) points.values.push_back(values[i]);
+  }
+}
+
+Points points_shown(std::span<const StyledLayer> styles) {
+  stream::ValueReader reader;
+  const std::size_t most = kMostPoints / styles.size() + kEnoughPoints;
+  Points points;
+  for (const StyledLayer& style : styles)
+    add_points(style, style.layer->sample(), true, most, reader, points);
+  for (const StyledLayer& style : styles) {
+    const store::LayerManifest& layer = style.layer->manifest();
+    if (points.places.size() >= kEnoughPoints || layer.sample_count == layer.count) continue;
+    for (const store::Node& node : few_nodes(style, all_up_to(layer.slice_count), kNodesToSearch)) {
+      add_points(style, node, true, most / kNodesToSearch, reader, points);
+    }
+  }
+  if (points.places.empty()) {
+    for (const StyledLayer& style : styles)
+      add_points(style, style.layer->sample(), false, most, reader, points);
+  }
+  return points;
+}
+
+stream::Interval color_range(std::vector<double> values) {
+  if (values.empty()) return {0, 1};
+  for (const double trimmed : {0.01, 0.0}) {
+    const stream::Interval range{quantile(values, trimmed), quantile(values, 1 - trimmed)};
+    if (range.low < range.high) return range;
+  }
+  const double half = std::max(0.5, 1e-6 * std::abs(values.front()));
+  return {values.front() - half, values.front() + half};
+}
+
+void add_corners(const Box& box, std::vector<glm::dvec3>& outline) {
+  for (int i = 0; i < 8; ++i)
+    outline.push_back(glm::mix(box.min, box.max, glm::bvec3(i & 1, i & 2, i & 4)));
+}
+
+// A slice of few points may have none in the sample, or only what look like strays.
+void add_slices_outside(const StyledLayer& style, const Box& usual,
+                        std::vector<glm::dvec3>& outline) {
+  const store::Layer& layer = *style.layer;
+  if (layer.manifest().slice_count == 1 || !style.filters.empty()) return;
+  const double margin = 0.02 * usual.longest_side();
+  const Box roomy{usual.min - margin, usual.max + margin};
+  for (std::uint32_t slice = 0; slice < layer.manifest().slice_count; ++slice) {
+    const store::Node root = layer.node(slice);
+    const Box box = style.world_box(root);
+    const bool has_strays = box.longest_side() > 2 * usual.longest_side();
+    const bool inside = roomy.contains(box.min) && roomy.contains(box.max);
+    if (!has_strays && !inside && !style.clipped_away(root)) add_corners(box, outline);
+  }
+}
+
+}  // namespace
+
+std::vector<store::Node> few_nodes(const StyledLayer& style, std::span<const std::uint32_t> slices,
+                                   std::size_t most) {
+  const store::Layer& layer = *style.layer;
+  std::deque<store::Node> open;
+  for (std::size_t i = 0; i < slices.size(); i += (slices.size() + most - 1) / most) {
+    if (!style.clipped_away(layer.node(slices[i]))) open.push_back(layer.node(slices[i]));
+  }
+  std::vector<store::Node> nodes;
+  // A damaged table could lead on for ever without adding a node.
+  for (std::size_t steps = 0; !open.empty(); open.pop_front(), ++steps) {
+    const store::Node node = open.front();
+    std::vector<store::Node> children;
+    for (std::uint32_t i = 0; i < node.child_count && steps < 64 * most; ++i) {
+      const store::Node child = layer.node(node.first_child + i);
+      if (!style.clipped_away(child)) children.push_back(child);
+    }
+    if (children.empty() || nodes.size() + open.size() + children.size() > most + 1) {
+      nodes.push_back(node);
+    } else {
+      open.insert(open.end(), children.begin(), children.end());
+    }
+  }
+  return nodes;
+}
+
+Overview overview_of(std::span<const StyledLayer> styles) {
+  Points points = points_shown(styles);
+  const Box usual = robust_box(points.places);
+  std::vector<glm::dvec3> outline = std::move(points.places);
+  std::erase_if(outline, [&](const glm::dvec3& point) { return !usual.contains(point); });
+  if (outline.empty()) add_corners(usual, outline);
+  for (const StyledLayer& style : styles) add_slices_outside(style, usual, outline);
+  return {std::move(outline), color_range(std::move(points.values))};
+}
+
+}  // namespace lodestream::engine

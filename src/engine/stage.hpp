@@ -1,0 +1,81 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "engine/framing.hpp"
+#include "engine/slicer.hpp"
+#include "engine/styling.hpp"
+#include "render/renderer.hpp"
+
+namespace lodestream::engine {
+
+/// Throws `UsageError` for options that are wrong whatever the scene, and `Error` for a device that
+/// is not there.
+void check(const ViewOptions& options);
+
+/// What is wrong with `pose`, if anything is.
+[[nodiscard]] const char* fault_of(const Pose& pose);
+
+/// A scene set up as some options say, with the stream and the renderer that show it.
+class Stage {
+ public:
+  /// @pre `options` have passed `check`.
+  Stage(const Scene& scene, const ViewOptions& options, lod::Mode mode, Monitor& monitor);
+  Stage(const Stage&) = delete;
+  Stage& operator=(const Stage&) = delete;
+  ~Stage() = default;
+
+  [[nodiscard]] const Dimensions& dimensions() const { return dimensions_; }
+  [[nodiscard]] const Layout& layout() const { return layout_; }
+  [[nodiscard]] std::uint64_t budget() const { return budget_; }
+  [[nodiscard]] std::string_view device() const { return renderer_->device(); }
+  /// Where the options put the slices.
+  [[nodiscard]] const Position& start() const { return start_; }
+
+  /// The dimension of this name. @throws Error unless there is one, and it is not displayed.
+  [[nodiscard]] std::size_t sliceable(std::string_view name) const;
+  /// Says that windows like `window` will be shown. One that is longer than any before, or the
+  /// first to cut a continuum, needs a new stream.
+  void prepare_for(std::size_t dimension, const Window& window);
+  void set_budget(std::uint64_t budget);
+
+  /// See `Framing`.
+  [[nodiscard]] Framing framing(bool all_round) const;
+  /// From world coordinates and radians.
+  [[nodiscard]] Camera camera(const glm::dvec3& eye, const glm::dvec3& target, const glm::dvec3& up,
+                              double fov) const;
+
+  /// @throws Error if the budget is too small.
+  [[nodiscard]] stream::Stream& stream();
+  /// Prepares for `position`, so call it before `stream`.
+  [[nodiscard]] stream::Shot shot(const Camera& camera, const Position& position);
+  void draw(const Camera& camera, const Position& position, std::span<const DrawItem> items,
+            std::span<std::uint8_t> pixels);
+
+ private:
+  void choose_start();
+  [[nodiscard]] std::vector<Slab> slabs_at(const Position& position) const;
+  [[nodiscard]] double automatic_exposure();
+
+  Scene scene_;
+  ViewOptions options_;
+  lod::Mode mode_;
+  std::uint64_t budget_;
+  Dimensions dimensions_;
+  Layout layout_;
+  Styling styling_;
+  render::Look look_;
+  std::unique_ptr<render::Renderer> renderer_;
+  Position start_;
+  double eye_height_ = 0;  // of a flat view
+
+  // What the stream is made for: the longest window on each dimension, and whether a continuous
+  // one is cut or displayed.
+  std::vector<double> lengths_;
+  bool needs_finest_ = false;
+  std::optional<Slicer> slicer_;
+  std::optional<stream::Stream> stream_;
+};
+
+}  // namespace lodestream::engine
