@@ -1,14 +1,16 @@
 lodestream_library(formats
-  SOURCES common_grid.cpp crs.cpp dimensions.cpp field_copier.cpp formats.cpp merge.cpp npy.cpp
-          text.cpp
+  SOURCES common_grid.cpp crs.cpp dimensions.cpp exporting.cpp field_copier.cpp formats.cpp
+          merge.cpp npy.cpp parquet.cpp text.cpp
           arrow/load.cpp
           las/fields.cpp las/header.cpp las/laszip.cpp las/laz.cpp las/reader.cpp
           las/record_maker.cpp las/writer.cpp
+          pcd/lzf.cpp pcd/reader.cpp
+          ply/header.cpp ply/reader.cpp ply/writer.cpp
           table/binary_table.cpp table/labels.cpp table/layout.cpp table/names.cpp
           table/numbers.cpp table/packer.cpp table/roles.cpp table/source.cpp table/survey.cpp
           table/table.cpp
           text_table/dialect.cpp text_table/open_text.cpp text_table/rows.cpp
-          text_table/text_table.cpp
+          text_table/text_table.cpp text_table/write_csv.cpp
   PUBLIC lodestream_scene
   PRIVATE FastFloat::fast_float LAZPERF::lazperf ${LASZIP_LIBRARY} nlohmann_json::nlohmann_json
           ${CMAKE_DL_LIBS})

@@ -108,7 +108,9 @@ std::string records_of(const RecordSource& source, std::size_t piece) {
       all.append(reinterpret_cast<const char*>(records.data()), records.size());
     });
   }
-  EXPECT_EQ(all.size(), source.count() * source.schema().record_size);
+  // Only a table may overestimate its rows.
+  const std::size_t counted = (source.count() - source.dropped()) * source.schema().record_size;
+  EXPECT_EQ(all.size(), source.header().format.empty() ? std::min(all.size(), counted) : counted);
   return all;
 }
 
@@ -176,8 +178,9 @@ fs::path FormatsTest::save(const std::string& name, const std::string& bytes) co
   return path;
 }
 
-std::unique_ptr<RecordSource> FormatsTest::open_file(const fs::path& path) {
-  return open(std::span(&path, 1), {}, listener);
+std::unique_ptr<RecordSource> FormatsTest::open_file(const fs::path& path,
+                                                     const OpenOptions& options) {
+  return open(std::span(&path, 1), options, listener);
 }
 
 std::unique_ptr<RecordSource> FormatsTest::open_all(const std::vector<TestLas>& files) {

@@ -117,7 +117,7 @@ class FormatsTest : public testing::Test {
   ~FormatsTest() override;
 
   fs::path save(const std::string& name, const std::string& bytes) const;
-  std::unique_ptr<RecordSource> open_file(const fs::path& path);
+  std::unique_ptr<RecordSource> open_file(const fs::path& path, const OpenOptions& options = {});
   /// Opens `files` as one layer, saved as 0.las, 1.las and so on.
   std::unique_ptr<RecordSource> open_all(const std::vector<TestLas>& files);
   fs::path write_to(const std::string& name, const RecordSource& source, unsigned threads = 2);

@@ -49,7 +49,10 @@ Header header_of(const RecordSource& source, const std::filesystem::path& output
   const FormatHeader kept = source.header();
   const ScalarType position = source.schema().position().type;
   if (kept.format != kFormatName || (position != ScalarType::i32 && position != ScalarType::i64)) {
-    fail("{}: only points that came from LAS or LAZ files can be written as such", output.string());
+    fail(
+        "{}: only points that came from LAS or LAZ files can be written as such; export to .ply or "
+        ".csv",
+        output.string());
   }
   Header header = read_header(kept.bytes, "the scene's LAS header");
   header.count = source.count();

@@ -182,6 +182,9 @@ Names::Position Names::position() const {
     Places items = find_list(name);
     if (items.size() == 2 || items.size() == 3) return {std::move(items)};
   }
+  if (const Places x = with_key("points0"), y = with_key("points1"); !x.empty() && !y.empty()) {
+    return unless_doubled(x, y, with_key("points2"), false);  // ParaView
+  }
   for (const MapAxes& axes : kMapAxes) {
     const Places x = with_key(axes.x);
     const Places y = with_key(axes.y);

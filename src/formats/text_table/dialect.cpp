@@ -30,6 +30,7 @@ struct Row {
   Texts cells;
   std::size_t numbers;
   bool comment;
+  bool quoted;  ///< its first cell
 };
 
 /// The first rows that hold something, as they would be with one delimiter.
@@ -49,7 +50,7 @@ struct Reading {
         numbers_by_width[cells.size()] += numbers;
         ++numeric;
       }
-      rows.push_back({start, std::move(cells), numbers, comment});
+      rows.push_back({start, std::move(cells), numbers, comment, text.starts_with('"')});
     }
     for (const auto& [cells, numbers] : numbers_by_width) {
       if (numbers <= score) continue;
@@ -114,7 +115,7 @@ std::optional<Texts> fitted_titles(const Row& row, const Row& data, char delimit
   while (titles.size() > width && titles.back().empty()) titles.pop_back();
   if (titles.size() + 1 == width && data.cells.back().empty()) titles.emplace_back();
   // R gives its row names no title.
-  if (titles.size() + 1 == width && data.cells.front() == "1" && !row.comment) {
+  if (titles.size() + 1 == width && row.quoted && data.quoted) {
     titles.insert(titles.begin(), "");
   }
   return titles.size() == width ? std::optional(titles) : std::nullopt;

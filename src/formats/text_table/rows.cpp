@@ -1,6 +1,7 @@
 #include "formats/text_table/rows.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/fail.hpp"
 #include "formats/table/numbers.hpp"
@@ -171,7 +172,7 @@ std::vector<std::string> HeaderLines::next(std::string_view last_word) {
     }
     end = std::min(end, text_.size() - 1) + 1;
     auto words = cells_of(std::string_view(text_).substr(offset_, end - offset_), kBlanks);
-    offset_ = end;
+    start_ = std::exchange(offset_, end);
     if (!words.empty()) return words;
   }
 }

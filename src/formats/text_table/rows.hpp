@@ -57,12 +57,15 @@ class HeaderLines {
   /// The next line that is not empty. A file that ends first, or runs on too long, is an error
   /// that says `last_word` was expected.
   [[nodiscard]] std::vector<std::string> next(std::string_view last_word);
+  /// Where the last line starts.
+  [[nodiscard]] std::uint64_t start() const { return start_; }
   /// Where the line after the last one starts.
   [[nodiscard]] std::uint64_t offset() const { return offset_; }
 
  private:
   const File& file_;
   std::string text_;
+  std::size_t start_ = 0;
   std::size_t offset_ = 0;
 };
 
