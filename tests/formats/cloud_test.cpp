@@ -123,7 +123,7 @@ TEST_F(Clouds, HeadersThatClaimTooMuchOrTooLittleAreRefused) {
   EXPECT_THAT(error("a.ply", ply("ascii", "0\n1 2 3\n", huge)), HasSubstr("truncated"));
   EXPECT_THAT(error("a.ply", ply("ascii", "0\n1 2 3\n4 5 6\n", "1")),
               HasSubstr("line 13 is beyond"));
-  EXPECT_THAT(error("a.ply", ply("ascii", "0\n1 2 3\n4 5 6.5\n")), HasSubstr("line 13, column z"));
+  EXPECT_THAT(error("a.ply", ply("ascii", "0\n1 2 3\n4 5 six\n")), HasSubstr("line 13, column z"));
   EXPECT_THAT(error("a.pcd", pcd("binary", "", 1ULL << 62)), HasSubstr("truncated"));
   EXPECT_THAT(error("a.pcd", compressed_pcd("\1ab", 200'000'000)),
               HasSubstr("cannot be the points"));
