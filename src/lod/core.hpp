@@ -44,39 +44,78 @@ struct Registry::Core {
   bool changed = false;         ///< Something has happened since the last plan.
   bool needs_reselect = false;  ///< The scene has changed since a capture's frame was selected.
   Plan plan;
-  std::vector<std::span<const Draw>> draws;
 
  private:
-  void check(const Frame& frame) const;
-  bool begin_frame(const Frame& frame);
-  void take_in_loads(Seconds now);
-  void apply_reshapes();
-  bool select();
-  void select_ahead();
-  std::span<const Expansion> list_expansions();
-  [[nodiscard]] bool waits_for_update() const;
-  [[nodiscard]] std::optional<Failure> failure_of(const Backlog& backlog) const;
-  void judge(const Backlog& backlog, bool lacks_index);
-  void watch_for_stall(const Backlog& backlog, Seconds now);
-  const Plan& publish();
-  const Plan& skip();
+  using Nodes = std::span<const NodeIndex>;
+  using Draws = std::span<const std::span<const Draw>>;
 
-  bool in_frame_ = false;  // A capture has a frame to poll for.
-  bool ahead_is_stale_ = false;
-  bool listed_draws_ = false;
-  std::size_t view_count_ = 0;
-  Bytes fitted_budget_ = 0;
-  std::uint32_t dissolves_cut_ = 0;
-  Seconds settled_at_ = -kInfinity;
+  /// How far the picture has got.
+  struct Verdict {
+    State state = State::settled;
+    std::optional<Failure> failure;
+    Seconds next_evaluation = kInfinity;
+
+    [[nodiscard]] bool quiescent() const {
+      return state == State::settled || state == State::budget_limited;
+    }
+  };
+  /// What a capture keeps of its frame, from `advance` through the polls that follow.
+  struct Shot {
+    std::size_t views = 0;
+    bool skipped = true;
+    bool listed = false;  ///< The views' draw lists are those of the present selection.
+    std::uint32_t dissolves_cut = 0;
+    std::optional<Seconds> last_progress{};
+  };
+
+  void check(const Frame& frame) const;
+  [[nodiscard]] bool can_show(const Frame& frame) const;
+
+  // The stages, in the order of a frame.
+  /// Advances the clocks and aims the views. Returns the time from which lazy leaves reload.
+  Seconds begin_frame(const Frame& frame);
+  /// Returns whether the picture gained by one of them.
+  bool take_in_loads(Seconds now);
+  Picks pick();
+  /// Returns how many dissolves a capture had to end.
+  std::uint32_t resolve(const Fit& fit);
+  /// Picks, fits and resolves a capture's frame. If the picks lack children, it stops there and
+  /// returns their parents: picking is the one stage that can be repeated without effect.
+  Nodes select_shot();
+  /// Selects the views to prefetch for from the children at hand, and returns who lacks some.
+  Nodes select_ahead();
+  [[nodiscard]] Verdict judge(const Fit& fit, const Backlog& backlog, Nodes missing) const;
+  [[nodiscard]] Verdict watch_for_stall(Verdict verdict, const Backlog& backlog, Seconds now);
+  /// One list for each of `views`, even if the frame was skipped.
+  Draws list_draws(std::size_t views);
+  /// Empty lists until the frame is quiescent.
+  Draws list_shot_draws(const Verdict& verdict);
+  std::span<const Expansion> list_expansions(Nodes missing, Nodes missing_ahead);
+  std::span<const NodeId> list_resyncs();
+  const Plan& publish(Verdict verdict, Draws draws, std::span<const Expansion> expansions,
+                      std::uint32_t dissolves_cut);
+  const Plan& skip(std::size_t views);
+  const Plan& skip_shot();
+
+  [[nodiscard]] bool waits_for_update() const;
+  [[nodiscard]] std::optional<Failure> failure_of(const Fit& fit, const Backlog& backlog) const;
+  const Plan& hand_over_orders();
+
+  // What lasts from one call to the next.
+  Shot shot_;
   Seconds version_seen_ = -kInfinity;
-  std::optional<Seconds> last_progress_;
-  std::vector<NodeIndex> reshaped_, missing_, missing_ahead_;
+  std::vector<NodeIndex> reshaped_;  // Since the last pick.
+  bool ahead_is_stale_ = false;
+  std::vector<NodeIndex> missing_ahead_;
 
   // What the plan points into.
   Loads::Orders orders_;
   std::vector<Warning> told_;
+  std::vector<std::span<const Draw>> draws_;
   std::vector<Expansion> expansions_;
   std::vector<NodeId> resyncs_;
+
+  std::vector<NodeIndex> to_expand_;  // Scratch.
 };
 
 }  // namespace lodestream::lod

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <stdexcept>
 #include <string>
+#include <utility>
 
 #include "lod/core.hpp"
 #include "lod/panel.hpp"
@@ -33,8 +34,7 @@ void Registry::Core::restart() {
   selections.ahead.clear();
   moment.now = -kInfinity;
   moment.version.reset();
-  in_frame_ = false;
-  draws.clear();
+  shot_.skipped = true;
   plan.draw = {};
 }
 
@@ -84,13 +84,12 @@ void Registry::Core::check(const Frame& frame) const {
   }
 }
 
-/// Advances the clocks and aims the views. False if the frame is to be skipped.
-bool Registry::Core::begin_frame(const Frame& frame) {
-  check(frame);
-  const auto can_show = [](const View& view) { return has_area(view.camera); };
-  if (index.empty() || !index.displayable() || std::ranges::none_of(frame.views, can_show)) {
-    return false;
-  }
+bool Registry::Core::can_show(const Frame& frame) const {
+  return !index.empty() && index.displayable() &&
+         std::ranges::any_of(frame.views, [](const View& view) { return has_area(view.camera); });
+}
+
+Seconds Registry::Core::begin_frame(const Frame& frame) {
   ++moment.tick;
   moment.now = std::max(moment.now, frame.time);
   if (frame.version != moment.version) {
@@ -99,8 +98,6 @@ bool Registry::Core::begin_frame(const Frame& frame) {
     version_seen_ = moment.now;
     selections.for_each_view([](Viewpoint& view) { view.touch_all(); });
   }
-  const bool debounces = frame.version && !frame.playing && !selections.capture;
-  settled_at_ = debounces ? version_seen_ + kSettleTime : -kInfinity;
 
   selections.shown->aim(frame.views);
   selections.ahead.resize(frame.upcoming.size());
@@ -109,65 +106,53 @@ bool Registry::Core::begin_frame(const Frame& frame) {
     if (!ahead) ahead = std::make_unique<Selection>(index, moment, Residency::ahead, warnings);
     ahead->aim(frame.upcoming.subspan(i, 1));
   }
-  dissolves_cut_ = 0;
-  last_progress_.reset();
-  return true;
+  const bool debounces = frame.version && !frame.playing && !selections.capture;
+  return debounces ? version_seen_ + kSettleTime : -kInfinity;
 }
 
-void Registry::Core::take_in_loads(Seconds now) {
+bool Registry::Core::take_in_loads(Seconds now) {
   // A capture culls by the index alone.
-  if (loads.take_in(now, !selections.capture)) last_progress_ = now;
+  const Loads::Arrivals arrivals = loads.take_in(now, !selections.capture);
   selections.notice(loads.touched);
-  for (const NodeIndex node : loads.extended) reshape(node);
-  loads.extended.clear();
+  for (const NodeIndex node : arrivals.extended) reshape(node);
+  return arrivals.progress;
 }
 
-void Registry::Core::apply_reshapes() {
+Picks Registry::Core::pick() {
   sort_unique(reshaped_);
   for (const NodeIndex node : reshaped_) {
     selections.for_each_view([&](Viewpoint& view) { view.reshaped(node); });
   }
   reshaped_.clear();
-}
-
-/// Picks, fits and resolves. A capture stops after the picks, and answers false, if they lack
-/// part of the index: picking is the one stage that can be repeated without effect.
-bool Registry::Core::select() {
-  Selection& shown = *selections.shown;
-  apply_reshapes();
-  missing_.clear();
-  shown.pick(missing_);
-  needs_reselect = selections.capture && !missing_.empty();
   ahead_is_stale_ = true;
-  listed_draws_ = false;
-  if (needs_reselect) return false;
-  fitted_budget_ = pool.budget();
-  shown.fit(fitted_budget_);
-  shown.resolve();
-  if (selections.capture) dissolves_cut_ += shown.fit_dissolves(fitted_budget_);
-  moment.version_changed = false;
-  return true;
+  return selections.shown->pick();
 }
 
-void Registry::Core::select_ahead() {
-  if (!ahead_is_stale_) return;
-  ahead_is_stale_ = false;
+std::uint32_t Registry::Core::resolve(const Fit& fit) {
+  const std::uint32_t dissolves_cut = selections.shown->resolve(fit);
+  moment.version_changed = false;
+  return dissolves_cut;
+}
+
+Registry::Core::Nodes Registry::Core::select_shot() {
+  const Picks picks = pick();
+  shot_.listed = false;
+  needs_reselect = !picks.missing.empty();
+  if (needs_reselect) return picks.missing;
+  const Fit fit = selections.shown->fit(picks, pool.budget());
+  shot_.dissolves_cut += resolve(fit);
+  return {};
+}
+
+Registry::Core::Nodes Registry::Core::select_ahead() {
+  if (!std::exchange(ahead_is_stale_, false)) return missing_ahead_;
   missing_ahead_.clear();
   for (const auto& ahead : selections.ahead) {
-    ahead->pick(missing_ahead_);
-    ahead->fit(pool.budget());
-    ahead->resolve();
+    const Picks picks = ahead->pick();
+    ahead->resolve(ahead->fit(picks, pool.budget()));
+    missing_ahead_.insert(missing_ahead_.end(), picks.missing.begin(), picks.missing.end());
   }
-}
-
-std::span<const Expansion> Registry::Core::list_expansions() {
-  sort_unique(missing_);
-  expansions_.clear();
-  for (const NodeIndex node : missing_) {
-    expansions_.push_back({index.id_of(node), index.levels[index.nodes[node].first_level].key});
-  }
-  missing_.clear();
-  return expansions_;
+  return missing_ahead_;
 }
 
 /// Whether the host's view update may yet change a part that is switched on.
@@ -183,10 +168,10 @@ bool Registry::Core::waits_for_update() const {
   });
 }
 
-std::optional<Failure> Registry::Core::failure_of(const Backlog& backlog) const {
-  if (selections.shown->starved()) {
+std::optional<Failure> Registry::Core::failure_of(const Fit& fit, const Backlog& backlog) const {
+  if (fit.starved) {
     return Failure{.cause = Failure::Cause::budget,
-                   .reason = "a budget of " + std::to_string(fitted_budget_) +
+                   .reason = "a budget of " + std::to_string(fit.budget) +
                              " bytes cannot hold the coarsest picture; the least that works is " +
                              std::to_string(least_budget()) + " bytes"};
   }
@@ -195,60 +180,88 @@ std::optional<Failure> Registry::Core::failure_of(const Backlog& backlog) const 
   return std::nullopt;
 }
 
-void Registry::Core::judge(const Backlog& backlog, bool lacks_index) {
-  const Selection& shown = *selections.shown;
-  const auto unsettled = [](const Viewpoint& view) { return view.unsettled(); };
-  plan.failure = failure_of(backlog);
-  if (plan.failure) {
-    plan.state = State::failed;
-  } else if (backlog.awaited != kNone || lacks_index || waits_for_update() ||
-             (!selections.capture && shown.any_view(unsettled))) {
-    plan.state = State::loading;
+Registry::Core::Verdict Registry::Core::judge(const Fit& fit, const Backlog& backlog,
+                                              Nodes missing) const {
+  Verdict verdict{.failure = failure_of(fit, backlog), .next_evaluation = backlog.next_request};
+  bool unsettled = false;
+  if (!selections.capture) {
+    for (const auto& view : selections.shown->views()) {
+      unsettled = unsettled || view->unsettled();
+      verdict.next_evaluation = std::min(verdict.next_evaluation, view->next_evaluation());
+    }
+  }
+  if (verdict.failure) {
+    verdict.state = State::failed;
+  } else if (backlog.awaited != kNone || !missing.empty() || unsettled || waits_for_update()) {
+    verdict.state = State::loading;
   } else {
-    plan.state = shown.limited() ? State::budget_limited : State::settled;
+    verdict.state = fit.limited ? State::budget_limited : State::settled;
   }
-  plan.wanted_bytes = shown.picked_bytes();
-  plan.ample_bytes = static_cast<Bytes>(
-      std::ceil(static_cast<double>(plan.wanted_bytes) / (1 - moment.settings.headroom)));
-  plan.dissolves_cut = dissolves_cut_ + backlog.dissolves_cut;
-  plan.next_evaluation = backlog.next_request;
-  plan.skipped = false;
-
-  missing_.insert(missing_.end(), missing_ahead_.begin(), missing_ahead_.end());
-  plan.expand = list_expansions();
-  resyncs_.clear();
-  for (const auto& view : shown.views()) {
-    if (!updating) view->take_resyncs(resyncs_);
-  }
-  sort_unique(resyncs_);
-  plan.resync = resyncs_;
+  return verdict;
 }
 
-void Registry::Core::watch_for_stall(const Backlog& backlog, Seconds now) {
-  if (plan.state != State::loading) return;
-  if (!last_progress_) last_progress_ = now;
-  const Seconds deadline = *last_progress_ + kLongestStall;
+Registry::Core::Verdict Registry::Core::watch_for_stall(Verdict verdict, const Backlog& backlog,
+                                                        Seconds now) {
+  if (verdict.state != State::loading) return verdict;
+  if (!shot_.last_progress) shot_.last_progress = now;
+  const Seconds deadline = *shot_.last_progress + kLongestStall;
   if (now < deadline) {
-    plan.next_evaluation = std::min(plan.next_evaluation, deadline);
-    return;
+    verdict.next_evaluation = std::min(verdict.next_evaluation, deadline);
+    return verdict;
   }
-  plan.state = State::failed;
-  plan.failure = backlog.awaited == kNone ? Failure{} : loads.describe(backlog.awaited);
-  plan.failure->cause = Failure::Cause::stall;
-  plan.failure->reason = "nothing has arrived for 60 s";
+  verdict.state = State::failed;
+  verdict.failure = backlog.awaited == kNone ? Failure{} : loads.describe(backlog.awaited);
+  verdict.failure->cause = Failure::Cause::stall;
+  verdict.failure->reason = "nothing has arrived for 60 s";
+  return verdict;
 }
 
-/// Hands over all that has been ordered since the last plan.
-const Plan& Registry::Core::publish() {
+Registry::Core::Draws Registry::Core::list_draws(std::size_t views) {
+  draws_.clear();
+  for (const auto& view : selections.shown->views()) draws_.push_back(view->draws());
+  draws_.resize(views);
+  return draws_;
+}
+
+Registry::Core::Draws Registry::Core::list_shot_draws(const Verdict& verdict) {
+  for (const auto& view : selections.shown->views()) {
+    if (!verdict.quiescent()) {
+      view->clear_draws();
+    } else if (!shot_.listed) {
+      view->list_draws();
+    }
+  }
+  shot_.listed = verdict.quiescent();
+  return list_draws(shot_.views);
+}
+
+std::span<const Expansion> Registry::Core::list_expansions(Nodes missing, Nodes missing_ahead) {
+  to_expand_.assign(missing.begin(), missing.end());
+  to_expand_.insert(to_expand_.end(), missing_ahead.begin(), missing_ahead.end());
+  sort_unique(to_expand_);
+  expansions_.clear();
+  for (const NodeIndex node : to_expand_) {
+    expansions_.push_back({index.id_of(node), index.levels[index.nodes[node].first_level].key});
+  }
+  return expansions_;
+}
+
+std::span<const NodeId> Registry::Core::list_resyncs() {
+  resyncs_.clear();
+  if (updating) return {};
+  for (const auto& view : selections.shown->views()) view->take_resyncs(resyncs_);
+  sort_unique(resyncs_);
+  return resyncs_;
+}
+
+/// Completes the plan with all that has been ordered since the last one.
+const Plan& Registry::Core::hand_over_orders() {
   std::swap(orders_, loads.orders);
   loads.orders.release.clear();
   loads.orders.cancel.clear();
   loads.orders.load.clear();
   told_.swap(warnings);
   warnings.clear();
-  draws.clear();
-  for (const auto& view : selections.shown->views()) draws.push_back(view->draws());
-  plan.draw = draws;
   plan.release = orders_.release;
   plan.cancel = orders_.cancel;
   plan.load = orders_.load;
@@ -256,78 +269,94 @@ const Plan& Registry::Core::publish() {
   return plan;
 }
 
-const Plan& Registry::Core::skip() {
+const Plan& Registry::Core::publish(Verdict verdict, Draws draws,
+                                    std::span<const Expansion> expansions,
+                                    std::uint32_t dissolves_cut) {
+  const Bytes wanted = selections.shown->picked_bytes();
+  const double ample = std::ceil(static_cast<double>(wanted) / (1 - moment.settings.headroom));
+  plan = {.draw = draws,
+          .expand = expansions,
+          .resync = list_resyncs(),
+          .state = verdict.state,
+          .failure = std::move(verdict.failure),
+          .wanted_bytes = wanted,
+          .ample_bytes = static_cast<Bytes>(ample),
+          .dissolves_cut = dissolves_cut,
+          .next_evaluation = verdict.next_evaluation};
+  changed = false;
+  return hand_over_orders();
+}
+
+const Plan& Registry::Core::skip(std::size_t views) {
   if (index.empty()) {
     plan = {};
     changed = false;
-  } else if (changed && !selections.capture && !plan.failure) {
+  } else if (changed && !plan.failure) {
     plan.state = State::loading;
   }
+  plan.draw = list_draws(views);
   plan.expand = {};
   plan.resync = {};
   plan.dissolves_cut = 0;
   plan.next_evaluation = kInfinity;
   plan.skipped = true;
-  return publish();
+  return hand_over_orders();
+}
+
+/// Unlike a viewer, a capture keeps nothing of the frame before.
+const Plan& Registry::Core::skip_shot() {
+  for (const auto& view : selections.shown->views()) view->clear_draws();
+  plan = {};
+  changed = false;
+  return skip(shot_.views);
 }
 
 const Plan& Registry::Core::evaluate(const Frame& frame) {
   if (selections.capture) throw std::logic_error("a capture is driven by advance and poll");
-  const bool runs = begin_frame(frame);
-  if (runs) {
-    take_in_loads(moment.now);
-    select();
-    select_ahead();
-    judge(scheduler.run(moment.now, settled_at_), !missing_.empty());
-    for (const auto& view : selections.shown->views()) {
-      plan.next_evaluation = std::min(plan.next_evaluation, view->next_evaluation());
-    }
-    changed = false;
-    publish();
-  } else {
-    skip();
-  }
-  draws.resize(frame.views.size());
-  plan.draw = draws;
-  return plan;
+  check(frame);
+  if (!can_show(frame)) return skip(frame.views.size());
+
+  const Seconds settled_at = begin_frame(frame);
+  take_in_loads(moment.now);
+  const Picks picks = pick();
+  const Fit fit = selections.shown->fit(picks, pool.budget());
+  resolve(fit);
+  const Nodes missing_ahead = select_ahead();
+  const Backlog backlog = scheduler.run(moment.now, settled_at);
+  Verdict verdict = judge(fit, backlog, picks.missing);
+  const Draws draws = list_draws(frame.views.size());
+  const auto expansions = list_expansions(picks.missing, missing_ahead);
+  return publish(std::move(verdict), draws, expansions, backlog.dissolves_cut);
 }
 
 std::span<const Expansion> Registry::Core::advance(const Frame& frame) {
   if (!selections.capture) throw std::logic_error("a viewer is driven by evaluate");
-  in_frame_ = begin_frame(frame);
-  view_count_ = frame.views.size();
+  check(frame);
+  shot_ = {.views = frame.views.size(), .skipped = !can_show(frame)};
   changed = true;
-  if (in_frame_) select();
-  return list_expansions();
+  if (shot_.skipped) return {};
+
+  begin_frame(frame);
+  const Nodes missing = select_shot();
+  return list_expansions(missing, {});
 }
 
 const Plan& Registry::Core::poll(Seconds now) {
   if (!selections.capture) throw std::logic_error("a viewer is driven by evaluate");
   require(std::isfinite(now), "the time must be finite");
-  const auto views = selections.shown->views();
-  if (!in_frame_ || index.empty()) {
-    for (const auto& view : views) view->clear_draws();
-    plan = {};
-    skip();
-  } else {
-    take_in_loads(now);
-    if (needs_reselect || pool.budget() != fitted_budget_) select();
-    select_ahead();
-    const Backlog backlog = needs_reselect ? Backlog{} : scheduler.run(now, settled_at_);
-    judge(backlog, needs_reselect);
-    watch_for_stall(backlog, now);
-    const bool quiescent = plan.state == State::settled || plan.state == State::budget_limited;
-    for (const auto& view : views) {
-      if (!quiescent) view->clear_draws();
-      if (quiescent && !listed_draws_) view->list_draws();
-    }
-    listed_draws_ = quiescent;
-    publish();
-  }
-  changed = false;
-  draws.resize(view_count_);
-  plan.draw = draws;
-  return plan;
+  if (shot_.skipped || index.empty()) return skip_shot();
+
+  if (take_in_loads(now)) shot_.last_progress = now;
+  const bool outdated = needs_reselect || pool.budget() != selections.shown->standing_fit().budget;
+  const Nodes missing = outdated ? select_shot() : Nodes{};
+  const Fit fit = selections.shown->standing_fit();
+  const Nodes missing_ahead = select_ahead();
+  const Backlog backlog = missing.empty() ? scheduler.run(now, -kInfinity) : Backlog{};
+  Verdict verdict = watch_for_stall(judge(fit, backlog, missing), backlog, now);
+  const Draws draws = list_shot_draws(verdict);
+  const auto expansions = list_expansions(missing, missing_ahead);
+  return publish(std::move(verdict), draws, expansions,
+                 shot_.dissolves_cut + backlog.dissolves_cut);
 }
 
 }  // namespace lodestream::lod

@@ -78,7 +78,7 @@ void Loads::apply_commit(const Running& running, bool with_extents) {
   leaf.count = commit.count.value_or(kUnknownCount);
   if (commit.extent && with_extents) {
     index_.details[leaf.node].placed->extents[index_.number_of(running.level)] = *commit.extent;
-    extended.push_back(leaf.node);
+    extended_.push_back(leaf.node);
   }
 }
 
@@ -99,7 +99,8 @@ void Loads::apply_failure(Running& running, Seconds now) {
   }
 }
 
-bool Loads::take_in(Seconds now, bool with_extents) {
+Loads::Arrivals Loads::take_in(Seconds now, bool with_extents) {
+  extended_.clear();
   bool progress = false;
   for (Running& running : running_) {
     if (running.report.outcome == Outcome::none) continue;
@@ -118,7 +119,7 @@ bool Loads::take_in(Seconds now, bool with_extents) {
     touched.push_back(leaf.node);
   }
   std::erase_if(running_, [](const Running& r) { return r.report.outcome != Outcome::none; });
-  return progress;
+  return {progress, extended_};
 }
 
 void Loads::unreserve(LevelIndex level) {

@@ -37,6 +37,11 @@ class Loads {
     bool latched = false;
     std::string reason;
   };
+  struct Arrivals {
+    bool progress = false;  ///< The picture gained by one of them.
+    /// Nodes whose drawn extent has changed. Valid until the next `take_in`.
+    std::span<const NodeIndex> extended;
+  };
   /// What the host has yet to be told.
   struct Orders {
     std::vector<Key> release;
@@ -54,8 +59,8 @@ class Loads {
   void cancel(Running& running);
   /// False for a load that is unknown or has been reported already.
   bool report(LoadId id, Report report);
-  /// Applies the reports. Returns whether the picture gained by one.
-  bool take_in(Seconds now, bool with_extents);
+  /// Applies the reports.
+  Arrivals take_in(Seconds now, bool with_extents);
   /// Gives a level's bytes back: at once, or when the load that writes to them has ended.
   void release(LevelIndex level);
   /// The same for a level that is about to be removed.
@@ -77,8 +82,7 @@ class Loads {
   [[nodiscard]] std::uint64_t releases() const { return releases_; }
 
   Orders orders;
-  std::vector<NodeIndex> touched;   ///< Nodes with a level that has changed, for views to look at.
-  std::vector<NodeIndex> extended;  ///< Nodes whose drawn extent has changed.
+  std::vector<NodeIndex> touched;  ///< Nodes with a level that has changed, for views to look at.
 
  private:
   void unreserve(LevelIndex level);
@@ -91,6 +95,7 @@ class Loads {
   Pool& pool_;
   std::vector<Running> running_;  // By rising id.
   std::vector<LevelIndex> reserved_;
+  std::vector<NodeIndex> extended_;
   std::map<LevelIndex, Setback> setbacks_;
   std::map<std::uint32_t, std::size_t> latches_;  // How many, for each dataset that has any.
   std::uint64_t last_id_ = 0;

@@ -76,7 +76,8 @@ void Evictor::list_candidates() {
   candidates_.clear();
   for (const LevelIndex level : loads_.reserved()) {
     const LevelRecord& leaf = index_.levels[level];
-    if (leaf.loading || (leaf.pinned && !shown.starved()) || shown.keeps(level)) continue;
+    if (leaf.loading || (leaf.pinned && !shown.standing_fit().starved) || shown.keeps(level))
+      continue;
     candidates_.push_back(describe(level));
   }
   locate_candidates();
@@ -104,7 +105,8 @@ bool Evictor::give_up_unused(Bytes waiting) {
     if (running.level == kNone || shown.keeps(running.level)) continue;
     if (fits(waiting, loads_.leaving())) break;
     loads_.cancel(running);
-    if (!index_.levels[running.level].pinned || shown.starved()) loads_.release(running.level);
+    if (!index_.levels[running.level].pinned || shown.standing_fit().starved)
+      loads_.release(running.level);
   }
   return false;
 }

@@ -113,8 +113,9 @@ Backlog Scheduler::list_requests(Seconds now, Seconds settled_at) {
   return backlog;
 }
 
-void Scheduler::keep_most_urgent(const Selection& selection, std::size_t count) {
-  if (count == 0) return requests_.clear();
+std::span<const Scheduler::Request> Scheduler::keep_most_urgent(const Selection& selection,
+                                                                std::size_t count) {
+  if (count == 0) return {};
   for (Request& request : requests_) {
     const LevelIndex level = request.level;
     for (const auto& view : selection.views()) {
@@ -125,13 +126,20 @@ void Scheduler::keep_most_urgent(const Selection& selection, std::size_t count) 
   const auto end =
       requests_.begin() + static_cast<std::ptrdiff_t>(std::min(count, requests_.size()));
   std::ranges::partial_sort(requests_, end, kMoreUrgent);
-  requests_.erase(end, requests_.end());
+  return {requests_.begin(), end};
+}
+
+/// Returns how many groups it cut short.
+std::uint32_t Scheduler::evict_for(std::span<const Request> urgent) {
+  Bytes waiting = 0;
+  for (const Request& request : urgent) waiting += bytes_to_reserve(request.level);
+  return evictor_.make_room(waiting, urgent.empty() ? 0 : bytes_to_reserve(urgent[0].level));
 }
 
 /// A request that does not fit holds up the lesser ones, except those that need no room.
-bool Scheduler::start_requests() {
+bool Scheduler::start_requests(std::span<const Request> urgent) {
   bool blocked = false;
-  for (const Request& request : requests_) {
+  for (const Request& request : urgent) {
     const bool needs_room = index_.levels[request.level].reservation == kNone;
     if ((needs_room && blocked) || !selections_.shown->needs(request.level)) continue;
     blocked |= !loads_.start(request.level, Purpose::picture, moment_);
@@ -165,8 +173,8 @@ bool Scheduler::prefetch(Selection& ahead, Seconds now, Bytes left_free) {
     return true;
   });
   if (requests_.empty()) return true;
-  keep_most_urgent(ahead, free_slots(true));
-  return !requests_.empty() && std::ranges::all_of(requests_, [&](const Request& request) {
+  const auto urgent = keep_most_urgent(ahead, free_slots(true));
+  return !urgent.empty() && std::ranges::all_of(urgent, [&](const Request& request) {
     return evictor_.make_spare_room(index_.levels[request.level].bytes + left_free) &&
            loads_.start(request.level, Purpose::prefetch, moment_);
   });
@@ -176,13 +184,9 @@ Backlog Scheduler::run(Seconds now, Seconds settled_at) {
   evictor_.begin_frame();
   cancel_unneeded();
   Backlog backlog = list_requests(now, settled_at);
-  keep_most_urgent(*selections_.shown, free_slots(false));
-
-  Bytes waiting = 0;
-  for (const Request& request : requests_) waiting += bytes_to_reserve(request.level);
-  backlog.dissolves_cut =
-      evictor_.make_room(waiting, requests_.empty() ? 0 : bytes_to_reserve(requests_[0].level));
-  const bool all_started = start_requests();
+  const auto urgent = keep_most_urgent(*selections_.shown, free_slots(false));
+  backlog.dissolves_cut = evict_for(urgent);
+  const bool all_started = start_requests(urgent);
   start_retries();
   selections_.notice(loads_.touched);
   for (const auto& ahead : selections_.ahead) {

@@ -46,8 +46,9 @@ class Scheduler {
   [[nodiscard]] std::size_t free_slots(bool counting_prefetch) const;
   void cancel_unneeded();
   Backlog list_requests(Seconds now, Seconds settled_at);
-  void keep_most_urgent(const Selection& selection, std::size_t count);
-  bool start_requests();
+  std::span<const Request> keep_most_urgent(const Selection& selection, std::size_t count);
+  std::uint32_t evict_for(std::span<const Request> urgent);
+  bool start_requests(std::span<const Request> urgent);
   void start_retries();
   bool prefetch(Selection& ahead, Seconds now, Bytes left_free);
 

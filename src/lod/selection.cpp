@@ -24,21 +24,26 @@ void Selection::aim(std::span<const View> views) {
   for (std::size_t i = 0; i < views.size(); ++i) views_[i]->aim(views[i]);
 }
 
-void Selection::pick(std::vector<NodeIndex>& missing) {
+Picks Selection::pick() {
+  missing_.clear();
   for (const auto& view : views_) {
     view->pick();
-    view->list_missing(missing);
+    view->list_missing(missing_);
   }
+  return {picked_bytes(), missing_};
 }
 
-void Selection::fit(Bytes budget) {
-  limited_ = picked_bytes() > budget;
-  starved_ = limited_ && !fitter_.fit(views_, budget, moment_.settings.headroom);
-  for (const auto& view : views_) view->adopt_fit(limited_, starved_);
+Fit Selection::fit(const Picks& picks, Bytes budget) {
+  if (picks.bytes <= budget) return {.budget = budget};
+  const bool fits = fitter_.fit(views_, budget, moment_.settings.headroom);
+  return {.budget = budget, .limited = true, .starved = !fits};
 }
 
-void Selection::resolve() {
+std::uint32_t Selection::resolve(const Fit& fit) {
+  standing_fit_ = fit;
+  for (const auto& view : views_) view->adopt_fit(fit.limited, fit.starved);
   for (const auto& view : views_) view->resolve();
+  return residency_ == Residency::assumed ? fit_dissolves(fit.budget) : 0;
 }
 
 void Selection::resolve_touched() {
@@ -119,6 +124,7 @@ bool Selection::drop(NodeIndex node, bool forced) {
   return dropped;
 }
 
+/// Also makes all that the frame then needs pending.
 std::uint32_t Selection::fit_dissolves(Bytes budget) {
   const auto charge = [&](LevelIndex level) { return charge_of(index_.levels[level]); };
   frame_.grow(index_.levels.size());

@@ -9,6 +9,20 @@
 
 namespace lodestream::lod {
 
+/// What the views ask for, whatever the budget.
+struct Picks {
+  Bytes bytes = 0;
+  /// Tree nodes whose children the picks lack. Valid until the next pick.
+  std::span<const NodeIndex> missing;
+};
+
+/// How the picks fared against a budget.
+struct Fit {
+  Bytes budget = 0;
+  bool limited = false;
+  bool starved = false;  ///< Even the coarsest picture does not fit, so nothing is wanted.
+};
+
 /// Views that are fitted to the budget together: those of the frame, or one to prefetch for.
 class Selection {
  public:
@@ -20,10 +34,11 @@ class Selection {
   /// Follows the index as it gains nodes.
   void grow();
   void aim(std::span<const View> views);
-  /// Picks, and appends the tree nodes whose children the picks lack.
-  void pick(std::vector<NodeIndex>& missing);
-  void fit(Bytes budget);
-  void resolve();
+  [[nodiscard]] Picks pick();
+  [[nodiscard]] Fit fit(const Picks& picks, Bytes budget);
+  /// Decides what the views show of the fitted levels. A capture also ends dissolves until all that
+  /// its frame needs fits the budget; returns how many it ended.
+  std::uint32_t resolve(const Fit& fit);
   void resolve_touched();
 
   /// Takes groups that lag behind the fitted selection straight to their fallback, farthest
@@ -43,9 +58,6 @@ class Selection {
     resolve_touched();
     return dropped;
   }
-  /// For a capture: ends dissolves until all that the frame needs fits the budget, and makes that
-  /// pending. Returns how many it ended.
-  std::uint32_t fit_dissolves(Bytes budget);
 
   /// Whether some view's fitted selection has the leaf.
   [[nodiscard]] bool wants(LevelIndex level) const;
@@ -64,10 +76,8 @@ class Selection {
   [[nodiscard]] Bytes picked_bytes() const {
     return index_.pinned_bytes() + demand_.picked.bytes();
   }
-
-  [[nodiscard]] bool limited() const { return limited_; }
-  /// Even the coarsest picture does not fit, so nothing is wanted.
-  [[nodiscard]] bool starved() const { return starved_; }
+  /// The fit that was last resolved, which the views still follow.
+  [[nodiscard]] const Fit& standing_fit() const { return standing_fit_; }
 
  private:
   struct Laggard {
@@ -76,6 +86,7 @@ class Selection {
     NodeIndex node;
   };
 
+  std::uint32_t fit_dissolves(Bytes budget);
   std::span<const Laggard> laggards();
   bool drop(NodeIndex node, bool forced);
   void list_kept_leaves(NodeIndex root, std::vector<LevelIndex>& leaves) const;
@@ -87,9 +98,9 @@ class Selection {
   Demand demand_;
   std::vector<std::unique_ptr<Viewpoint>> views_;
   Fitter fitter_;
-  bool limited_ = false;
-  bool starved_ = false;
+  Fit standing_fit_;
 
+  std::vector<NodeIndex> missing_;
   std::vector<Laggard> laggards_;
   std::vector<LevelIndex> leaves_;  // Those kept below the last node dropped, before its drop.
   std::vector<LevelIndex> frame_leaves_;

@@ -22,7 +22,7 @@ function(plant name file right wrong promise)
 endfunction()
 
 plant(ignored_budget_cut requests.cpp
-      "backlog.dissolves_cut =" "if (!requests_.empty()) backlog.dissolves_cut ="
+      "backlog.dissolves_cut =" "if (!urgent.empty()) backlog.dissolves_cut ="
       "the budget holds")
 plant(evicted_picture memory.cpp
       "|| shown.keeps(level)" "|| shown.wants(level)"
@@ -38,7 +38,7 @@ plant(restless_fit fit.cpp
       "kIncumbentBonus = 1.1F" "kIncumbentBonus = 0.5F"
       "it comes to rest")
 plant(forgotten_wake_up frame.cpp
-      "plan.next_evaluation = backlog.next_request" "plan.next_evaluation = kInfinity"
+      ".next_evaluation = backlog.next_request" ".next_evaluation = kInfinity"
       "(its own wake-ups|a capture's frame is finished)")
 plant(film_follows_cache fit.cpp
       "state.wanted && state.fitted >= level" "index_.levels[group.first_level + level].ready"
