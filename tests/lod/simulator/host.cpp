@@ -47,6 +47,12 @@ bool has_fallback(const Thing& thing, const Host& host) {
                                            : is_in(thing.levels[thing.eager]);
 }
 
+bool on_empty_slice(const Thing& layer, const View& view) {
+  if (layer.kind != Thing::Kind::slices) return false;
+  const auto choice = std::ranges::find(view.slices, layer.id, &SliceChoice::layer);
+  return layer.levels[choice == view.slices.end() ? 0 : choice->slice].parts.empty();
+}
+
 }  // namespace
 
 void Host::check_budget() const {
@@ -72,6 +78,7 @@ void Host::carry_out(const Plan& plan, Seconds now) {
     if (dice_.chance(0.5)) job->ends = now;
   }
   for (const Load& load : plan.load) {
+    expect(load.key != 0, "an empty slice is never loaded");
     Piece& piece = pieces_[load.key];
     expect(!piece.loading, "nothing is loaded twice at once");
     expect(load.increment == 0 ||
@@ -144,29 +151,33 @@ Probes::Probes(const Thing& layer, Dice& dice) : layer_(&layer), probes_(8) {
   }
 }
 
-void Probes::check(const Plan& plan, std::size_t view, const Camera& camera, const Host& host) {
+void Probes::check(const Plan& plan, std::size_t number, const View& view, const Host& host) {
+  const std::span<const Draw> draws = plan.draw[number];
+  const bool empty = on_empty_slice(*layer_, view);
   const bool starved = plan.failure && plan.failure->cause == Failure::Cause::budget;
   std::vector<std::pair<float, float>> shares;
   for (Probe& probe : probes_) {
     const bool was_covered = probe.covered;
     probe.covered = false;
-    probe.expected = !starved && sees(camera, probe.at);
+    probe.expected = !starved && sees(view.camera, probe.at);
     if (!probe.expected) continue;
     bool excused = false;
     shares.clear();
     descend(*layer_, probe.at, [&](const Thing& thing) {
       probe.expected &= !thing.hidden;
       for (const Choice& level : thing.levels) {
-        const auto draw = std::ranges::find(plan.draw[view], level.key, &Draw::key);
-        if (draw == plan.draw[view].end()) continue;
+        const auto draw = std::ranges::find(draws, level.key, &Draw::key);
+        if (draw == draws.end()) continue;
         expect(draw->on_screen, "what is in view is on screen");
         shares.emplace_back(draw->start, draw->weight);
         // A capture may stand the eager level in for both partners of a dissolve.
-        for (const Draw& again : std::span(draw + 1, plan.draw[view].end())) {
+        for (const Draw& again : std::span(draw + 1, draws.end())) {
           if (again.key == level.key) shares.emplace_back(again.start, again.weight);
         }
       }
     });
+    expect(!empty || shares.empty(), "an empty slice shows at once");
+    probe.expected &= !empty;
     std::ranges::sort(shares);
     float reached = 0;
     float total = 0;

@@ -72,8 +72,8 @@ class Probes {
   Probes(const Thing& layer, Dice& dice);
 
   /// Checks that at each point in view the alternatives never overlap, and that they cover it
-  /// wholly if they did in the last frame.
-  void check(const Plan& plan, std::size_t view, const Camera& camera, const Host& host);
+  /// wholly if they did in the last frame. Of an empty slice nothing may be drawn.
+  void check(const Plan& plan, std::size_t number, const View& view, const Host& host);
   /// Whether each point in view, unless hidden, was wholly covered at the last check.
   [[nodiscard]] bool all_covered() const;
 

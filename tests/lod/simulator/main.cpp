@@ -185,8 +185,7 @@ class Session {
                                            .version = version_});
     host_.carry_out(plan, now);
     for (auto& layer : probes_) {
-      for (std::size_t i = 0; i < views.size(); ++i)
-        layer[i].check(plan, i, views[i].camera, host_);
+      for (std::size_t i = 0; i < views.size(); ++i) layer[i].check(plan, i, views[i], host_);
     }
     supplied_ = !plan.expand.empty();
     for (const Expansion& expansion : plan.expand) {
@@ -323,7 +322,7 @@ std::vector<Picture> film(std::uint64_t seed, const Take& take) {
       expect(host.finished(draw.key, version), "an unsettled frame is never exported");
     }
     for (Probes& layer : probes) {
-      layer.check(plan, 0, views[0].camera, host);
+      layer.check(plan, 0, views[0], host);
       expect(layer.all_covered(), "a capture draws all that is in view");
     }
     pictures.push_back(picture_of(plan));

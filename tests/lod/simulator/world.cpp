@@ -64,9 +64,9 @@ Thing& World::invent(const Box& box, int depth) {
     thing.kind = Kind::slices;
     for (int i = 0; i < 3; ++i) {
       Thing& root = invent_tree(box, error, 1);
-      // The probes expect every slice to draw, which an empty one does not.
-      ++geometry_[root.levels[0].key].count;
-      thing.levels.push_back({.parts = {&root}});
+      const bool blank = root.levels.size() == 1 && geometry_[root.levels[0].key].count == 0;
+      Choice& slice = thing.levels.emplace_back();
+      if (!blank && dice_.chance(0.75)) slice.parts.push_back(&root);
     }
   } else if (roll == 4) {
     thing.levels.push_back(invent_geometry(thing, 100));
@@ -109,7 +109,9 @@ void World::enrol(Registry& registry, Thing& thing, const Placement& where) {
   if (thing.kind == Kind::slices) {
     std::vector<TreeNode> roots;
     roots.reserve(thing.levels.size());
-    for (const Choice& slice : thing.levels) roots.push_back(tree_node(*slice.parts[0]));
+    for (const Choice& slice : thing.levels) {
+      roots.push_back(slice.parts.empty() ? TreeNode{} : tree_node(*slice.parts[0]));
+    }
     thing.id = registry.add_slices(roots, kTreeLevels, where);
     return;
   }

@@ -26,7 +26,8 @@ class Dice {
 
 struct Thing;
 
-/// Geometry, or else things that divide their parent's box between them.
+/// Geometry, or else things that divide their parent's box between them. An empty slice has
+/// neither.
 struct Choice {
   Key key = 0;  ///< 0 for a subtree.
   std::vector<Thing*> parts{};
