@@ -1,0 +1,1 @@
+lodestream_test(view SOURCES view_test.cpp LINK lodestream_engine)

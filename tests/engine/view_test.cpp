@@ -1,0 +1,241 @@
+#include "lodestream/view.hpp"
+
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <condition_variable>
+#include <mutex>
+#include <set>
+
+#include "support/memory_source.hpp"
+#include "support/slow_store.hpp"
+
+namespace lodestream {
+namespace {
+
+constexpr int kSteps = 8;
+constexpr int kSide = 96;
+constexpr std::uint64_t kPointsPerStep = std::uint64_t{kSide} * kSide;
+
+// In each step a square of points, whose red is 10 * (1 + the step).
+const testing::SlowStore& series() {
+  struct Point {
+    float position[3];
+    std::uint8_t color[3];
+    std::uint8_t time;
+  };
+  static const testing::SlowStore store([] {
+    std::vector<Point> points;
+    for (std::uint8_t step = 0; step < kSteps; ++step) {
+      for (int y = 0; y < kSide; ++y) {
+        for (int x = 0; x < kSide; ++x) {
+          points.push_back({{float(x), float(y), 0}, {std::uint8_t(10 + 10 * step), 0, 0}, step});
+        }
+      }
+    }
+    Schema schema;
+    schema.fields = {{"position", ScalarType::f32, 0, 3},
+                     {"color", ScalarType::u8, 12, 3},
+                     {"time", ScalarType::u8, 15}};
+    schema.dimensions = {"time"};
+    return testing::MemorySource(schema, points);
+  }());
+  return store;
+}
+
+// Storage that is as slow as a test says: each load waits for a permit.
+class Gate {
+ public:
+  void pass() {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return permits_ > 0; });
+    --permits_;
+    ++passed_;
+  }
+  void allow(int loads) {
+    const std::scoped_lock lock(mutex_);
+    permits_ = loads;
+    changed_.notify_all();
+  }
+  int passed() {
+    const std::scoped_lock lock(mutex_);
+    return passed_;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  int permits_ = 0;
+  int passed_ = 0;
+};
+
+// The test's own clock stands in for the wall's.
+class Viewing : public ::testing::Test {
+ public:
+  static constexpr int kAll = 1'000'000;
+
+  void TearDown() override { gate->allow(kAll); }
+
+  ViewFrame draw(double later = 0) { return view.draw(now += later, pixels); }
+
+  // Sleeps only as the view says, and leaves storage stopped.
+  ViewFrame settle() {
+    gate->allow(kAll);
+    for (ViewFrame frame = draw();; frame = draw()) {
+      if (frame.state != ViewState::loading && std::isinf(frame.next_draw)) {
+        gate->allow(0);
+        return frame;
+      }
+      if (std::isinf(frame.next_draw)) {
+        if (!view.wait(30)) throw std::runtime_error("the view stopped short");
+      } else if (!view.wait(0.002)) {
+        now = std::max(now + 0.016, frame.next_draw);
+      }
+    }
+  }
+
+  void go_to(int step) { view.set_slice({"time", double(step)}); }
+
+  void let_one_load_arrive() {
+    gate->allow(1);
+    ASSERT_TRUE(view.wait(30));
+  }
+
+  [[nodiscard]] std::set<int> steps_shown() const {
+    std::set<int> steps;
+    for (std::size_t red = 0; red < pixels.size(); red += 3) {
+      if (pixels[red] != 0) steps.insert(pixels[red] / 10 - 1);
+    }
+    return steps;
+  }
+
+  static ViewOptions options() {
+    ViewOptions options;
+    options.width = options.height = 160;
+    options.axes = {"x", "y"};
+    options.eye_dome_lighting = false;
+    options.threads = 1;
+    return options;
+  }
+
+  std::shared_ptr<Gate> gate = std::make_shared<Gate>();
+  Monitor monitor;
+  View view{series().open([gate = gate](const std::string&) { gate->pass(); }), options(), monitor};
+  std::vector<std::uint8_t> pixels = std::vector<std::uint8_t>(std::size_t{160} * 160 * 3);
+  double now = 100;
+};
+
+using ::testing::ElementsAre;
+using ::testing::IsEmpty;
+
+TEST_F(Viewing, NeverWaitsForStorageAndSettlesOnItsOwnWakeUps) {
+  EXPECT_EQ(draw().state, ViewState::loading);
+  EXPECT_THAT(steps_shown(), IsEmpty());
+  const ViewFrame rest = settle();
+  EXPECT_EQ(rest.state, ViewState::settled);
+  EXPECT_EQ(rest.drawn, kPointsPerStep);
+  EXPECT_THAT(steps_shown(), ElementsAre(0));
+  EXPECT_EQ(draw(5).loads, 0);
+}
+
+TEST_F(Viewing, AStepKeepsTheFinePictureForAQuarterOfASecondRatherThanFlashCoarse) {
+  settle();
+  go_to(1);
+  EXPECT_EQ(draw().drawn, kPointsPerStep);
+  let_one_load_arrive();
+  EXPECT_EQ(draw().drawn, kPointsPerStep);
+  EXPECT_EQ(draw(0.24).drawn, kPointsPerStep);
+  EXPECT_THAT(steps_shown(), ElementsAre(0));
+
+  EXPECT_LT(draw(0.02).drawn, kPointsPerStep / 2);
+  EXPECT_THAT(steps_shown(), ElementsAre(1));
+}
+
+TEST_F(Viewing, AStepThatLoadsInTimeGoesFromFineToFine) {
+  settle();
+  go_to(1);
+  gate->allow(kAll);
+  for (int turn = 0; turn < 5000 && !steps_shown().contains(1); ++turn) {
+    EXPECT_GE(draw().drawn, kPointsPerStep / 2);
+    view.wait(0.002);
+  }
+  EXPECT_THAT(steps_shown(), ElementsAre(1));
+}
+
+TEST_F(Viewing, ALongDragShowsEachStepCoarseAndAPauseRefinesIt) {
+  settle();
+  for (int step = 1; step < kSteps; ++step) {
+    go_to(step);
+    // Loads for the step before that had started must end before this one's can.
+    for (int turn = 0; turn < 20 && !steps_shown().contains(step); ++turn) {
+      draw(0.1);
+      EXPECT_EQ(steps_shown().size(), 1);
+      if (!steps_shown().contains(step)) let_one_load_arrive();
+    }
+    EXPECT_THAT(steps_shown(), ElementsAre(step));
+    EXPECT_LT(draw().drawn, kPointsPerStep);
+  }
+  EXPECT_EQ(settle().drawn, kPointsPerStep);
+}
+
+TEST_F(Viewing, LoadsForAStepThatWasPassedByAreCancelled) {
+  settle();
+  const int loads_of_a_step = gate->passed();
+  go_to(1);
+  draw();
+  let_one_load_arrive();
+  std::uint64_t asked = 0;
+  for (int turn = 0; turn < 5; ++turn) asked += draw(0.1).loads;
+  ASSERT_GT(asked, 2);
+  go_to(0);
+  draw();
+  settle();
+  // The root, and the one load that each of the two loader threads had begun.
+  EXPECT_LE(gate->passed() - loads_of_a_step, 3);
+}
+
+TEST_F(Viewing, AVisitedStepComesBackAtOnce) {
+  settle();
+  go_to(5);
+  settle();
+  go_to(0);
+  const ViewFrame back = draw();
+  EXPECT_EQ(back.loads, 0);
+  EXPECT_EQ(back.drawn, kPointsPerStep);
+  EXPECT_THAT(steps_shown(), ElementsAre(0));
+}
+
+TEST_F(Viewing, CachedStepsStayWithinTheOneBudget) {
+  const std::uint64_t budget = 2 * settle().wanted_bytes;
+  view.set_budget(budget);
+  for (int step = 1; step < kSteps; ++step) {
+    go_to(step);
+    const ViewFrame frame = settle();
+    EXPECT_EQ(frame.drawn, kPointsPerStep);
+    EXPECT_LE(frame.resident_bytes, budget);
+    EXPECT_THAT(steps_shown(), ElementsAre(step));
+  }
+  EXPECT_THROW(view.set_budget(10), Error);
+}
+
+TEST_F(Viewing, PlayingLoadsTheNextStepAhead) {
+  view.set_playing("time");
+  settle();
+  gate->allow(kAll);
+  for (int quiet = 0; quiet < 3;) quiet = draw().loads > 0 || view.wait(0.1) ? 0 : quiet + 1;
+  gate->allow(0);
+  go_to(1);
+  EXPECT_EQ(draw().drawn, kPointsPerStep);
+  EXPECT_THAT(steps_shown(), ElementsAre(1));
+}
+
+TEST_F(Viewing, ARangeShowsItsStepsTogether) {
+  view.set_slice({"time", Range{2, 4}});
+  EXPECT_EQ(settle().drawn, 3 * kPointsPerStep);
+  view.set_slice({"time", "3:5"});
+  EXPECT_EQ(draw().loads, 1);  // the root of step 5
+  EXPECT_EQ(settle().drawn, 3 * kPointsPerStep);
+}
+
+}  // namespace
+}  // namespace lodestream
