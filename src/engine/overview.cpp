@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
+#include <glm/geometric.hpp>
 #include <numeric>
 
 #include "scene/statistics.hpp"
@@ -79,6 +80,11 @@ stream::Interval color_range(std::vector<double> values) {
   return {values.front() - half, values.front() + half};
 }
 
+Box with_margin(const Box& box) {
+  const double margin = 0.02 * box.longest_side();
+  return {box.min - margin, box.max + margin};
+}
+
 void add_corners(const Box& box, std::vector<glm::dvec3>& outline) {
   for (int i = 0; i < 8; ++i)
     outline.push_back(glm::mix(box.min, box.max, glm::bvec3(i & 1, i & 2, i & 4)));
@@ -89,8 +95,7 @@ void add_slices_outside(const StyledLayer& style, const Box& usual,
                         std::vector<glm::dvec3>& outline) {
   const store::Layer& layer = *style.layer;
   if (layer.manifest().slice_count == 1 || !style.filters.empty()) return;
-  const double margin = 0.02 * usual.longest_side();
-  const Box roomy{usual.min - margin, usual.max + margin};
+  const Box roomy = with_margin(usual);
   for (std::uint32_t slice = 0; slice < layer.manifest().slice_count; ++slice) {
     const store::Node root = layer.node(slice);
     const Box box = style.world_box(root);
@@ -127,11 +132,54 @@ std::vector<store::Node> few_nodes(const StyledLayer& style, std::span<const std
   return nodes;
 }
 
+std::uint32_t fullest_slice(const store::Layer& layer) {
+  const auto& slices = layer.slices();
+  return static_cast<std::uint32_t>(std::ranges::max_element(slices, {}, &store::Slice::count) -
+                                    slices.begin());
+}
+
+// In D dimensions, points that are n places apart in Z order lie n^(1/D) apart.
+bool is_volume(const store::Layer& layer, stream::ValueReader& reader) {
+  constexpr std::size_t kShortLag = 8;
+  constexpr std::size_t kLongLag = 128;
+  constexpr double kLeastDimension = 2.65;
+  const store::Node root = layer.node(fullest_slice(layer));
+  if (root.count < 4 * kLongLag) return false;
+  const Schema& schema = layer.schema();
+  std::vector<glm::dvec3> points(root.count);
+  for (int axis = 0; axis < 3; ++axis) {
+    const auto values =
+        reader.user_values(layer, root, stream::Channel::of(schema, schema.position(), axis));
+    for (std::size_t i = 0; i < points.size(); ++i)
+      points[i][axis] = values[i] * schema.stretch[axis];
+  }
+  double growth = 0;
+  double pairs = 0;
+  for (std::size_t i = 0; i + kLongLag < points.size(); i += 1 + points.size() / 4096) {
+    const double ratio = glm::distance(points[i], points[i + kLongLag]) /
+                         glm::distance(points[i], points[i + kShortLag]);
+    if (!std::isnormal(ratio)) continue;
+    growth += std::log(ratio);
+    ++pairs;
+  }
+  return pairs * std::log(double{kLongLag} / kShortLag) > kLeastDimension * growth;
+}
+
 Overview overview_of(std::span<const StyledLayer> styles) {
   Points points = points_shown(styles);
   const Box usual = robust_box(points.places);
   std::vector<glm::dvec3> outline = std::move(points.places);
-  std::erase_if(outline, [&](const glm::dvec3& point) { return !usual.contains(point); });
+  // A sample seldom reaches into corners, while the coarsest level has a point in each.
+  Points coarsest;
+  stream::ValueReader reader;
+  for (const StyledLayer& style : styles.first(std::min(styles.size(), kNodesToSearch))) {
+    add_points(style, style.layer->node(fullest_slice(*style.layer)), true, store::kMaxCapacity + 1,
+               reader, coarsest);
+  }
+  outline.insert(outline.end(), coarsest.places.begin(), coarsest.places.end());
+  std::erase_if(outline, [roomy = with_margin(usual)](const glm::dvec3& point) {
+    return !roomy.contains(point);
+  });
   if (outline.empty()) add_corners(usual, outline);
   for (const StyledLayer& style : styles) add_slices_outside(style, usual, outline);
   return {std::move(outline), color_range(std::move(points.values))};

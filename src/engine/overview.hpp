@@ -15,6 +15,11 @@ namespace lodestream::engine {
                                                  std::span<const std::uint32_t> slices,
                                                  std::size_t most);
 
+/// Whether the fullest slice fills space, as cells or particles do, rather than lie on surfaces.
+[[nodiscard]] bool is_volume(const store::Layer& layer, stream::ValueReader& reader);
+
+[[nodiscard]] std::uint32_t fullest_slice(const store::Layer& layer);
+
 struct Overview {
   /// As `Styling::outline`.
   std::vector<glm::dvec3> outline;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <deque>
 #include <glm/geometric.hpp>
+#include <numeric>
 
 #include "base/bytes.hpp"
 #include "base/fail.hpp"
@@ -31,10 +32,26 @@ constexpr double kTolerance = 1.5;
 // Points without radii are cut at a value of a further dimension by this share of its range.
 constexpr double kSlabShare = 0.02;
 
-// Exposure gives this much light to all but the brightest few of the lit pixels.
-constexpr double kBrightLight = 2;
-constexpr double kBrightShare = 0.995;
 constexpr std::size_t kNodesForExposure = 8;
+
+// Half of all the light is to lie in pixels brighter than `kMiddle`, as far as that leaves the
+// brightest few pixels between a good level and one that washes them out.
+double exposure_for(std::vector<double> lights) {
+  constexpr double kMiddle = 1.5;
+  constexpr double kLeastBright = 2;
+  constexpr double kMostBright = 12;
+  if (lights.empty()) return 1;
+  const double bright = quantile(lights, 0.995);
+  const double total = std::reduce(lights.begin(), lights.end());
+  double middle = bright;
+  // The light above a level only grows as the level falls, so a few steps down find it.
+  for (; middle > bright * kMiddle / kMostBright; middle *= 0.9) {
+    const double above = std::transform_reduce(lights.begin(), lights.end(), 0.0, std::plus(),
+                                               [=](double x) { return x > middle ? x : 0; });
+    if (above > total / 2) break;
+  }
+  return std::max(kMiddle / middle, kLeastBright / bright);
+}
 
 render::Look look_for(const Styling& styling, const ViewOptions& options) {
   return {.point_size = options.point_size,
@@ -238,9 +255,7 @@ double Stage::automatic_exposure() {
   std::vector<DrawItem> items;
   for (std::size_t i = 0; i < styling_.layers.size(); ++i) {
     const stream::StyledLayer& style = *styling_.layers[i];
-    const auto& all = style.layer->slices();
-    const auto fullest = static_cast<std::size_t>(
-        std::ranges::max_element(all, {}, &store::Slice::count) - all.begin());
+    const std::uint32_t fullest = fullest_slice(*style.layer);
     Position position = start_;
     for (std::size_t d = 0; d < position.size(); ++d) {
       const LayerDimension* own = dimensions_.in_layer(i, d);
@@ -256,8 +271,7 @@ double Stage::automatic_exposure() {
     }
   }
   look_.slabs = slabs_at(start_);
-  std::vector<double> lights = renderer_->measure_light(framing(false).camera(0), look_, items);
-  return lights.empty() ? 1 : kBrightLight / quantile(lights, kBrightShare);
+  return exposure_for(renderer_->measure_light(framing(false).camera(0), look_, items));
 }
 
 void Stage::draw(const Camera& camera, const Position& position, std::span<const DrawItem> items,

@@ -22,6 +22,8 @@ constexpr std::uint64_t kFewPoints = 500;
 constexpr std::uint64_t kFewPointsInASeries = 5000;
 constexpr double kSparseRadiusPerSpacing = 0.3;
 constexpr double kGlowRadiusPerSpacing = 0.8;
+// A volume has no surface to close. Its points are drawn smaller, so that one sees into it.
+constexpr double kVolumeShrink = 0.4;
 
 bool asks_for_own_colors(const ViewOptions& options) {
   return options.color_by == "rgb" || options.color_by == "RGB" ||
@@ -128,18 +130,19 @@ void choose_sizes(StyledLayer& style, Blend blend, ValueReader& reader) {
 
   const auto stored = reader.spacings(layer, layer.sample());
   std::vector<double> spacings(stored.begin(), stored.end());
-  const std::uint64_t fullest = std::ranges::max(layer.slices(), {}, &store::Slice::count).count;
+  const std::uint64_t fullest = layer.slices()[fullest_slice(layer)].count;
   const bool sparse = fullest < (manifest.slice_count > 1 ? kFewPointsInASeries : kFewPoints);
-  if (sparse || !opaque) {
+  const double shrink = is_volume(layer, reader) ? kVolumeShrink : 1;
+  if (sparse || !opaque || shrink < 1) {
     // Points that are alone in their slice, or all in one place, have no spacing.
     std::erase(spacings, 0);
     constexpr double kSpacingOfLoners = kSpacingOfUnit - 5 * kSpacingSteps;
     const double code = spacings.empty() ? kSpacingOfLoners : quantile(spacings, 0.5);
     const double usual = manifest.spacing_unit * std::exp2((code - kSpacingOfUnit) / kSpacingSteps);
-    style.format.sizing = Sizing::uniform;
+    style.format.sizing = sparse ? Sizing::sparse : Sizing::uniform;
     style.usual_radius = sparse
                              ? std::min(kSparseRadiusPerSpacing * usual, manifest.spacing_unit / 40)
-                             : kGlowRadiusPerSpacing * usual;
+                             : shrink * kGlowRadiusPerSpacing * usual;
     style.overhang = opaque ? 0 : render::kGlowPerRadius * style.usual_radius;
     return;
   }

@@ -53,7 +53,8 @@ struct BlockBounds {
 enum class Sizing : std::uint8_t {
   spacing,  ///< its look: discs that close a surface
   uniform,  ///< a plane, filled from one radius that suits the layer
-  own,      ///< a plane, filled from the data
+  sparse,   ///< the same, for points so few that each is drawn as a ball
+  own,      ///< a plane, filled from the data; balls too
 };
 
 /// A plane of coordinates on a continuous dimension that is not displayed.

@@ -60,7 +60,7 @@ struct StyledLayer {
   /// plus `spacing_shift`. A coarse point may be as wide as its cell in any case.
   std::uint8_t widest_spacing = 255;
   int spacing_shift = 0;
-  /// With `Sizing::uniform`, the radius of a finest point, and with `Sizing::own` a typical one.
+  /// Otherwise the radius of a finest point, or with `Sizing::own` a typical one.
   double usual_radius = 0;
   /// How far a finest point may draw from its centre, beyond what is limited in pixels.
   double overhang = 0;

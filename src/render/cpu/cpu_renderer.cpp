@@ -27,7 +27,7 @@ PointSize point_size(const Camera& camera, const Look& look, Sizing sizing, bool
 
   const double across = 2 * (opaque ? 1 : kGlowPerRadius);
   PointSize size{static_cast<float>(across * look.spacing_unit * camera.focal_length()), 1, widest};
-  if (sizing == Sizing::uniform) size.least = kLeastSparse;
+  if (sizing == Sizing::sparse) size.least = kLeastSparse;
   if (!opaque) size.least = std::max(kLeastGlow, static_cast<float>(look.point_size.value_or(0)));
   if (!opaque || coarse || sizing == Sizing::own) {
     size.most = std::max({widest, size.least, static_cast<float>(camera.height)});
@@ -43,9 +43,11 @@ ProjectedItem project(const DrawItem& item, const Camera& camera, const Look& lo
   const std::array<glm::dvec3, 3> directions = {focal * camera.right, -focal * camera.up,
                                                 camera.forward};
   const std::array<double, 3> centre = {0.5 * camera.width, 0.5 * camera.height, 0};
-  ProjectedItem projected{.points = &points,
-                          .size = point_size(camera, look, points.format.sizing, points.coarse),
-                          .balls = points.format.sizing != Sizing::spacing && !look.point_size};
+  ProjectedItem projected{
+      .points = &points,
+      .size = point_size(camera, look, points.format.sizing, points.coarse),
+      .balls = (points.format.sizing == Sizing::sparse || points.format.sizing == Sizing::own) &&
+               !look.point_size};
   for (std::size_t i = 0; i < 3; ++i) {
     const bool flat = camera.orthographic();
     const glm::dvec3 direction = directions[i] + (flat ? 0 : centre[i]) * camera.forward;
