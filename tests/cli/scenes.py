@@ -124,3 +124,33 @@ def contents(folder):
 
 def names_in(folder):
     return sorted(path.name for path in folder.iterdir())
+
+
+def write_npy(path, points, *, color=None, **columns):
+    """A structured array. `color` and each column are one value, or one for each point."""
+    columns = {**dict(zip("xyz", np.asarray(points, dtype=float).T, strict=False)), **columns}
+    if color is not None:
+        columns |= zip(("red", "green", "blue"), np.asarray(color, np.uint8).T, strict=True)
+    table = np.empty(len(points), [(name, np.asarray(v).dtype) for name, v in columns.items()])
+    for name, values in columns.items():
+        table[name] = values
+    np.save(path, table)
+    return path
+
+
+def color_of(step):
+    """A different colour for each of 10,000 steps, far from those of its neighbours."""
+    step = np.asarray(step)
+    return np.stack([50 + step * 67 % 200, 50 + step // 200 * 4, 250 - step * 101 % 200], axis=-1)
+
+
+def steps_in(pixels, count=256):
+    """Undoes `color_of` for an unlit picture, and fails on a colour that is no step's."""
+    step_of = {tuple(color): step for step, color in enumerate(color_of(range(count)).tolist())}
+    return sorted(step_of[color] for color in colors_in(pixels))
+
+
+def mapped(cli, *args, **options):
+    """The square from 0 to 100 seen flat, where (x, y) is at pixel (2x, 200 - 2y)."""
+    view = {"path": [above(50, 50, 50)], "size": (200, 200), **options}
+    return film(cli, *args, *(() if "--axes" in args else ("--axes", "x,y")), **view).frames
