@@ -40,6 +40,7 @@ TEST_F(Text, EveryWayOfSavingATableGivesTheSamePoints) {
            "x [um] y [um] z [um]\n1.5 2 3\n-4 5.25 6\n",
            "1.5,2,3\n-4,5.25,6\n",
            "1,5;2;3\n-4;5,25;6\n",
+           "0,1,2\n1.5,2.0,3.0\n-4.0,5.25,6.0\n",
        }) {
     SCOPED_TRACE(text);
     const Contents table = read("a.csv", text);
@@ -135,12 +136,32 @@ TEST_F(Text, ALateCellOfAnotherKindChangesItsColumnAndLosesNothing) {
       }));
   EXPECT_EQ(table.texts("word")[kLate], "n.d.");
   EXPECT_EQ(table.texts("word")[0], "1");
+  EXPECT_THAT(listener.warnings, ElementsAre(HasSubstr("column word is read as text")));
   EXPECT_EQ(table.texts("sparse")[kLate], "here");
   EXPECT_EQ(table.texts("column_6")[kLate], "there");
   EXPECT_EQ(table.numbers("color")[kLate], 0.5);
   EXPECT_EQ(get<std::int64_t>(table.records,
                               (kLate * table.schema.record_size) + table.field("id").offset),
             9'007'199'254'740'993);
+}
+
+TEST_F(Text, ALongTextIsStoredAsIntegersOnlyIfEveryRowAllows) {
+  constexpr std::size_t kRows = 1 << 20;
+  constexpr std::string_view kRow = "7.25 -3 1\n";
+  std::string text = "x y n\n";
+  for (std::size_t row = 0; row < kRows; ++row) text += kRow;
+  const std::size_t late = 6 + (1001 * kRow.size());
+  const auto with_row = [&](std::string_view row) {
+    return read("a.txt", text.replace(late, row.size(), row));
+  };
+
+  const Contents tight = with_row("nan  -3 1");
+  ASSERT_EQ(tight.schema.record_size, 16);
+  EXPECT_EQ((get<std::int32_t>(tight.records, 0) * tight.schema.scale.x) + tight.schema.origin.x,
+            7.25);
+  EXPECT_EQ(tight.dropped, 1);
+  const Contents loose = with_row("7.251 3 1");
+  EXPECT_EQ(get<double>(loose.records, 1001 * loose.schema.record_size), 7.251);
 }
 
 TEST_F(Text, AColumnOfUniqueTextsIsKeptWholePastTheLimitOnLabels) {

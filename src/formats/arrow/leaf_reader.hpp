@@ -2,16 +2,18 @@
 
 #include <arrow/memory_pool.h>
 #include <parquet/column_reader.h>
-#include <parquet/file_reader.h>
+#include <parquet/metadata.h>
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
 #include <stdexcept>
 #include <type_traits>
 #include <utility>
 
 #include "formats/arrow/module.hpp"
+#include "formats/arrow/page_stream.hpp"
 #include "formats/bytes.hpp"
 
 /// Parquet through its column readers, which hold one page at a time and can pass pages by.
@@ -53,22 +55,57 @@ inline int list_level(const ColumnDescriptor& descriptor) {
   return 0;
 }
 
+inline parquet::ReaderProperties reader_properties() {
+  parquet::ReaderProperties properties(arrow::system_memory_pool());
+  properties.set_page_checksum_verification(true);
+  return properties;
+}
+
+/// One row group of an open file.
+struct Group {
+  std::shared_ptr<arrow::io::RandomAccessFile> file;
+  const parquet::FileMetaData& metadata;
+  int number;
+
+  /// Reads the pages of a column. Those for which `pass`, given their number of levels, is true
+  /// are passed by unread.
+  [[nodiscard]] std::shared_ptr<parquet::ColumnReader> open(
+      int column, const std::function<bool(std::int64_t)>& pass) const {
+    const auto chunk = metadata.RowGroup(number)->ColumnChunk(column);
+    std::int64_t start = chunk->data_page_offset();
+    if (chunk->has_dictionary_page() && chunk->dictionary_page_offset() > 0) {
+      start = std::min(start, chunk->dictionary_page_offset());
+    }
+    PARQUET_ASSIGN_OR_THROW(const std::int64_t size, file->GetSize());
+    const auto stream = std::make_shared<PageStream>(file, start, size);
+    // Arrow before version 3 compressed pages that it marked as plain.
+    const bool always_compressed = metadata.writer_version().VersionLt(
+        parquet::ApplicationVersion::PARQUET_CPP_10353_FIXED_VERSION());
+    const ColumnDescriptor& descriptor = *metadata.schema()->Column(column);
+    auto pages = parquet::PageReader::Open(stream, chunk->num_values(), chunk->compression(),
+                                           reader_properties(), descriptor, always_compressed);
+    pages->set_data_page_filter([stream, pass](const parquet::DataPageStats& page) {
+      if (!pass(page.num_values)) return false;
+      stream->pass_next();
+      return true;
+    });
+    return parquet::ColumnReader::Make(&descriptor, std::move(pages), arrow::system_memory_pool());
+  }
+};
+
 /// Reads one column of a row group. Lists have a "level" for each item; plain columns for each row.
 class LeafReader {
  public:
-  LeafReader(parquet::RowGroupReader& group, const Leaf& leaf)
+  LeafReader(const Group& group, const Leaf& leaf)
       : leaf_(leaf),
-        descriptor_(*group.metadata()->schema()->Column(leaf.index)),
+        descriptor_(*group.metadata.schema()->Column(leaf.index)),
         list_level_(list_level(descriptor_)),
         item_size_(leaf.column.kind == Column::Kind::text ? 0 : size_of(leaf.column.type)) {
-    auto pages = group.GetColumnPageReader(leaf.index);
-    pages->set_data_page_filter([this](const parquet::DataPageStats& page) {
-      page_end_ += page.num_values;
+    reader_ = group.open(leaf.index, [this](std::int64_t levels) {
+      page_end_ += levels;
       if (page_end_ <= wanted_) level_ = page_end_;
       return page_end_ <= wanted_;
     });
-    reader_ =
-        parquet::ColumnReader::Make(&descriptor_, std::move(pages), arrow::system_memory_pool());
   }
   LeafReader(const LeafReader&) = delete;
   LeafReader& operator=(const LeafReader&) = delete;
@@ -187,8 +224,12 @@ class LeafReader {
     } else if constexpr (std::is_same_v<T, parquet::FLBA>) {
       const auto size = static_cast<std::size_t>(descriptor_.type_length());
       for (const T& value : values) put_bytes({value.ptr, size}, slot++);
-    } else if (item_size_ == sizeof(T) && leaf_.column.type != ScalarType::f64) {
-      std::memcpy(&numbers_[slot * sizeof(T)], values.data(), values.size_bytes());
+    } else if (item_size_ != 0 && leaf_.column.type != ScalarType::f64) {
+      visit(leaf_.column.type, [values, to = &numbers_[slot * item_size_]]<class To>(To) {
+        for (std::size_t at = 0; at < values.size(); ++at) {
+          store(to + (at * sizeof(To)), static_cast<To>(values[at]));
+        }
+      });
     } else {
       const bool as_unsigned = is_unsigned(*descriptor_.logical_type());
       const __int128_t wrap = as_unsigned ? __int128_t{1} << (8 * sizeof(T)) : 0;

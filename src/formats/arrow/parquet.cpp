@@ -1,3 +1,4 @@
+#include <arrow/io/file.h>
 #include <arrow/util/key_value_metadata.h>
 #include <parquet/column_reader.h>
 #include <parquet/file_reader.h>
@@ -14,12 +15,10 @@ namespace {
 
 using namespace pages;
 
-std::unique_ptr<parquet::ParquetFileReader> open_reader(
-    const std::string& path, std::shared_ptr<parquet::FileMetaData> metadata = nullptr) {
-  parquet::ReaderProperties properties(arrow::system_memory_pool());
-  properties.enable_buffered_stream();  // or each column of a row group is read whole
-  properties.set_page_checksum_verification(true);
-  return parquet::ParquetFileReader::OpenFile(path, false, properties, std::move(metadata));
+std::shared_ptr<arrow::io::RandomAccessFile> open_file(const std::string& path) {
+  PARQUET_ASSIGN_OR_THROW(auto file,
+                          arrow::io::ReadableFile::Open(path, arrow::system_memory_pool()));
+  return file;
 }
 
 /// The type of a column's values where none is null.
@@ -61,10 +60,8 @@ void describe(const ColumnDescriptor& descriptor, Leaf& leaf) {
 
 class GroupCursor final : public ParquetFile::Cursor {
  public:
-  GroupCursor(std::unique_ptr<parquet::ParquetFileReader> file, int group,
-              std::span<const Leaf> leaves)
-      : file_(std::move(file)), group_(file_->RowGroup(group)) {
-    for (const Leaf& leaf : leaves) readers_.push_back(std::make_unique<LeafReader>(*group_, leaf));
+  GroupCursor(const Group& group, std::span<const Leaf> leaves) {
+    for (const Leaf& leaf : leaves) readers_.push_back(std::make_unique<LeafReader>(group, leaf));
   }
 
   std::span<const Cells> read(std::uint64_t first, std::size_t count) override {
@@ -74,8 +71,6 @@ class GroupCursor final : public ParquetFile::Cursor {
   }
 
  private:
-  std::unique_ptr<parquet::ParquetFileReader> file_;
-  std::shared_ptr<parquet::RowGroupReader> group_;
   std::vector<std::unique_ptr<LeafReader>> readers_;
   std::vector<Cells> cells_;
 };
@@ -83,7 +78,9 @@ class GroupCursor final : public ParquetFile::Cursor {
 class ArrowParquet final : public ParquetFile {
  public:
   explicit ArrowParquet(const std::string& path)
-      : path_(path), metadata_(open_reader(path)->metadata()) {}
+      : path_(path),
+        metadata_(
+            parquet::ParquetFileReader::Open(open_file(path), reader_properties())->metadata()) {}
 
   [[nodiscard]] std::vector<Leaf> leaves() const override {
     std::vector<Leaf> leaves;
@@ -107,7 +104,7 @@ class ArrowParquet final : public ParquetFile {
 
   [[nodiscard]] std::unique_ptr<Cursor> open(int group,
                                              std::span<const Leaf> leaves) const override {
-    return std::make_unique<GroupCursor>(open_reader(path_, metadata_), group, leaves);
+    return std::make_unique<GroupCursor>(Group{open_file(path_), *metadata_, group}, leaves);
   }
 
  private:
@@ -165,12 +162,14 @@ class ArrowParquet final : public ParquetFile {
 
   /// The length of the first list of a column that is not empty, or 0.
   [[nodiscard]] std::size_t first_length(int index) const {
-    const auto file = open_reader(path_, metadata_);
+    const auto file = open_file(path_);
     const ColumnDescriptor& descriptor = *metadata_->schema()->Column(index);
     const int filled = list_level(descriptor);
     std::size_t length = 0;
     for (int number = 0; number < metadata_->num_row_groups() && length == 0; ++number) {
-      const auto column = file->RowGroup(number)->Column(index);
+      if (metadata_->RowGroup(number)->num_rows() == 0) continue;
+      const auto column =
+          Group{file, *metadata_, number}.open(index, [](std::int64_t) { return false; });
       visit_physical(descriptor.physical_type(), [&]<class Type>(Type) {
         auto& reader = static_cast<parquet::TypedColumnReader<Type>&>(*column);
         std::int16_t definition = 0;

@@ -25,6 +25,7 @@ struct Pool {
     guessed |= column.kind == Kind::unknown;
     text |= column.kind == Kind::text;
     named |= !roles.unnamed[place];
+    ++columns;
     if (column.kind == Kind::number) {
       declared = common_type(declared.value_or(column.type), column.type);
     }
@@ -39,6 +40,7 @@ struct Pool {
   std::string unit{};
   Survey survey{};
   std::optional<ScalarType> declared{};  ///< holds all the columns that their files call numbers
+  std::size_t columns = 0;
   bool guessed = false;
   bool text = false;
   bool named = false;
@@ -71,12 +73,16 @@ Field color_field(const Pool& pool) {
   return {.name = pool.name, .type = type, .components = 3};
 }
 
+/// A stray word among times or radii is a mistake to point out, not a reason to make them labels.
+bool is_measure(const Pool& pool) {
+  return pool.counts_time || lower_case(pool.name) == field_names::kRadius;
+}
+
 Field attribute_field(const Pool& pool) {
   Field field{.name = pool.name, .type = pool.number_type(), .unit = pool.unit};
   const Survey& seen = pool.survey;
-  // A stray word among times or radii is a mistake to point out, not a reason to make them labels.
-  const bool measured = pool.counts_time || lower_case(pool.name) == field_names::kRadius;
-  const bool numeric = (measured && seen.numbers > seen.texts && !seen.long_integers) ||
+
+  const bool numeric = (is_measure(pool) && seen.numbers > seen.texts && !seen.long_integers) ||
                        (seen.fits_a_number() && (pool.dimension || !seen.leading_zeros));
   if (!pool.text && (!pool.guessed || numeric)) return field;
   if (pool.too_varied) {
@@ -90,6 +96,13 @@ Field attribute_field(const Pool& pool) {
     field.categorical = true;
   }
   return field;
+}
+
+/// Whether all that `pool` has shown is small integers, in each of `tables` of text.
+bool seems_integer(const Pool& pool, std::size_t tables) {
+  const Survey& seen = pool.survey;
+  return !pool.declared && pool.columns == tables && seen.numbers > 0 && !seen.fractions &&
+         !seen.missing && std::max(-seen.min, seen.max) < 0x1p28;
 }
 
 class Planner {
@@ -108,6 +121,11 @@ class Planner {
       pools_[*time_].dimension = pools_[*time_].counts_time = true;
     }
     for (const Surprise& surprise : context.options.surprises) note(surprise);
+    // Integers build faster than doubles and take half the room, which in a long text is worth
+    // the risk of starting again, once.
+    constexpr std::uint64_t kLongText = 1 << 20;
+    tight_ =
+        rows_ >= kLongText && std::ranges::all_of(context.options.surprises, &Surprise::too_varied);
   }
 
   Layout finish() && {
@@ -150,6 +168,7 @@ class Planner {
     }
     add_dimensions(table, roles);
     add_axes(table, roles);
+    rows_ += table.about().rows;
   }
 
   void add_dimensions(const Table& table, const Roles& roles) {
@@ -173,6 +192,7 @@ class Planner {
     }
     for (std::size_t axis = 0; const std::size_t place : roles.position) {
       const Column& column = roles.columns[place];
+      axes_.at(axis).add(roles, place);
       std::string& unit = axis_units_.at(axis++);
       require_same_unit(unit, column, table);
       if (unit.empty()) unit = column.unit;
@@ -209,7 +229,8 @@ class Planner {
   }
 
   [[nodiscard]] std::string surprise_name(std::size_t pool) const {
-    return pool == kColorPool ? "red, green and blue" : pools_[pool].name;
+    // Unlike any column's name.
+    return pool <= kColorPool ? '\0' + pools_[pool].name : pools_[pool].name;
   }
 
   [[nodiscard]] static bool is_void(const Pool& pool) {
@@ -232,7 +253,9 @@ class Planner {
       names.claim(name);
     }
     pools_[kPositionPool].field = 0;
-    place(position_field(pools_[kPositionPool]));
+    Field position = position_field(pools_[kPositionPool]);
+    if (tight_ && find_grid()) position.type = ScalarType::i32;
+    place(std::move(position));
     set_stretch();
     if (pools_[kColorPool].named) {
       pools_[kColorPool].field = 1;
@@ -256,10 +279,14 @@ class Planner {
     for (const std::size_t index : order) {
       Pool& pool = pools_[index];
       Field field = attribute_field(pool);
+      if (tight_ && field.type == ScalarType::f64 && seems_integer(pool, tables_.size())) {
+        field.type = ScalarType::i32;
+      }
       if (schema.record_size + byte_size(field) > kMaxRecordSize) {
         left_out.push_back(pool.name);
         continue;
       }
+      warn_of_lost_numbers(pool);
       if (lower_case(field.name) == field_names::kRadius) {
         field.name = field_names::kRadius;
         if (field.categorical || field.components > 1) names.claim(field.name);
@@ -276,6 +303,37 @@ class Planner {
           tables_.front()->about().path.string(), kMaxRecordSize, left_out.size(),
           excerpt(left_out.front())));
     }
+  }
+
+  void warn_of_lost_numbers(const Pool& pool) const {
+    const Survey& seen = pool.survey;
+    if (!pool.guessed || seen.texts == 0 || is_measure(pool)) return;
+    if (seen.numbers <= seen.texts && !has_number_marks(seen.first_text)) return;
+    context_.monitor.warn(fmt::format(
+        "{}: column {} is read as text, for it has cells such as \"{}\"",
+        tables_.front()->about().path.string(), excerpt(pool.name), excerpt(seen.first_text)));
+  }
+
+  /// Sets a decimal grid that holds the sampled coordinates with room to spare, if there is one.
+  bool find_grid() {
+    glm::dvec3 scale{1};
+    glm::dvec3 origin{0};
+    for (int axis = 0; axis < std::ssize(layout_.schema.axis_names); ++axis) {
+      const Pool& pool = axes_.at(axis);
+      const Survey& seen = pool.survey;
+      if (pool.declared || pool.text || pool.columns != tables_.size() || seen.numbers == 0 ||
+          seen.steps > Survey::kMostSteps || !((seen.max - seen.min + 1) * seen.steps < 0x1p31) ||
+          !(std::abs(seen.max) * seen.steps < 0x1p48)) {
+        return false;
+      }
+      scale[axis] = 1 / seen.steps;
+      origin[axis] = std::round((seen.min + seen.max) / 2);
+    }
+    layout_.schema.scale = scale;
+    layout_.schema.origin = origin;
+    // Fine steps are no sign of degrees here, as they are in LAS.
+    if (layout_.crs.axes == Crs::Axes::unknown) layout_.crs.axes = Crs::Axes::lengths;
+    return true;
   }
 
   /// Axes in different units of length are drawn in the unit of x.
@@ -296,11 +354,8 @@ class Planner {
     const bool key = index == kPositionPool || pool.dimension;
     if (key) route.role = Route::Role::key;
     if (!pool.field) route.role = Route::Role::nothing;
-    const bool radius =
-        pool.field && layout_.schema.fields[*pool.field].name == field_names::kRadius;
-    if (index != kPositionPool && !pool.counts_time && !radius) {
-      route.surprise_name = surprise_name(index);
-    }
+    route.surprise_name = surprise_name(index);
+    route.may_be_text = index > kColorPool && !is_measure(pool);
     route.field = pool.field.value_or(0);
     return pool.field || is_void(pool);
   }
@@ -312,7 +367,10 @@ class Planner {
                            {.name = std::string(field_names::kColor)}};
   std::unordered_map<std::string, std::size_t> by_name_;
   std::vector<std::size_t> dimensions_;
+  std::array<Pool, 3> axes_;
   std::array<std::string, 3> axis_units_;
+  std::uint64_t rows_ = 0;
+  bool tight_ = false;
   std::optional<std::size_t> time_;
   std::size_t tables_with_time_ = 0;
 };

@@ -25,8 +25,10 @@ struct Route {
   Role role = Role::attribute;
   std::size_t field = 0;
   std::uint32_t component = 0;
-  /// What `OpenOptions::surprises` calls the column; empty if its type is not a guess.
+  /// What `OpenOptions::surprises` calls the column.
   std::string surprise_name{};
+  /// Whether a word in it makes it a column of text, rather than an error.
+  bool may_be_text = false;
 };
 
 /// How the columns of some tables become the fields of one layer.

@@ -64,8 +64,8 @@ template <class T>
 }
 
 template <class T>
-std::size_t parse_all(const std::string_view* texts, char decimal_mark, std::size_t rows,
-                      NumberSink sink) {
+[[gnu::flatten]] std::size_t parse_all(const std::string_view* texts, char decimal_mark,
+                                       std::size_t rows, NumberSink sink) {
   for (std::size_t row = 0; row < rows; ++row) {
     T value{};
     // Where the mark is in doubt, only integers are plain.
@@ -107,6 +107,12 @@ bool may_be_grouped(std::string_view cell) {
   const std::size_t mark = cell.find_first_not_of(kDigits);
   return mark >= 1 && mark <= 3 && cell.size() == mark + 4 && cell.front() != '0' &&
          cell.find_last_not_of(kDigits) == mark;
+}
+
+bool has_number_marks(std::string_view cell) {
+  if (cell.starts_with('-') || cell.starts_with('+')) cell.remove_prefix(1);
+  return cell.find_first_of(".,") != std::string_view::npos &&
+         cell.find_first_not_of("0123456789.,' ") == std::string_view::npos;
 }
 
 std::optional<double> parse_number(std::string_view cell, char decimal_mark) {

@@ -15,6 +15,9 @@ namespace lodestream::formats {
 /// Whether the point or comma in `cell` might as well set off thousands, as in `1,234`.
 [[nodiscard]] bool may_be_grouped(std::string_view cell);
 
+/// Whether `cell` is digits with points or commas among them, as in `1,234.5`.
+[[nodiscard]] bool has_number_marks(std::string_view cell);
+
 /// The number that all of `cell` is. A `decimal_mark` of 0 allows either, where there is no doubt.
 [[nodiscard]] std::optional<double> parse_number(std::string_view cell, char decimal_mark = '.');
 

@@ -1,6 +1,7 @@
 #include "formats/table/packer.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <limits>
 #include <optional>
@@ -56,10 +57,16 @@ std::size_t Packer::pack(const Batch& batch, std::size_t first, std::size_t coun
   const Rows rows{batch, first, count, into};
   usable_.assign(count, 1);
   put_constants(rows);
+  bool some_unusable = false;
   for (const Route& route : routes_) {
-    if (route.role == Route::Role::key && !holds_text(route)) put_numbers(route, rows);
+    if (route.role != Route::Role::key || holds_text(route)) continue;
+    if (route.field == 0 && on_grid()) {
+      some_unusable |= put_on_grid(route, rows);
+    } else {
+      put_numbers(route, rows);
+    }
   }
-  const bool some_unusable = mark_unusable(schema_, into, usable_);
+  some_unusable |= mark_unusable(schema_, into, usable_);
   for (const Route& route : routes_) {
     if (holds_text(route)) {
       put_texts(route, rows);
@@ -118,10 +125,42 @@ void Packer::put_numbers(const Route& route, const Rows& rows) const {
     const std::string cell = cell_text(cells_of(route, rows), column.type, row);
     if (is_missing(cell) && (usable_[row] == 0 || is_empty(rows, row))) continue;
     const bool number = is_missing(cell) || parse_number(cell, about_.decimal_mark);
-    const bool is_color = &field == color_;
+    const bool guessed = column.kind == Column::Kind::unknown || &field == color_;
     refuse(route, rows, row, number ? "does not fit the column's type" : "is not a number",
-           is_color ? number && !is_float(field.type) : column.kind == Column::Kind::unknown);
+           guessed && (route.may_be_text || (number && !is_float(field.type))));
   }
+}
+
+bool Packer::on_grid() const {
+  return about_.columns.front().kind == Column::Kind::unknown &&
+         schema_.position().type == ScalarType::i32;
+}
+
+bool Packer::put_on_grid(const Route& route, const Rows& rows) {
+  coordinates_.resize(rows.count);
+  const NumberSink sink{reinterpret_cast<std::byte*>(coordinates_.data()), sizeof(double),
+                        ScalarType::f64};
+  const std::size_t done =
+      convert(cells_of(route, rows), ScalarType::f64, about_.decimal_mark, rows.count, sink);
+  if (done < rows.count) refuse(route, rows, done, "is not a number", false);
+  const auto axis = static_cast<int>(route.component);
+  const double steps = std::round(1 / schema_.scale[axis]);
+  const double origin = schema_.origin[axis] * steps;
+  bool found = false;
+  for (std::size_t row = 0; row < rows.count; ++row) {
+    const double value = coordinates_[row];
+    const double whole = std::rint(value * steps);
+    if (whole / steps == value && std::abs(whole - origin) < 0x1p31) [[likely]] {
+      store(rows.records + (row * schema_.record_size) + (axis * sizeof(std::int32_t)),
+            static_cast<std::int32_t>(whole - origin));
+    } else if (std::isfinite(value)) {
+      refuse(route, rows, row, "is off the grid of the other rows", true);
+    } else {
+      usable_[row] = 0;
+      found = true;
+    }
+  }
+  return found;
 }
 
 void Packer::put_texts(const Route& route, const Rows& rows) const {
@@ -181,17 +220,17 @@ void Packer::refuse(const Route& route, const Rows& rows, std::size_t row, std::
                     bool may_retry, bool too_varied) const {
   const Column& column = about_.columns[route.column];
   const std::string cell = cell_text(cells_of(route, rows), column.type, row);
-  const bool grouped = cell.find_first_of(".,") != std::string::npos &&
-                       cell.find_first_not_of("+-0123456789.,' ") == std::string::npos;
+
   const char* way_out = "correct it";
   if (too_varied) way_out = "leave out --dim, or rename the column";
-  if (grouped && !too_varied) way_out = "use one decimal mark, and none between thousands";
+  if (has_number_marks(cell) && !too_varied)
+    way_out = "use one decimal mark, and none between thousands";
   if (!is_utf8(cell)) way_out = "save the file as UTF-8";
   const std::string message = fmt::format(
       "{}: {}, column {}: \"{}\" {}; {}", about_.path.string(), rows.batch.locate(rows.first + row),
       column.name.empty() ? fmt::to_string(route.column + 1) : excerpt(column.name), excerpt(cell),
       problem, way_out);
-  if (!may_retry || route.surprise_name.empty()) throw Error(message);
+  if (!may_retry) throw Error(message);
   throw Surprised(message, {route.surprise_name, cell, too_varied});
 }
 

@@ -42,6 +42,10 @@ class Packer {
   [[nodiscard]] Cells cells_of(const Route& route, const Rows& rows) const;
   [[nodiscard]] bool holds_text(const Route& route) const;
   void put_numbers(const Route& route, const Rows& rows) const;
+  /// Whether decimal coordinates in text are to be stored as integers.
+  [[nodiscard]] bool on_grid() const;
+  /// Returns whether it found a row unusable.
+  bool put_on_grid(const Route& route, const Rows& rows);
   void put_texts(const Route& route, const Rows& rows) const;
   void put_constants(const Rows& rows) const;
   void note_colors(const std::byte* records, std::size_t count);
@@ -61,6 +65,7 @@ class Packer {
   };
   std::vector<Gap> gaps_;
   std::vector<std::uint8_t> usable_;
+  std::vector<double> coordinates_;
   std::uint64_t dropped_ = 0;
   double brightest_ = 0;
 };

@@ -14,8 +14,8 @@ void Survey::add(std::string_view cell, char decimal_mark) {
   if (!value) {
     if (is_missing(cell)) {
       missing = true;
-    } else {
-      ++texts;
+    } else if (texts++ == 0) {
+      first_text = cell;
     }
     return;
   }
@@ -39,14 +39,17 @@ void Survey::add(double value) {
   min = std::min(min, value);
   max = std::max(max, value);
   fractions |= value != std::floor(value);
+  while (steps <= kMostSteps && std::rint(value * steps) / steps != value) steps *= 10;
 }
 
 void Survey::add(const Survey& other) {
   numbers += other.numbers;
+  if (texts == 0) first_text = other.first_text;
   texts += other.texts;
   longest = std::max(longest, other.longest);
   min = std::min(min, other.min);
   max = std::max(max, other.max);
+  steps = std::max(steps, other.steps);
   missing |= other.missing;
   fractions |= other.fractions;
   leading_zeros |= other.leading_zeros;

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <limits>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -19,11 +20,16 @@ struct Survey {
   [[nodiscard]] ScalarType number_type() const;
   [[nodiscard]] bool fits_a_number() const;
 
+  static constexpr double kMostSteps = 1e9;
+
   std::size_t numbers = 0;
   std::size_t texts = 0;  ///< cells that are neither numbers nor missing
+  std::string first_text;
   std::size_t longest = 0;
   double min = std::numeric_limits<double>::infinity();
   double max = -std::numeric_limits<double>::infinity();
+  /// The least power of ten that makes all the numbers whole, or one above `kMostSteps`.
+  double steps = 1;
   bool missing = false;
   bool fractions = false;
   bool leading_zeros = false;  ///< as in `007`, which a number would lose

@@ -161,6 +161,19 @@ std::size_t first_data_row(const Reading& reading) {
   return std::ranges::find_if(reading.rows, is_data) - reading.rows.begin();
 }
 
+/// Whether `row` is the 0, 1, 2 that pandas writes over columns with no names, rather than a
+/// point: the numbers of the `next` row are all written in another way.
+bool is_numbering(const Row& row, const Row& next) {
+  const std::size_t first = row.cells.front().empty() ? 1 : 0;
+  for (std::size_t index = first; index < row.cells.size(); ++index) {
+    if (row.cells[index] != std::to_string(index - first) || index >= next.cells.size() ||
+        !has_number_marks(next.cells[index])) {
+      return false;
+    }
+  }
+  return true;
+}
+
 /// Sets the columns, and returns the index of the first row after the header.
 std::size_t find_header(const Reading& reading, std::vector<Column>& columns) {
   const std::vector<Row>& rows = reading.rows;
@@ -195,7 +208,11 @@ std::size_t find_header(const Reading& reading, std::vector<Column>& columns) {
     titles = rows[data - 1].cells;
   }
   columns = columns_named(titles);
-  if (!header) return data;
+  if (!header) {
+    const bool numbered = reading.delimiter != kBlanks && data == 0 && rows.size() > 1 &&
+                          is_numbering(rows[0], rows[1]);
+    return numbered ? 1 : data;
+  }
 
   // TrackMate repeats its header in other words, and CloudCompare puts a count under it.
   const bool repeats = std::ranges::count(titles, "POSITION_X") > 0;

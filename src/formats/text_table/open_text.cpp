@@ -26,7 +26,7 @@ std::string read_head(const File& file) {
     if (head.size() == file.size() || count_lines(head) >= kEnoughLines) break;
   }
   if (head.find('\0') != std::string::npos) {
-    fail("{}: is not text in UTF-8; if it is in UTF-16, save it as UTF-8", file.path().string());
+    fail("{}: has NUL bytes, so it is UTF-16 or not text; save it as UTF-8", file.path().string());
   }
   if (head.size() < file.size()) {
     head.resize(head.find_last_of("\r\n") + 1);

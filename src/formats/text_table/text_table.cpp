@@ -105,9 +105,9 @@ class TextTable final : public Table {
     if (const auto bad = batcher.run(text, start, consume)) {
       const std::string_view rest = std::string_view(text).substr(*bad);
       const auto row = rest.substr(0, find_row_end(rest, body_.delimiter).offset);
-      fail("{}: line {} has {} values, not {} like the others; correct it or take it out",
-           about().path.string(), line_number(file, start + *bad),
-           cells_of(row, body_.delimiter).size(), about().columns.size());
+      const std::size_t cells = cells_of(row, body_.delimiter).size();
+      fail("{}: line {} has {} value{}, not {}; correct it or take it out", about().path.string(),
+           line_number(file, start + *bad), cells, cells == 1 ? "" : "s", about().columns.size());
     }
   }
 
