@@ -13,7 +13,7 @@ namespace lodestream {
 
 struct BuildOptions {
   /// Bytes to work in, 16 MiB at least. The process stays under this plus 100 MiB; what does not
-  /// fit goes through temporary files beside the store. The store is the same for any value.
+  /// fit goes through temporary files beside the store. The trees are the same for any value.
   std::uint64_t memory = std::uint64_t{1} << 30;
   /// 0 for one a core. Fewer are used if `memory` does not give each about 60 MiB.
   unsigned threads = 0;

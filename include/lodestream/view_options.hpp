@@ -44,8 +44,8 @@ struct ViewOptions {
   std::vector<std::string> axes;
   /// The direction that is up, among the displayed axes. Absent: that of the store.
   std::optional<Axis> up;
-  /// A discrete dimension that is not named shows its first step. A continuous one is cut in the
-  /// middle if points have radii, and is otherwise shown whole.
+  /// A discrete dimension that neither these nor `where` name shows its first step. A continuous
+  /// one is cut in the middle if points have radii, and is otherwise shown whole.
   std::vector<Slice> slices;
 
   /// An attribute, `x`, `y`, `z`, `height` or `rgb`. A part of an attribute with several is written
@@ -60,7 +60,7 @@ struct ViewOptions {
   Blend blend = Blend::opaque;
   /// For `opaque` only.
   bool eye_dome_lighting = true;
-  /// Multiplies the automatic exposure of the other blend modes.
+  /// Multiplies the light in the other blend modes, whose sums are otherwise exposed automatically.
   double exposure = 1;
 
   /// An element must pass all of them.

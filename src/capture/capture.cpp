@@ -56,7 +56,9 @@ class Film {
       : stage_(scene, at_first_step(view, movie), lod::Mode::capture, monitor),
         track_(movie, view.slices, stage_),
         fps_(movie.fps),
-        monitor_(monitor) {}
+        monitor_(monitor) {
+    stage_.expose(track_.position(0));
+  }
 
   [[nodiscard]] const capture::FrameRange& frames() const { return track_.frames(); }
 

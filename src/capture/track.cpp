@@ -13,16 +13,21 @@ namespace {
 constexpr std::size_t kUsualFrames = 240;
 constexpr std::size_t kMostFrames = 1'000'000;
 
-// Numbers move evenly from one keyframe to the next. A label stays until its successor's time.
-engine::Window window_at(const std::map<double, engine::Window>& keys, double time, bool is_label) {
+// Numbers move evenly from one keyframe to the next, and the ends of a range over steps go from
+// step to step. A label stays until its successor's time.
+engine::Window window_at(const std::map<double, engine::Window>& keys, double time,
+                         const engine::Dimension& dimension) {
   const auto after = keys.upper_bound(time);
   if (after == keys.begin()) return after->second;
   const auto& [start, from] = *std::prev(after);
-  if (after == keys.end() || is_label || time == start) return from;
+  if (after == keys.end() || !dimension.labels.empty() || time == start) return from;
   const auto& [end, to] = *after;
-  const double share = (time - start) / (end - start);
-  return {std::lerp(from.low, to.low, share), std::lerp(from.high, to.high, share),
-          from.at_value && to.at_value};
+  const auto between = [&, share = (time - start) / (end - start)](double a, double b) {
+    const double value = std::lerp(a, b, share);
+    return a == b || dimension.steps.empty() ? value : dimension.steps[dimension.step_near(value)];
+  };
+  const double low = between(from.low, to.low);
+  return {low, std::max(low, between(from.high, to.high)), from.at_value && to.at_value};
 }
 
 }  // namespace
@@ -75,6 +80,9 @@ Track::Track(const Movie& movie, std::span<const Slice> slices, engine::Stage& s
   if (!movie.play.empty()) add_play(slices);
   frames_ =
       frames_of(movie, played_steps_.empty() ? std::nullopt : std::optional(played_steps_.size()));
+  // One stream must serve the whole movie, or frames would depend on where drawing began.
+  for (std::size_t frame = 0; frame < (keyed_.empty() ? 1 : frames_.total); ++frame)
+    stage.prepare_for(position(frame));
 }
 
 void Track::add_keyframes() {
@@ -86,9 +94,7 @@ void Track::add_keyframes() {
     fov_.add(time, {glm::radians(pose.fov), 0, 0});
     for (const Slice& slice : slices) {
       const std::size_t dimension = stage_.sliceable(slice.dimension);
-      const engine::Window window = stage_.dimensions().window(dimension, slice.value);
-      stage_.prepare_for(dimension, window);
-      keyed_[dimension][time] = window;
+      keyed_[dimension][time] = stage_.dimensions().window(dimension, slice.value);
     }
   }
 }
@@ -103,12 +109,16 @@ void Track::add_play(std::span<const Slice> slices) {
     if (stage_.sliceable(slice.dimension) != index) continue;
     const engine::Window asked = stage_.dimensions().window(index, slice.value);
     played_range_.low = std::max(asked.low, dimension.range.low);
+    if (asked.at_value && !dimension.steps.empty())
+      played_range_.low = dimension.steps[dimension.step_near(asked.low)];
     if (!asked.at_value) played_range_.high = std::min(asked.high, dimension.range.high);
   }
   std::ranges::copy_if(dimension.steps, std::back_inserter(played_steps_), [&](double step) {
-    return step >= played_range_.low && step <= played_range_.high;
+    return step >= played_range_.low - dimension.rounding() &&
+           step <= played_range_.high + dimension.rounding();
   });
-  stage_.prepare_for(index, {played_range_.low, played_range_.low, true});
+  if (played_steps_.empty() && !dimension.steps.empty())
+    fail("{} has no step in that range to play", dimension.name);
 }
 
 double Track::share_of(std::size_t frame) const {
@@ -137,8 +147,7 @@ Camera Track::camera(std::size_t frame) const {
 engine::Position Track::position(std::size_t frame) const {
   engine::Position position = stage_.start();
   for (const auto& [dimension, keys] : keyed_) {
-    position[dimension] =
-        window_at(keys, path_time(frame), !stage_.dimensions()[dimension].labels.empty());
+    position[dimension] = window_at(keys, path_time(frame), stage_.dimensions()[dimension]);
   }
   if (played_) {
     double value = std::lerp(played_range_.low, played_range_.high, share_of(frame));

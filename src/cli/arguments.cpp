@@ -135,7 +135,7 @@ void add_look_options(CLI::App& app, ViewOptions& view) {
       });
   add(group, "--blend", "MODE", "opaque (default), additive, luminous or max",
       [&](Text text) { view.blend = static_cast<Blend>(parse_choice(text, kBlendNames)); });
-  add(group, "--exposure", "F", "Multiplies the automatic exposure of additive and luminous",
+  add(group, "--exposure", "F", "Multiplies the light in every blend mode but opaque",
       [&](Text text) { view.exposure = parse_number(text); });
   add(group, "--shading", "edl|none", "edl, eye-dome lighting, is the default", [&](Text text) {
     view.eye_dome_lighting = parse_choice(text, std::array{"none", "edl"}) == 1;

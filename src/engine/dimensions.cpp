@@ -46,6 +46,12 @@ std::size_t Dimension::step_near(double value) const {
                                                                                   : above;
 }
 
+double Dimension::rounding() const {
+  const double step = length_of(range) / static_cast<double>(steps.size());
+  const double digits = 1e-7 * std::max(std::abs(range.low), std::abs(range.high));
+  return step > 0 ? std::min(digits, 0.01 * step) : digits;
+}
+
 Dimensions::Dimensions(const Scene::Data& scene) : by_layer_(scene.layers.size()) {
   Box bounds;
   const Schema* named = &scene.layers.front()->schema();

@@ -26,6 +26,9 @@ struct Dimension {
 
   /// The index of the step nearest to `value`.
   [[nodiscard]] std::size_t step_near(double value) const;
+  /// How far outside a range a step still counts as in it: steps are often floats, and the ends of
+  /// a range typed decimals.
+  [[nodiscard]] double rounding() const;
 };
 
 /// A dimension as one layer has it.

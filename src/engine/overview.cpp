@@ -4,7 +4,9 @@
 #include <cmath>
 #include <deque>
 #include <glm/geometric.hpp>
+#include <map>
 #include <numeric>
+#include <set>
 
 #include "scene/statistics.hpp"
 
@@ -85,23 +87,35 @@ Box with_margin(const Box& box) {
   return {box.min - margin, box.max + margin};
 }
 
-void add_corners(const Box& box, std::vector<glm::dvec3>& outline) {
-  for (int i = 0; i < 8; ++i)
-    outline.push_back(glm::mix(box.min, box.max, glm::bvec3(i & 1, i & 2, i & 4)));
-}
-
-// A slice of few points may have none in the sample, or only what look like strays.
-void add_slices_outside(const StyledLayer& style, const Box& usual,
+// A slice of few points may have none in the sample, or only what look like strays. So those that
+// reach farthest outside are judged by their own points.
+void add_slices_outside(const StyledLayer& style, const Box& usual, stream::ValueReader& reader,
                         std::vector<glm::dvec3>& outline) {
+  constexpr std::size_t kMostOnASide = 6;
   const store::Layer& layer = *style.layer;
-  if (layer.manifest().slice_count == 1 || !style.filters.empty()) return;
+  if (layer.manifest().slice_count == 1) return;
   const Box roomy = with_margin(usual);
+  std::array<std::multimap<double, std::uint32_t>, 6> by_reach;
   for (std::uint32_t slice = 0; slice < layer.manifest().slice_count; ++slice) {
-    const store::Node root = layer.node(slice);
-    const Box box = style.world_box(root);
-    const bool has_strays = box.longest_side() > 2 * usual.longest_side();
-    const bool inside = roomy.contains(box.min) && roomy.contains(box.max);
-    if (!has_strays && !inside && !style.clipped_away(root)) add_corners(box, outline);
+    const Box box = style.world_box(layer.node(slice));
+    for (int side = 0; side < 6; ++side) {
+      const double reach =
+          side < 3 ? roomy.min[side] - box.min[side] : box.max[side - 3] - roomy.max[side - 3];
+      if (reach <= 0) continue;
+      by_reach[side].emplace(reach, slice);
+      if (by_reach[side].size() > kMostOnASide) by_reach[side].erase(by_reach[side].begin());
+    }
+  }
+  std::set<std::uint32_t> slices;
+  for (const auto& side : by_reach) {
+    for (const auto& [reach, slice] : side) slices.insert(slice);
+  }
+  for (const std::uint32_t slice : slices) {
+    Points own;
+    add_points(style, layer.node(slice), true, 4096, reader, own);
+    std::ranges::copy_if(
+        own.places, std::back_inserter(outline),
+        [box = robust_box(own.places)](const glm::dvec3& point) { return box.contains(point); });
   }
 }
 
@@ -180,8 +194,8 @@ Overview overview_of(std::span<const StyledLayer> styles) {
   std::erase_if(outline, [roomy = with_margin(usual)](const glm::dvec3& point) {
     return !roomy.contains(point);
   });
-  if (outline.empty()) add_corners(usual, outline);
-  for (const StyledLayer& style : styles) add_slices_outside(style, usual, outline);
+  if (outline.empty()) outline = {usual.min, usual.max};
+  for (const StyledLayer& style : styles) add_slices_outside(style, usual, reader, outline);
   return {std::move(outline), color_range(std::move(points.values))};
 }
 

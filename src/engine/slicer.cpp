@@ -8,19 +8,10 @@
 namespace lodestream::engine {
 namespace {
 
-// Steps are often floats, and the ends of a range typed decimals.
-constexpr double kRounding = 1e-7;
-
-double rounding_of(const Dimension& dimension) {
-  const auto [low, high] = dimension.range;
-  const double step = (high - low) / static_cast<double>(dimension.steps.size());
-  return std::min(kRounding * std::max(std::abs(low), std::abs(high)), 0.01 * step);
-}
-
 stream::Interval values_shown(const Dimension& dimension, const LayerDimension& own,
                               const Window& window) {
   if (!window.at_value)
-    return {window.low - rounding_of(dimension), window.high + rounding_of(dimension)};
+    return {window.low - dimension.rounding(), window.high + dimension.rounding()};
   const double step = dimension.steps[dimension.step_near(window.low)];
   const auto above = std::ranges::lower_bound(own.values, step);
   const bool between = above != own.values.begin() && above != own.values.end() && *above != step;
@@ -74,8 +65,7 @@ Slicer::Slicer(const Dimensions& dimensions, const Scene::Data& scene,
     for (std::size_t d = 0; d < lengths.size(); ++d) {
       const LayerDimension* own = dimensions.in_layer(layer, d);
       if (own == nullptr || own->of_slice.empty() || lengths[d] == 0) continue;
-      const std::size_t width =
-          most_within(own->values, lengths[d] + 4 * rounding_of(dimensions[d]));
+      const std::size_t width = most_within(own->values, lengths[d] + 4 * dimensions[d].rounding());
       for (std::size_t slice = 0; slice < places.size(); ++slice) {
         const auto place =
             std::ranges::lower_bound(own->values, own->of_slice[slice]) - own->values.begin();

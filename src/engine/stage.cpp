@@ -2,16 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <deque>
 #include <glm/geometric.hpp>
-#include <numeric>
 
 #include "base/bytes.hpp"
 #include "base/fail.hpp"
 #include "base/workers.hpp"
-#include "engine/overview.hpp"
-#include "scene/statistics.hpp"
-#include "stream/point_loader.hpp"
+#include "engine/exposure.hpp"
 
 namespace lodestream {
 
@@ -28,30 +24,8 @@ constexpr unsigned kMostThreads = 1024;
 
 // A coarse level is refined once its cells are this many pixels wide.
 constexpr double kTolerance = 1.5;
-
-// Points without radii are cut at a value of a further dimension by this share of its range.
-constexpr double kSlabShare = 0.02;
-
-constexpr std::size_t kNodesForExposure = 8;
-
-// Half of all the light is to lie in pixels brighter than `kMiddle`, as far as that leaves the
-// brightest few pixels between a good level and one that washes them out.
-double exposure_for(std::vector<double> lights) {
-  constexpr double kMiddle = 1.5;
-  constexpr double kLeastBright = 2;
-  constexpr double kMostBright = 12;
-  if (lights.empty()) return 1;
-  const double bright = quantile(lights, 0.995);
-  const double total = std::reduce(lights.begin(), lights.end());
-  double middle = bright;
-  // The light above a level only grows as the level falls, so a few steps down find it.
-  for (; middle > bright * kMiddle / kMostBright; middle *= 0.9) {
-    const double above = std::transform_reduce(lights.begin(), lights.end(), 0.0, std::plus(),
-                                               [=](double x) { return x > middle ? x : 0; });
-    if (above > total / 2) break;
-  }
-  return std::max(kMiddle / middle, kLeastBright / bright);
-}
+// A coarse point has the mean colour, which is a poor stand-in for the brightest.
+constexpr double kToleranceOfMax = 0.5;
 
 render::Look look_for(const Styling& styling, const ViewOptions& options) {
   return {.point_size = options.point_size,
@@ -118,26 +92,35 @@ Stage::Stage(const Scene& scene, const ViewOptions& options, lod::Mode mode, Mon
     monitor.warn(
         fmt::format("there is no level {}; showing the finest, {}", *options.level, levels));
   }
-  const stream::Interval depths =
-      layout_.axes[2] ? dimensions_[*layout_.axes[2]].range : stream::Interval();
-  eye_height_ = std::max(depths.low * layout_.stretch.z, depths.high * layout_.stretch.z) +
-                styling_.spacing_unit;
-  for (const auto& style : styling_.layers) eye_height_ += style->overhang;
-
+  eye_height_ = -std::numeric_limits<double>::infinity();
+  for (const auto& style : styling_.layers) {
+    const auto& [channel, range, of_slice, stretch] = style->axes[2];
+    const double top = std::max(range.low * stretch, range.high * stretch) + style->overhang;
+    eye_height_ = std::max(eye_height_, top + styling_.spacing_unit);
+  }
   choose_start();
-  if (styling_.layers.front()->format.light) look_.exposure = automatic_exposure();
-  look_.exposure *= options.exposure;
+}
+
+// Whether points reach along the dimension by a radius of their own.
+bool Stage::has_balls_along(std::size_t dimension) const {
+  return std::ranges::any_of(styling_.layers, [&](const auto& style) {
+    return style->format.sizing == Sizing::own &&
+           std::ranges::any_of(style->format.hidden, [&](const HiddenAxis& axis) {
+             return axis.soft && layout_.hidden[axis.slab] == dimension;
+           });
+  });
 }
 
 void Stage::choose_start() {
-  const bool has_radii = std::ranges::any_of(
-      styling_.layers, [](const auto& style) { return style->format.sizing == Sizing::own; });
   for (std::size_t i = 0; i < dimensions_.all().size(); ++i) {
     const Dimension& dimension = dimensions_[i];
     const auto [low, high] = dimension.range;
     const bool continuous = dimension.kind == DimensionKind::continuous;
     const double value = continuous ? 0.5 * (low + high) : low;
-    const bool whole = layout_.displays(i) || (continuous && !has_radii);
+    const bool filtered = std::ranges::any_of(options_.where, [&](const Where& where) {
+      return same_name(where.attribute, dimension.name);
+    });
+    const bool whole = layout_.displays(i) || filtered || (continuous && !has_balls_along(i));
     start_.push_back(whole ? Window{low, high} : Window{value, value, true});
     // Coarse points are means in the position only, and say little about any other continuum.
     needs_finest_ =
@@ -153,22 +136,24 @@ std::size_t Stage::sliceable(std::string_view name) const {
   const std::size_t dimension = dimensions_.find(name);
   if (layout_.displays(dimension)) {
     fail<UsageError>(
-        "{} is displayed, so it cannot be sliced; leave it out of --axes, or use --where", name);
+        "{} is displayed, so it cannot be sliced or played; display the others, as with --axes x,y",
+        name);
   }
   return dimension;
 }
 
-void Stage::prepare_for(std::size_t dimension, const Window& window) {
-  const Dimension& known = dimensions_[dimension];
-  if (known.kind == DimensionKind::continuous) {
-    // A cut through coarse cells would hit or miss whole layers of them.
-    const bool cuts = window.at_value
-                          ? known.range.low < known.range.high
-                          : window.low > known.range.low || window.high < known.range.high;
-    if (cuts && !std::exchange(needs_finest_, true)) stream_.reset();
-  } else if (const double length = window.high - window.low; length > lengths_[dimension]) {
-    lengths_[dimension] = length * (1 + 1e-9);  // the same range elsewhere may round otherwise
-    stream_.reset();
+void Stage::prepare_for(const Position& position) {
+  for (std::size_t i = 0; i < position.size(); ++i) {
+    const Window& window = position[i];
+    const auto [low, high] = dimensions_[i].range;
+    if (dimensions_[i].kind == DimensionKind::continuous) {
+      // A cut through coarse cells would hit or miss whole layers of them.
+      const bool cuts = window.at_value ? low < high : window.low > low || window.high < high;
+      if (cuts && !std::exchange(needs_finest_, true)) stream_.reset();
+    } else if (const double length = window.high - window.low; length > lengths_[i]) {
+      lengths_[i] = length * (1 + 1e-9);  // the same range elsewhere may round otherwise
+      stream_.reset();
+    }
   }
 }
 
@@ -179,9 +164,11 @@ void Stage::set_budget(std::uint64_t budget) {
 
 Framing Stage::framing(bool all_round) const {
   std::vector<glm::dvec3> outline = styling_.outline;
+  constexpr double kOctahedronOfBall = 1.74;
   double radius = 0;
   for (const auto& style : styling_.layers) {
-    if (style->format.sizing == Sizing::own) radius = std::max(radius, style->usual_radius);
+    if (style->format.sizing == Sizing::own)
+      radius = std::max(radius, kOctahedronOfBall * style->usual_radius);
   }
   for (std::size_t i = 0; radius > 0 && i < styling_.outline.size(); ++i) {
     for (int side = 0; side < 6; ++side) {
@@ -205,7 +192,7 @@ stream::Stream& Stage::stream() {
   stream::Settings settings;
   settings.mode = mode_;
   settings.budget = budget_;
-  settings.policy.tolerance_px = kTolerance;
+  settings.policy.tolerance_px = options_.blend == Blend::max ? kToleranceOfMax : kTolerance;
   settings.policy.detail = options_.detail;
   settings.policy.finest = options_.finest || needs_finest_;
   settings.policy.margin_px = 0.5 * look_.widest_point(options_.height);
@@ -218,65 +205,35 @@ stream::Stream& Stage::stream() {
 }
 
 stream::Shot Stage::shot(const Camera& camera, const Position& position) {
-  for (std::size_t i = 0; i < position.size(); ++i) prepare_for(i, position[i]);
+  prepare_for(position);
   std::ignore = stream();
   stream::Shot shot{camera, slicer_->choose(position)};
   if (layout_.flat && layout_.axes[2]) {
     // A cut at a value takes in points as far off as they are wide, which is limited in pixels.
     const Window& window = position[*layout_.axes[2]];
     const double margin = look_.widest_point(options_.height) / camera.focal_length();
-    const double a = eye_height_ - window.low * layout_.stretch.z;
-    const double b = eye_height_ - window.high * layout_.stretch.z;
-    shot.depths = {std::min(a, b) - margin, std::max(a, b) + margin};
+    shot.depths = {shot.depths.high, -shot.depths.high};
+    for (const auto& style : styling_.layers) {
+      for (const double end : {window.low, window.high}) {
+        const double depth = eye_height_ - end * style->axes[2].stretch;
+        shot.depths = {std::min(shot.depths.low, depth - margin),
+                       std::max(shot.depths.high, depth + margin)};
+      }
+    }
   }
   return shot;
 }
 
-std::vector<Slab> Stage::slabs_at(const Position& position) const {
-  std::vector<Slab> slabs;
-  for (std::size_t i = 0; i < layout_.hidden.size(); ++i) {
-    const auto [low, high] = dimensions_[layout_.hidden[i]].range;
-    const Window& window = position[layout_.hidden[i]];
-    const auto in_plane = [&](double value) {
-      return static_cast<float>((value - low) * styling_.hidden_scales[i]);
-    };
-    const double margin = window.at_value ? 0.5 * kSlabShare * (high - low) : 1e-7 * (high - low);
-    slabs.push_back({in_plane(window.low - margin), in_plane(window.high + margin), window.at_value,
-                     in_plane(window.low)});
-  }
-  return slabs;
-}
-
-// From a coarse picture of the fullest slice as the default camera sees it, so that it is the same
-// for every frame, path, level and budget.
-double Stage::automatic_exposure() {
-  stream::ValueReader reader;
-  std::deque<PointBuffer> buffers;
-  std::vector<DrawItem> items;
-  for (std::size_t i = 0; i < styling_.layers.size(); ++i) {
-    const stream::StyledLayer& style = *styling_.layers[i];
-    const std::uint32_t fullest = fullest_slice(*style.layer);
-    Position position = start_;
-    for (std::size_t d = 0; d < position.size(); ++d) {
-      const LayerDimension* own = dimensions_.in_layer(i, d);
-      if (own == nullptr || own->of_slice.empty() || !position[d].at_value) continue;
-      position[d] = {own->of_slice[fullest], own->of_slice[fullest], true};
-    }
-    const std::vector<std::uint32_t> slices = slices_at(dimensions_, i, position);
-    const std::size_t most = std::max<std::size_t>(kNodesForExposure / styling_.layers.size(), 1);
-    const auto stands_for = static_cast<float>((slices.size() + most - 1) / most);
-    for (const store::Node& node : few_nodes(style, slices, most)) {
-      items.push_back(
-          {&buffers.emplace_back(stream::load_points(style, node, reader)), 0, stands_for});
-    }
-  }
-  look_.slabs = slabs_at(start_);
-  return exposure_for(renderer_->measure_light(framing(false).camera(0), look_, items));
+void Stage::expose(const Position& position) {
+  look_.exposure = options_.exposure;
+  if (!styling_.layers.front()->format.light) return;
+  look_.exposure *= automatic_exposure(dimensions_, layout_, styling_, position,
+                                       framing(false).camera(0), look_, *renderer_);
 }
 
 void Stage::draw(const Camera& camera, const Position& position, std::span<const DrawItem> items,
                  std::span<std::uint8_t> pixels) {
-  look_.slabs = slabs_at(position);
+  look_.slabs = styling_.slabs_at(position);
   renderer_->draw(camera, look_, items, pixels);
 }
 

@@ -35,10 +35,12 @@ class Stage {
 
   /// The dimension of this name. @throws Error unless there is one, and it is not displayed.
   [[nodiscard]] std::size_t sliceable(std::string_view name) const;
-  /// Says that windows like `window` will be shown. One that is longer than any before, or the
+  /// Says that `position` will be shown. A window that is longer than any before, or the
   /// first to cut a continuum, needs a new stream.
-  void prepare_for(std::size_t dimension, const Window& window);
+  void prepare_for(const Position& position);
   void set_budget(std::uint64_t budget);
+  /// Sets the exposure for pictures that are sliced like `position`. Call it before the first.
+  void expose(const Position& position);
 
   /// See `Framing`.
   [[nodiscard]] Framing framing(bool all_round) const;
@@ -55,8 +57,7 @@ class Stage {
 
  private:
   void choose_start();
-  [[nodiscard]] std::vector<Slab> slabs_at(const Position& position) const;
-  [[nodiscard]] double automatic_exposure();
+  [[nodiscard]] bool has_balls_along(std::size_t dimension) const;
 
   Scene scene_;
   ViewOptions options_;

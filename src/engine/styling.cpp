@@ -132,7 +132,9 @@ void choose_sizes(StyledLayer& style, Blend blend, ValueReader& reader) {
   std::vector<double> spacings(stored.begin(), stored.end());
   const std::uint64_t fullest = layer.slices()[fullest_slice(layer)].count;
   const bool sparse = fullest < (manifest.slice_count > 1 ? kFewPointsInASeries : kFewPoints);
-  const double shrink = is_volume(layer, reader) ? kVolumeShrink : 1;
+  // A laser scan of a wood fills space too, but its ground is to be closed.
+  const bool is_scan = opaque && manifest.header_format == "las";
+  const double shrink = !is_scan && is_volume(layer, reader) ? kVolumeShrink : 1;
   if (sparse || !opaque || shrink < 1) {
     // Points that are alone in their slice, or all in one place, have no spacing.
     std::erase(spacings, 0);
@@ -152,26 +154,67 @@ void choose_sizes(StyledLayer& style, Blend blend, ValueReader& reader) {
       std::lround(kSpacingSteps * std::log2(thinned * manifest.spacing_unit / style.spacing_unit)));
 }
 
-void choose_axes(StyledLayer& style, std::size_t layer, const Dimensions& dimensions,
-                 const Layout& layout, std::span<const double> hidden_scales) {
+// A layer built with other voxel sizes keeps them. Tiles in degrees differ only by their latitude,
+// and must share one stretch to meet.
+double stretch_beside(const Schema& own, const Schema& first, int axis) {
+  constexpr double kOnlyForDegrees = 1e4;
+  const bool degrees = own.stretch.y > kOnlyForDegrees && first.stretch.y > kOnlyForDegrees;
+  return degrees ? 1 : own.stretch[axis] / first.stretch[axis];
+}
+
+void choose_axes(StyledLayer& style, std::size_t layer, const Scene::Data& scene,
+                 const Dimensions& dimensions, const Layout& layout) {
   for (std::size_t axis = 0; axis < 3; ++axis) {
     stream::WorldAxis& world = style.axes[axis];
     world.stretch = layout.stretch[static_cast<int>(axis)];
     if (!layout.axes[axis]) continue;
-    const stream::Interval range = dimensions[*layout.axes[axis]].range;
+    const Dimension& dimension = dimensions[*layout.axes[axis]];
+    if (dimension.position_axis) {
+      world.stretch *= stretch_beside(style.layer->schema(), scene.layers.front()->schema(),
+                                      *dimension.position_axis);
+    }
     const LayerDimension* own = dimensions.in_layer(layer, *layout.axes[axis]);
-    world.range = {range.low, own != nullptr ? range.high : range.low};
+    world.range = {dimension.range.low,
+                   own != nullptr ? dimension.range.high : dimension.range.low};
     if (own != nullptr) world.channel = own->channel;
     if (own != nullptr) world.of_slice = own->of_slice;
   }
-  for (std::size_t slab = 0; slab < layout.hidden.size(); ++slab) {
-    const Dimension& dimension = dimensions[layout.hidden[slab]];
-    const LayerDimension* own = dimensions.in_layer(layer, layout.hidden[slab]);
+}
+
+// The step between the planes, as of a stack of images, if all the points lie in such.
+std::optional<double> plane_step(const store::Layer& layer, const stream::Channel& channel,
+                                 ValueReader& reader) {
+  std::vector<double> values = reader.user_values(layer, layer.sample(), channel);
+  const std::size_t count = values.size();
+  std::ranges::sort(values);
+  values.erase(std::ranges::unique(values).begin(), values.end());
+  return values.size() > 1 && 4 * values.size() <= count ? even_step(values) : std::nullopt;
+}
+
+// A point is as thick along a hidden axis of the position as it is wide, unless it lies in one of a
+// stack of planes. A radius reaches along any dimension but time.
+HiddenDimension hide(std::size_t index, const Dimensions& dimensions, std::size_t slab,
+                     std::span<StyledLayer> styles, ValueReader& reader) {
+  constexpr double kThickness = 0.02;  // of the range
+  const Dimension& dimension = dimensions[index];
+  const auto axis = dimension.position_axis;
+  const store::Layer& first = *styles.front().layer;
+  const auto step =
+      axis ? plane_step(first, dimensions.in_layer(0, index)->channel, reader) : std::nullopt;
+  const HiddenDimension hidden{
+      index, dimension.range,
+      (axis ? first.schema().stretch[*axis] : 1) / styles.front().spacing_unit,
+      step.value_or(kThickness * (dimension.range.high - dimension.range.low))};
+  const bool is_time = same_name(dimension.name, "t") || same_name(dimension.name, "time");
+  for (std::size_t layer = 0; layer < styles.size(); ++layer) {
+    StyledLayer& style = styles[layer];
+    const LayerDimension* own = dimensions.in_layer(layer, index);
     if (own == nullptr) continue;
     style.format.hidden.push_back(
-        {slab, dimension.position_axis || style.format.sizing == Sizing::own});
-    style.hidden.push_back({own->channel, dimension.range.low, hidden_scales[slab]});
+        {slab, style.format.sizing == Sizing::own ? !is_time : axis && !step});
+    style.hidden.push_back({own->channel, dimension.range.low, hidden.scale});
   }
+  return hidden;
 }
 
 // Layers in different coordinate systems make a picture in which each is a speck.
@@ -189,6 +232,23 @@ void warn_if_far_apart(const Scene::Data& scene, Monitor& monitor) {
 
 }  // namespace
 
+std::vector<Slab> Styling::slabs_at(const Position& position) const {
+  std::vector<Slab> slabs;
+  for (const auto& [dimension, range, scale, thickness] : hidden) {
+    const Window& window = position[dimension];
+    const auto in_plane = [&](double value) {
+      return static_cast<float>((value - range.low) * scale);
+    };
+    const double rounding = 1e-7 * (range.high - range.low);
+    // Midway between two planes, only the upper shows.
+    const double margin = window.at_value ? 0.5 * thickness : 0;
+    const double low = window.low - margin + (margin > 0 ? 4 * rounding : -rounding);
+    slabs.push_back({in_plane(low), in_plane(window.high + margin + rounding), window.at_value,
+                     in_plane(window.low)});
+  }
+  return slabs;
+}
+
 Styling style_scene(const Scene::Data& scene, const Dimensions& dimensions, const Layout& layout,
                     const ViewOptions& options, Monitor& monitor) {
   if (!options.color_by.empty() && !asks_for_own_colors(options)) {
@@ -200,11 +260,6 @@ Styling style_scene(const Scene::Data& scene, const Dimensions& dimensions, cons
   const store::LayerManifest& first = scene.layers.front()->manifest();
   Styling styling;
   styling.spacing_unit = first.spacing_unit;
-  for (const std::size_t hidden : layout.hidden) {
-    const auto axis = dimensions[hidden].position_axis;
-    styling.hidden_scales.push_back((axis ? first.schema.stretch[*axis] : 1) /
-                                    styling.spacing_unit);
-  }
   ValueReader reader;
   std::vector<StyledLayer> styles(scene.layers.size());
   for (std::size_t i = 0; i < styles.size(); ++i) {
@@ -214,7 +269,10 @@ Styling style_scene(const Scene::Data& scene, const Dimensions& dimensions, cons
     choose_colors(style, options, monitor);
     choose_filters(style, options);
     choose_sizes(style, options.blend, reader);
-    choose_axes(style, i, dimensions, layout, styling.hidden_scales);
+    choose_axes(style, i, scene, dimensions, layout);
+  }
+  for (const std::size_t index : layout.hidden) {
+    styling.hidden.push_back(hide(index, dimensions, styling.hidden.size(), styles, reader));
   }
 
   // Layers share one range, so that equal values have equal colours.

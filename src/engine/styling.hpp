@@ -8,15 +8,27 @@
 
 namespace lodestream::engine {
 
+/// A continuous dimension that is not displayed, as the planes of buffers have it.
+struct HiddenDimension {
+  std::size_t dimension = 0;
+  stream::Interval range;
+  /// What distances from the start of `range` are multiplied by.
+  double scale = 1;
+  /// Of a cut at a value, through points that have no extent along it.
+  double thickness = 0;
+};
+
 /// A scene as some `ViewOptions` show it.
 struct Styling {
   std::vector<std::shared_ptr<const stream::StyledLayer>> layers;
   double spacing_unit = 1;
-  /// For each of `Layout::hidden`: what its distances are multiplied by in the planes of buffers.
-  std::vector<double> hidden_scales;
+  /// One for each of `Layout::hidden`.
+  std::vector<HiddenDimension> hidden;
   /// Points in world coordinates that outline what is shown in any slice, without strays.
   /// Never empty.
   std::vector<glm::dvec3> outline;
+
+  [[nodiscard]] std::vector<Slab> slabs_at(const Position& position) const;
 };
 
 /// Finds the attributes that `options` name, and judges from each layer's sample what they leave

@@ -57,6 +57,7 @@ struct View::State {
 View::View(const Scene& scene, const ViewOptions& options, Monitor& monitor)
     : state_(std::make_unique<State>(scene, options, monitor)) {
   std::ignore = state_->stage.shot(state_->camera, state_->position);  // refuses a small budget
+  state_->stage.expose(state_->position);
 }
 
 View::~View() = default;

@@ -21,7 +21,7 @@ std::optional<double> even_step(std::span<const double> values) {
   double stops = 0;
   for (std::size_t i = 1; i < values.size(); ++i)
     stops += std::round((values[i] - values[i - 1]) / least);
-  if (!(stops < 4 * static_cast<double>(values.size()))) return std::nullopt;
+  if (!(2 * (stops + 1) <= 3 * static_cast<double>(values.size()))) return std::nullopt;
   const double step = (values.back() - values.front()) / stops;
   const bool even = std::ranges::all_of(values, [&](double value) {
     return std::abs(std::remainder(value - values.front(), step)) < 0.05 * step;

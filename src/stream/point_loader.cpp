@@ -251,11 +251,15 @@ class Packer {
     }
   }
 
-  // A coarse point has the area of those that it stands for, as far as its cell has room.
+  // A coarse point that stands for more than one grows towards the size of its cell. It grows
+  // faster than their area, since each of them would have taken a whole pixel.
   static void widen(float* __restrict radii, const float* __restrict lights, std::size_t count,
                     float room) {
-    for (std::size_t i = 0; i < count; ++i)
-      radii[i] = std::max(radii[i], std::min(room, std::sqrt(lights[i])));
+    constexpr float kGrowth = 2.5;
+    for (std::size_t i = 0; i < count; ++i) {
+      const float others = std::max(lights[i] - radii[i] * radii[i], 0.0F);
+      radii[i] = std::max(radii[i], std::min(room, kGrowth * std::sqrt(others)));
+    }
   }
 
   const StyledLayer& style_;

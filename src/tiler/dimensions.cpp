@@ -20,7 +20,7 @@ DimensionKind kind_of(const Field& field, std::size_t record_size,
   values.erase(std::ranges::unique(values).begin(), values.end());
   const bool whole = std::ranges::all_of(values, [](double x) { return x == std::floor(x); }) &&
                      values.back() - values.front() < store::kMaxSlices;
-  const bool discrete = whole || 4 * values.size() <= count ||
+  const bool discrete = whole || 4 * values.size() <= 3 * count ||
                         (values.size() < store::kMaxSlices && even_step(values).has_value());
   return discrete ? DimensionKind::discrete : DimensionKind::continuous;
 }

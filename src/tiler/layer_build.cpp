@@ -78,7 +78,7 @@ void LayerBuild::add_slice(const std::byte* record, std::uint32_t root) {
   require_room_for(roots_.size());
 }
 
-// The leaf's own content decides where its share starts, not the order of work.
+// Where a leaf lies decides where its share starts: not the order of work, nor the attributes.
 void LayerBuild::add_to_sample(store::PointsView leaf) {
   const std::size_t size = schema().record_size;
   const auto point = [&](std::size_t i) {
@@ -86,10 +86,12 @@ void LayerBuild::add_to_sample(store::PointsView leaf) {
            static_cast<char>(leaf.spacings[i]);
   };
   const std::string first = point(0);
+  const glm::vec3 place = positions_of(schema(), {leaf.records, size}).front();
+  const std::size_t start =
+      std::hash<std::string_view>()({reinterpret_cast<const char*>(&place), sizeof place});
   const std::scoped_lock lock(mutex_);
   if (least_first_point_.empty() || first < least_first_point_) least_first_point_ = first;
-  for (std::size_t i = std::hash<std::string>()(first) % sample_stride_; i < leaf.spacings.size();
-       i += sample_stride_) {
+  for (std::size_t i = start % sample_stride_; i < leaf.spacings.size(); i += sample_stride_) {
     sample_.push_back(point(i));
   }
 }

@@ -5,13 +5,16 @@ import pytest
 from scenes import (
     GREEN,
     RED,
+    UNLIT,
     above,
+    color_of,
     covered,
     film,
     mapped,
     picture,
     psnr,
     read_picture,
+    steps_in,
     write_npy,
     write_path,
 )
@@ -173,7 +176,47 @@ def filled(request, module_cli):
 def test_a_filled_volume_looks_like_its_finest_level(cli, filled, blend):
     view = (filled, "--blend", blend)
     coarse = film(cli, *view)
-    assert coarse.each("drawn")[0] < 1_000_000
+    # `max` refines sooner, and may be at the finest level already.
+    assert blend == "max" or coarse.each("drawn")[0] < 1_000_000
     auto, finest = coarse.frames[0], picture(cli, *view, "--level", "finest")
     assert psnr(auto, finest) >= 32
+    assert (covered(finest) & ~covered(auto)).sum() <= 0.005 * covered(finest).sum()
+
+
+def write_two_steps(path, first, second):
+    time = np.repeat([0, 1], [len(first), len(second)])
+    return write_npy(path, np.vstack([first, second]), time=time)
+
+
+def test_the_framing_covers_a_wide_step_of_few_points(cli):
+    write_two_steps(cli.folder / "a.npy", volume("uniform", 2000), volume("uniform", 500_000) / 20)
+    wide, _ = film(cli, "a.npy", "--play", "time", "--point-size", 1, size=(320, 180)).frames
+    assert covered(wide).sum() > 1500
+
+
+def test_a_still_of_a_thin_step_is_not_black(cli):
+    write_two_steps(
+        cli.folder / "a.npy", volume("uniform", 200_000) / 20, volume("uniform", 150_000)
+    )
+    assert picture(cli, "a.npy", *ADDITIVE, "--slice", "time=1").max() > 50
+
+
+def test_a_played_continuum_is_as_bright_as_one_cut_of_it(cli):
+    write_npy(cli.folder / "a.npy", volume("uniform", 300_000), color=WHITE)
+    view = ("a.npy", *ADDITIVE, "--axes", "x,y")
+    middle = film(cli, *view, "--play", "z", "--frames", 3).frames[1]
+    assert middle.mean() == pytest.approx(picture(cli, *view, "--slice", "z=50").mean(), rel=0.3)
+
+
+def test_a_cut_of_whole_numbered_planes_shows_one(cli):
+    points = np.floor(volume("uniform", 400_000) * (5, 5, 2))
+    write_npy(cli.folder / "a.npy", points, color=color_of(points[:, 2].astype(int)))
+    assert steps_in(picture(cli, "a.npy", *UNLIT, "--axes", "x,y", "--slice", "z=50")) == [50]
+
+
+def test_max_leaves_no_holes_in_a_uniform_volume(cli):
+    write_npy(cli.folder / "a.npy", volume("uniform", 2_000_000))
+    auto, finest = (
+        picture(cli, "a.npy", "--blend", "max", "--level", n) for n in ("auto", "finest")
+    )
     assert (covered(finest) & ~covered(auto)).sum() <= 0.005 * covered(finest).sum()

@@ -188,3 +188,29 @@ def test_the_embryo_divides_with_no_option_but_play(cli, data):
     assert result.each("drawn").tolist() == np.bincount(times)[1:].tolist()
     area = covered(result.frames).sum(axis=(1, 2))
     assert 4 * 9 < area[0] < area[50] < area[100] < area[149]
+
+
+@pytest.mark.parametrize(("steps", "size"), [(30, 2), (20_000, 50)])
+def test_uneven_times_that_repeat_are_steps(cli, steps, size):
+    times = np.cumsum(np.random.default_rng(0).uniform(0.5, 1.5, steps))
+    write_series(cli.folder / "a.npy", [size] * steps, times)
+    assert cli("info", "a.npy", "--json").json()["dimensions"][3]["steps"] == steps
+
+
+@pytest.mark.parametrize(("part", "steps"), [("0.1:0.3", [1, 2, 3]), ("0.7", [7, 8, 9])])
+def test_playing_part_of_single_precision_times_keeps_both_ends(cli, part, steps):
+    write_series(cli.folder / "a.npy", [50] * 10, np.float32(np.arange(10) / 10))
+    assert played(cli, "a.npy", "--slice", f"time={part}") == alone(steps)
+
+
+@pytest.mark.parametrize("width", [0, 1])
+def test_a_sliding_window_always_holds_as_many_steps(cli, width):
+    write_series(cli.folder / "a.npy", [50] * 10)
+    path = [{**above(50, 50, 90), "slice": {"time": [t, t + width]}} for t in (0, 4)]
+    frames = film(cli, "a.npy", *UNLIT, "--frames", 13, path=path).frames
+    assert [len(steps_in(frame)) for frame in frames] == [width + 1] * 13
+
+
+def test_the_embryo_fills_the_picture(cli, data):
+    frames = film(cli, data["tables/celegans_embryo_4d.csv"].path, "--play", "time").frames
+    assert max(span_of(frames.max(axis=0))) > 0.85
