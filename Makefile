@@ -15,7 +15,7 @@ program_tsan := build/tsan/bin/lodestream
 .NOTPARALLEL: # Ninja uses every core already
 
 all: configure-release
-	$(BIN)/cmake --build --preset release --target lodestream
+	$(BIN)/cmake --build --preset release --target lodestream lodestream_lod_c
 
 demo: all
 	build/bin/lodestream demo --overwrite

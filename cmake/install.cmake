@@ -16,3 +16,23 @@ write_basic_package_version_file(${PROJECT_BINARY_DIR}/lodestream-config-version
                                  COMPATIBILITY SameMinorVersion)
 install(FILES cmake/lodestream-config.cmake ${PROJECT_BINARY_DIR}/lodestream-config-version.cmake
         DESTINATION ${package_dir} COMPONENT lod)
+
+if(LODESTREAM_LOD_ONLY)
+  return()
+endif()
+
+set(engine_folders ${folders})
+list(REMOVE_ITEM engine_folders lod cli)
+foreach(folder IN LISTS engine_folders)
+  set_target_properties(lodestream_${folder} PROPERTIES EXPORT_NAME ${folder})
+  install(TARGETS lodestream_${folder} EXPORT lodestream-engine)
+endforeach()
+set_target_properties(lodestream_library PROPERTIES EXPORT_NAME lodestream)
+# Programs find the Arrow module by their run path.
+target_link_options(lodestream_library INTERFACE
+  $<INSTALL_INTERFACE:LINKER:-rpath,$<INSTALL_PREFIX>/${CMAKE_INSTALL_LIBDIR}>)
+set_target_properties(lodestream PROPERTIES INSTALL_RPATH $ORIGIN/../${CMAKE_INSTALL_LIBDIR})
+install(TARGETS lodestream_library EXPORT lodestream-engine)
+install(TARGETS lodestream lodestream_arrow)
+install(EXPORT lodestream-engine NAMESPACE lodestream:: DESTINATION ${package_dir})
+install(DIRECTORY include/lodestream TYPE INCLUDE)

@@ -2,4 +2,3 @@ lodestream_library(capture
   SOURCES capture.cpp curve.cpp json.cpp track.cpp
   PUBLIC lodestream_engine
   PRIVATE lodestream_output nlohmann_json::nlohmann_json)
-add_library(lodestream::lodestream ALIAS lodestream_capture)

@@ -1,7 +1,6 @@
 add_executable(lodestream arguments.cpp commands.cpp main.cpp terminal.cpp values.cpp)
 target_link_libraries(lodestream PRIVATE
-  lodestream_capture lodestream_demo
-  CLI11::CLI11 indicators::indicators nlohmann_json::nlohmann_json)
+  lodestream::lodestream CLI11::CLI11 indicators::indicators nlohmann_json::nlohmann_json)
 target_compile_definitions(lodestream PRIVATE LODESTREAM_VERSION="${PROJECT_VERSION}")
 # Nothing here is hot, and the optimiser would take longer over it than over the whole engine.
 target_compile_options(lodestream PRIVATE -O0)

@@ -47,19 +47,19 @@ CLI::Option* add_output(CLI::App& app, Arguments& args, Text help) {
 }
 
 void add_build_options(CLI::App& app, Arguments& args) {
-  CLI::App& group = *app.add_option_group("Building");
-  add(group, "--memory", "SIZE", "Working memory (default: 1GiB, and no more than --budget)",
+  app.option_defaults()->group("BUILDING");
+  add(app, "--memory", "SIZE", "Working memory (default: 1GiB, and no more than --budget)",
       [&](Text text) { args.memory = parse_bytes(text); });
-  add(group, "--columns", "X,Y,Z", "The columns that are the position, by name or by number from 1",
+  add(app, "--columns", "X,Y,Z", "The columns that are the position, by name or by number from 1",
       [&](Text text) { args.build.columns = parse_names(text); });
-  add(group, "--dim", "COLUMN",
+  add(app, "--dim", "COLUMN",
       "A further dimension; repeatable. A column named t, time or frame is one already",
       [&](Text text) { args.build.dimensions.push_back(text); });
-  add(group, "--sequence", "NAME", "Each file is one step of dimension NAME, in natural order",
+  add(app, "--sequence", "NAME", "Each file is one step of dimension NAME, in natural order",
       [&](Text text) { args.build.sequence = text; });
-  add(group, "--scale", "X,Y,Z", "The size of one unit on each axis, such as a voxel's",
+  add(app, "--scale", "X,Y,Z", "The size of one unit on each axis, such as a voxel's",
       [&](Text text) { args.build.scale = parse_vector(text); });
-  add(group, "--up", "AXIS", "The axis that points up: x, y, z (default), -x, -y or -z",
+  add(app, "--up", "AXIS", "The axis that points up: x, y, z (default), -x, -y or -z",
       [&](Text text) {
         args.view.up = static_cast<Axis>(parse_choice(text, kAxisNames));
         // A picture only turns the camera, so the store in the cache serves it as it is.
@@ -86,63 +86,60 @@ void add_timing_options(CLI::App& app, Arguments& args) {
 }
 
 void add_camera_options(CLI::App& app, Arguments& args) {
-  CLI::App& group = *app.add_option_group("Camera");
-  CLI::Option* orbit = group.add_flag("--orbit", args.movie.orbit, "Circle the scene once");
-  add(group, "--path", "FILE.json", "Follow keyframes", [&](Text text) {
-    args.path_file = text;
-  })->excludes(orbit);
-  add_timing_options(group, args);
-  add(group, "--range", "A:B", "Only frames A to B-1 of the same movie",
+  app.option_defaults()->group("CAMERA");
+  app.add_flag("--orbit", args.movie.orbit, "Circle the scene once");
+  add(app, "--path", "FILE.json", "Follow keyframes", [&](Text text) { args.path_file = text; });
+  add_timing_options(app, args);
+  add(app, "--range", "A:B", "Only frames A to B-1 of the same movie",
       [&](Text text) { args.movie.range = parse_pair(text, "0:120"); });
 }
 
 void add_detail_options(CLI::App& app, ViewOptions& view) {
-  CLI::App& group = *app.add_option_group("Detail");
-  add_budget_option(group, view);
-  add(group, "--level", "auto|finest|N", "Level of detail; 1 is the coarsest", [&](Text text) {
+  app.option_defaults()->group("DETAIL");
+  add_budget_option(app, view);
+  add(app, "--level", "auto|finest|N", "Level of detail; 1 is the coarsest", [&](Text text) {
     view.finest = text == "finest";
     view.level.reset();
     if (text != "auto" && !view.finest) view.level = parse_count(text, 1'000'000);
   });
-  add(group, "--detail", "F", "Above 1 for finer levels, below for coarser",
+  add(app, "--detail", "F", "Above 1 for finer levels, below for coarser",
       [&](Text text) { view.detail = parse_number(text); });
-  add(group, "--device", "auto|cpu|gpu", "What draws", [&](Text text) {
+  add(app, "--device", "auto|cpu|gpu", "What draws", [&](Text text) {
     view.device = static_cast<Device>(parse_choice(text, std::array{"auto", "cpu", "gpu"}));
   });
 }
 
 void add_dimension_options(CLI::App& app, Arguments& args) {
-  CLI::App& group = *app.add_option_group("Dimensions");
-  add(group, "--play", "NAME", "Run through a dimension, a frame a step",
+  app.option_defaults()->group("DIMENSIONS");
+  add(app, "--play", "NAME", "Run through a dimension, a frame a step",
       [&](Text text) { args.movie.play = text; });
-  add(group, "--slice", "NAME=VALUE|NAME=A:B",
+  add(app, "--slice", "NAME=VALUE|NAME=A:B",
       "Where to cut a dimension that is not displayed; repeatable",
       [&](Text text) { args.view.slices.push_back(parse_slice(text)); });
-  add(group, "--axes", "A,B,C", "The dimensions to display; two are seen flat",
+  add(app, "--axes", "A,B,C", "The dimensions to display; two are seen flat",
       [&](Text text) { args.view.axes = parse_names(text); });
 }
 
 void add_look_options(CLI::App& app, ViewOptions& view) {
-  CLI::App& group = *app.add_option_group("Look");
-  add(group, "--color-by", "NAME", "An attribute, x, y, z, height or rgb",
+  app.option_defaults()->group("LOOK");
+  add(app, "--color-by", "NAME", "An attribute, x, y, z, height or rgb",
       [&](Text text) { view.color_by = text; });
-  add(group, "--colormap", "NAME", Colormap::names(), [&](Text text) { view.colormap = text; });
-  add(group, "--background", "'#rrggbb'|none", "Default: black. none writes alpha",
+  add(app, "--colormap", "NAME", Colormap::names(), [&](Text text) { view.colormap = text; });
+  add(app, "--background", "'#rrggbb'|none", "Default: black. none writes alpha",
       [&](Text text) { view.background = parse_color(text); });
-  add(group, "--point-size", "auto|PIXELS", "auto follows the spacing of the points",
-      [&](Text text) {
-        view.point_size = text == "auto" ? std::nullopt : std::optional(parse_number(text));
-      });
-  add(group, "--blend", "MODE", "opaque (default), additive, luminous or max",
+  add(app, "--point-size", "auto|PIXELS", "auto follows the spacing of the points", [&](Text text) {
+    view.point_size = text == "auto" ? std::nullopt : std::optional(parse_number(text));
+  });
+  add(app, "--blend", "MODE", "opaque (default), additive, luminous or max",
       [&](Text text) { view.blend = static_cast<Blend>(parse_choice(text, kBlendNames)); });
-  add(group, "--exposure", "F", "Multiplies the light in every blend mode but opaque",
+  add(app, "--exposure", "F", "Multiplies the light in every blend mode but opaque",
       [&](Text text) { view.exposure = parse_number(text); });
-  add(group, "--shading", "edl|none", "edl, eye-dome lighting, is the default", [&](Text text) {
+  add(app, "--shading", "edl|none", "edl, eye-dome lighting, is the default", [&](Text text) {
     view.eye_dome_lighting = parse_choice(text, std::array{"none", "edl"}) == 1;
   });
-  add(group, "--where", "NAME=V,V|NAME=A:B", "Only points with these values; repeat to narrow down",
+  add(app, "--where", "NAME=V,V|NAME=A:B", "Only points with these values; repeat to narrow down",
       [&](Text text) { view.where.push_back(parse_where(text)); });
-  add(group, "--clip", "X0,Y0,Z0,X1,Y1,Z1", "Only points in this box",
+  add(app, "--clip", "X0,Y0,Z0,X1,Y1,Z1", "Only points in this box",
       [&](Text text) { view.clip = parse_box(text); });
 }
 
@@ -200,7 +197,7 @@ void add_commands(CLI::App& app, Arguments& args) {
 
 std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   Arguments args;
-  CLI::App app("Shows and films point clouds far larger than memory, inside a byte budget.",
+  CLI::App app("Pictures and films of point clouds far larger than memory, inside a byte budget.",
                "lodestream");
   app.set_version_flag("--version", "lodestream " LODESTREAM_VERSION);
   app.require_subcommand(0, 1);
