@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench import building, drawing, pictures, selecting
+from bench import building, drawing, pictures, selecting, tables
 from bench.processes import BenchError
 from bench.results import Result, markdown_table
 from bench.workspace import CORES, INPUTS, Workspace, log
@@ -17,6 +17,7 @@ from bench.workspace import CORES, INPUTS, Workspace, log
 ROWS: dict[str, Callable[[Workspace], Iterator[Result]]] = {
     "build": building.build,
     "laz": building.laz,
+    "tables": tables.tables,
     "scaling": building.scaling,
     "draw": drawing.draw,
     "film": drawing.film,

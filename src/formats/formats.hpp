@@ -60,7 +60,8 @@ struct OpenOptions {
 };
 
 /// Opens `files` as one layer. Headers are checked here, so that most bad files are refused at
-/// once. The source never has a count of 0: files with no elements between them are an error.
+/// once. The source never has a count of 0: files with no elements between them are an error. Its
+/// `sample` and `read` may throw `Surprised`; see `read_with`.
 [[nodiscard]] std::unique_ptr<RecordSource> open(std::span<const std::filesystem::path> files,
                                                  const OpenOptions& options, Monitor& monitor);
 
@@ -73,7 +74,8 @@ void read_with(std::span<const std::filesystem::path> files, OpenOptions options
 void require_writable_format(const std::filesystem::path& path);
 
 /// Writes every record of `source` to `output`, a new file, in the format that the extension of
-/// `output.path()` names. Memory does not grow with the number of records.
+/// `output.path()` names. Memory does not grow with the number of records. The count and labels of
+/// `source` must be known beforehand, as those of a store are.
 void write(const RecordSource& source, const File& output, Workers& workers, Monitor& monitor);
 
 }  // namespace lodestream::formats

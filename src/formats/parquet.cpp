@@ -239,6 +239,9 @@ std::unique_ptr<Table> open_table(const fs::path& path, Monitor& monitor) {
     add_columns(about.columns, {about.geometry}, axes);
     leaves.push_back(*geometry);
   }
+  for (const Leaf& leaf : leaves) about.part_memory += leaf.memory;
+  // There may be thousands of small files.
+  if (parts.size() == 1) file->forget_metadata();
   if (leaves.empty())
     fail("{}: has no column of numbers or points; is this the file?", path.string());
   return std::make_unique<ParquetTable>(std::move(about), std::move(file), std::move(leaves), axes,

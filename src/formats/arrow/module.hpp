@@ -24,6 +24,7 @@ class ParquetFile {
     bool binary = false;     ///< its texts are any bytes
     bool geometry = false;
     int index = 0;
+    std::uint64_t memory = 0;  ///< about what its reader holds
   };
 
   /// Moves forward through the rows of one row group.
@@ -41,6 +42,8 @@ class ParquetFile {
   [[nodiscard]] virtual std::vector<std::uint64_t> group_rows() const = 0;
   /// The value of a key in the file's metadata; empty if it has none.
   [[nodiscard]] virtual std::string metadata(const std::string& key) const = 0;
+  /// Frees the metadata, which each cursor then reads for itself. Only `open` may follow.
+  virtual void forget_metadata() = 0;
   [[nodiscard]] virtual std::unique_ptr<Cursor> open(int group,
                                                      std::span<const Leaf> leaves) const = 0;
 };

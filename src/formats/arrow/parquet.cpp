@@ -21,6 +21,11 @@ std::shared_ptr<arrow::io::RandomAccessFile> open_file(const std::string& path) 
   return file;
 }
 
+std::shared_ptr<parquet::FileMetaData> read_metadata(
+    const std::shared_ptr<arrow::io::RandomAccessFile>& file) {
+  return parquet::ParquetFileReader::Open(file, reader_properties())->metadata();
+}
+
 /// The type of a column's values where none is null.
 void describe(const ColumnDescriptor& descriptor, Leaf& leaf) {
   using enum ScalarType;
@@ -60,7 +65,11 @@ void describe(const ColumnDescriptor& descriptor, Leaf& leaf) {
 
 class GroupCursor final : public ParquetFile::Cursor {
  public:
-  GroupCursor(const Group& group, std::span<const Leaf> leaves) {
+  GroupCursor(const std::shared_ptr<arrow::io::RandomAccessFile>& file,
+              const std::shared_ptr<parquet::FileMetaData>& metadata, int number,
+              std::span<const Leaf> leaves)
+      : metadata_(metadata != nullptr ? metadata : read_metadata(file)) {
+    const Group group{file, *metadata_, number};
     for (const Leaf& leaf : leaves) readers_.push_back(std::make_unique<LeafReader>(group, leaf));
   }
 
@@ -71,6 +80,7 @@ class GroupCursor final : public ParquetFile::Cursor {
   }
 
  private:
+  std::shared_ptr<parquet::FileMetaData> metadata_;
   std::vector<std::unique_ptr<LeafReader>> readers_;
   std::vector<Cells> cells_;
 };
@@ -78,9 +88,7 @@ class GroupCursor final : public ParquetFile::Cursor {
 class ArrowParquet final : public ParquetFile {
  public:
   explicit ArrowParquet(const std::string& path)
-      : path_(path),
-        metadata_(
-            parquet::ParquetFileReader::Open(open_file(path), reader_properties())->metadata()) {}
+      : path_(path), metadata_(read_metadata(open_file(path))) {}
 
   [[nodiscard]] std::vector<Leaf> leaves() const override {
     std::vector<Leaf> leaves;
@@ -104,8 +112,10 @@ class ArrowParquet final : public ParquetFile {
 
   [[nodiscard]] std::unique_ptr<Cursor> open(int group,
                                              std::span<const Leaf> leaves) const override {
-    return std::make_unique<GroupCursor>(Group{open_file(path_), *metadata_, group}, leaves);
+    return std::make_unique<GroupCursor>(open_file(path_), metadata_, group, leaves);
   }
+
+  void forget_metadata() override { metadata_.reset(); }
 
  private:
   [[nodiscard]] Leaf leaf(int index) const {
@@ -131,6 +141,10 @@ class ArrowParquet final : public ParquetFile {
       const auto chunk = group->ColumnChunk(index);
       if (group->num_rows() == 0) continue;
       const auto statistics = chunk->is_stats_set() ? chunk->statistics() : nullptr;
+      // A page, packed and unpacked, and a dictionary; writers end each at about a mebibyte.
+      const std::uint64_t pages =
+          std::clamp<std::int64_t>(chunk->total_uncompressed_size(), 0, 1 << 20);
+      leaf.memory = std::max(leaf.memory, 3 * pages);
       leaf.uniform &=
           __int128_t{chunk->num_values()} == __int128_t{group->num_rows()} * leaf.length;
       nulls |= !statistics || !statistics->HasNullCount() || statistics->null_count() > 0;

@@ -225,6 +225,7 @@ std::unique_ptr<Table> open_body(const File& file, const PcdHeader& header, Cont
   } else if (about.rows > 0) {
     const std::uint64_t rows = std::min(about.rows, std::uint64_t{1} << 32);
     open_compressed(file, header.size, rows * row_size, body, context);
+    if (body.one_part) about.part_memory += rows * row_size;
   }
   return make_binary_table(std::move(about), std::move(body));
 }

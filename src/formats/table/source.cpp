@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <atomic>
+#include <condition_variable>
+#include <mutex>
 #include <utility>
 
 #include "formats/dimensions.hpp"
@@ -19,6 +21,37 @@ std::vector<std::size_t> first_parts_of(std::span<const std::unique_ptr<Table>> 
   return firsts;
 }
 
+/// How many parts may be read at once, so that together they keep to an eighth of `memory`.
+std::ptrdiff_t most_readers(std::span<const std::unique_ptr<Table>> tables, std::uint64_t memory) {
+  constexpr std::uint64_t kLeastShare = 16 << 20;
+  std::uint64_t dearest = 0;
+  for (const auto& table : tables) dearest = std::max(dearest, table->about().part_memory);
+  return static_cast<std::ptrdiff_t>(
+      std::clamp<std::uint64_t>(std::max(memory / 8, kLeastShare) / dearest, 1, 1 << 16));
+}
+
+/// Lets so many threads in at a time.
+class Gate {
+ public:
+  explicit Gate(std::ptrdiff_t places) : free_(places) {}
+
+  void lock() {
+    std::unique_lock lock(mutex_);
+    freed_.wait(lock, [&] { return free_ > 0; });
+    --free_;
+  }
+  void unlock() {
+    const std::scoped_lock lock(mutex_);
+    ++free_;
+    freed_.notify_one();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable freed_;
+  std::ptrdiff_t free_;
+};
+
 class TableSource final : public Input {
  public:
   TableSource(std::vector<std::unique_ptr<Table>>&& tables, std::vector<std::uint32_t> numbers,
@@ -30,7 +63,8 @@ class TableSource final : public Input {
         first_parts_(first_parts_of(tables_)),
         sequence_(context.options.sequence),
         dropped_(first_parts_.back()),
-        depths_(context.file_count) {
+        depths_(context.file_count),
+        gate_(most_readers(tables_, context.options.memory)) {
     constexpr std::size_t kRoomForLabels = 16 << 20;
     const std::size_t text_fields = std::ranges::count(schema().fields, true, &Field::categorical);
     for (const Field& field : schema().fields) {
@@ -59,6 +93,7 @@ class TableSource final : public Input {
         std::ranges::upper_bound(first_parts_, part) - first_parts_.begin() - 1;
     const std::size_t record_size = schema().record_size;
     const std::size_t room = scratch.size() / record_size;
+    const std::scoped_lock place(gate_);
     Packer packer = packer_for(index);
     std::size_t held = 0;
     tables_[index]->read(part - first_parts_[index], [&](const Batch& batch) {
@@ -134,6 +169,7 @@ class TableSource final : public Input {
   std::uint64_t count_ = 0;
   mutable PartCounts dropped_;
   mutable std::vector<std::atomic<std::uint8_t>> depths_;
+  mutable Gate gate_;
 };
 
 }  // namespace

@@ -11,7 +11,8 @@
 namespace lodestream::formats {
 
 /// One layer with the rows of all `tables`, which must each have some. `numbers` has each one's
-/// place among all the files.
+/// place among all the files. Where memory is short, parts wait for their turn to be read, so a
+/// consumer must not wait for another part.
 [[nodiscard]] std::unique_ptr<Input> join_tables(std::vector<std::unique_ptr<Table>> tables,
                                                  std::vector<std::uint32_t> numbers,
                                                  const Context& context);

@@ -67,6 +67,7 @@ class Table {
     std::vector<Column> columns{};
     std::uint64_t rows = 0;  ///< for text, an estimate that errs on the high side
     std::size_t parts = 0;
+    std::uint64_t part_memory = 1 << 20;  ///< about the bytes that reading a part holds
     Order order = Order::any;
     char decimal_mark = '.';  ///< 0 if it may be a point or a comma
     std::string geometry{};   ///< the list that `crs` is about

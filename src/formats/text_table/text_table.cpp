@@ -173,6 +173,7 @@ class TextTable final : public Table {
 
 std::unique_ptr<Table> make_text_table(Table::Description about, TextBody body) {
   about.parts = (body.end - body.begin + kPartBytes - 1) / kPartBytes;
+  about.part_memory = 3 * kPartBytes;
   return std::make_unique<TextTable>(std::move(about), body);
 }
 
