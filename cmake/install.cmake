@@ -33,6 +33,7 @@ target_link_options(lodestream_library INTERFACE
   $<INSTALL_INTERFACE:LINKER:-rpath,$<INSTALL_PREFIX>/${CMAKE_INSTALL_LIBDIR}>)
 set_target_properties(lodestream PROPERTIES INSTALL_RPATH $ORIGIN/../${CMAKE_INSTALL_LIBDIR})
 install(TARGETS lodestream_library EXPORT lodestream-engine)
-install(TARGETS lodestream lodestream_arrow)
+install(TARGETS lodestream)
+install(TARGETS lodestream_arrow DESTINATION ${CMAKE_INSTALL_LIBDIR})
 install(EXPORT lodestream-engine NAMESPACE lodestream:: DESTINATION ${package_dir})
 install(DIRECTORY include/lodestream TYPE INCLUDE)

@@ -181,6 +181,7 @@ Window Dimensions::window(std::size_t dimension, const Value& value) const {
 
 Layout::Layout(const Dimensions& dimensions, const Scene::Data& scene, const ViewOptions& options) {
   std::vector<std::size_t> shown;
+  shown.reserve(3);
   for (const std::string& name : options.axes) shown.push_back(dimensions.find(name));
   for (std::size_t i = 0; options.axes.empty() && i < dimensions.all().size(); ++i) {
     if (dimensions[i].position_axis) shown.push_back(i);

@@ -27,11 +27,12 @@ double exposure_for(std::vector<double> lights) {
   const double bright = quantile(lights, 0.995);
   const double total = std::reduce(lights.begin(), lights.end());
   double middle = bright;
-  for (; middle > bright * kMiddle / kMostBright; middle *= 0.9) {
+  while (middle > bright * kMiddle / kMostBright) {
     const double above =
         std::transform_reduce(lights.begin(), lights.end(), 0.0, std::plus(),
                               [=](double light) { return light > middle ? light : 0; });
     if (above > total / 2) break;
+    middle *= 0.9;
   }
   return std::max(kMiddle / middle, kLeastBright / bright);
 }

@@ -10,11 +10,6 @@ namespace {
 
 constexpr std::size_t kStepsAhead = 3;
 
-const ViewOptions& checked(const ViewOptions& options) {
-  engine::check(options);
-  return options;
-}
-
 ViewState state_of(lod::State state) {
   if (state == lod::State::loading) return ViewState::loading;
   if (state == lod::State::settled) return ViewState::settled;
@@ -25,7 +20,7 @@ ViewState state_of(lod::State state) {
 
 struct View::State {
   State(const Scene& scene, const ViewOptions& options, Monitor& monitor)
-      : stage(scene, checked(options), lod::Mode::viewer, monitor),
+      : stage(scene, options, lod::Mode::viewer, monitor),
         camera(stage.framing(false).camera(0)),
         position(stage.start()),
         picture_size(std::size_t{1} * options.width * options.height *
@@ -54,8 +49,9 @@ struct View::State {
   std::size_t picture_size;
 };
 
-View::View(const Scene& scene, const ViewOptions& options, Monitor& monitor)
-    : state_(std::make_unique<State>(scene, options, monitor)) {
+View::View(const Scene& scene, const ViewOptions& options, Monitor& monitor) {
+  engine::check(options);
+  state_ = std::make_unique<State>(scene, options, monitor);
   std::ignore = state_->stage.shot(state_->camera, state_->position);  // refuses a small budget
   state_->stage.expose(state_->position);
 }

@@ -114,7 +114,8 @@ class Packer {
       for (std::size_t i = 0; i < kBlockPoints; ++i) {
         const double at = (static_cast<double>(own[i]) - low) * per_step;
         if constexpr (std::is_integral_v<Coordinate>) {
-          to[i] = static_cast<Coordinate>(static_cast<std::int32_t>(at + 0.5));
+          const double half_up = at + 0.5;  // it is never negative
+          to[i] = static_cast<Coordinate>(static_cast<std::int32_t>(half_up));
         } else {
           to[i] = std::abs(static_cast<float>(at));
         }

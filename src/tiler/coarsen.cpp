@@ -97,7 +97,8 @@ std::size_t merge_cubes(const OrderedPoints points, const Coarsening& how,
           color[axis] += weight * load<Color>(record + color_offset, axis);
         }
       }
-    } while (++end < points.count && points.gaps[end] < how.level);
+      ++end;
+    } while (end < points.count && points.gaps[end] < how.level);
 
     std::byte* merged = points.records + kept * size;
     std::memmove(merged, points.records + chosen * size, size);

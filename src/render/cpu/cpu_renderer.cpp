@@ -137,7 +137,7 @@ class CpuRenderer final : public Renderer {
     const std::ptrdiff_t first = Frame::kMargin * (stride + 1);
     frame_ = {depths_.as<float>() + first, looks_.as<PointLook>() + first, stride, width, height};
     columns_ = divide_up(width, Tile::kWidth);
-    const auto tiles = static_cast<std::size_t>(columns_ * divide_up(height, Tile::kHeight));
+    const int tiles = columns_ * divide_up(height, Tile::kHeight);
     for (Workspace& workspace : workspaces_) workspace.entries.assign(tiles, {});
     last_work_.assign(tiles, 0);
   }
@@ -157,7 +157,7 @@ class CpuRenderer final : public Renderer {
                               static_cast<std::uint16_t>(std::ceil(widest))};
         for (int y = rect.top / Tile::kHeight; y * Tile::kHeight < rect.bottom; ++y) {
           for (int x = rect.left / Tile::kWidth; x * Tile::kWidth < rect.right; ++x) {
-            own.entries[static_cast<std::size_t>(y * columns_ + x)].push_back(entry);
+            own.entries[y * columns_ + x].push_back(entry);
           }
         }
       }
