@@ -15,8 +15,8 @@ lodestream_library(formats
   PRIVATE FastFloat::fast_float LAZPERF::lazperf ${LASZIP_LIBRARY} nlohmann_json::nlohmann_json
           ${CMAKE_DL_LIBS})
 
-# Loaded on first use, from the folder of the program.
-add_library(lodestream_arrow MODULE arrow/csv.cpp arrow/parquet.cpp)
+# Loaded on first use, from the folder of the program or its run path; nothing links to it.
+add_library(lodestream_arrow SHARED arrow/csv.cpp arrow/parquet.cpp)
 target_include_directories(lodestream_arrow PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(lodestream_arrow PRIVATE Arrow::arrow_shared Parquet::parquet_shared
                       glm::glm-header-only)

@@ -54,7 +54,7 @@ struct ArrowModule {
   std::unique_ptr<ParquetFile> (*open_parquet)(const std::string& path);
 };
 
-/// Loads the library from beside the program. @throws Error
+/// Loads the library from beside the program, or else from its run path. @throws Error
 [[nodiscard]] const ArrowModule& arrow_module();
 
 /// The library's own side of `ArrowModule`.

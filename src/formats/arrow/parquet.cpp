@@ -92,12 +92,14 @@ class ArrowParquet final : public ParquetFile {
 
   [[nodiscard]] std::vector<Leaf> leaves() const override {
     std::vector<Leaf> leaves;
+    leaves.reserve(metadata_->num_columns());
     for (int index = 0; index < metadata_->num_columns(); ++index) leaves.push_back(leaf(index));
     return leaves;
   }
 
   [[nodiscard]] std::vector<std::uint64_t> group_rows() const override {
     std::vector<std::uint64_t> rows;
+    rows.reserve(metadata_->num_row_groups());
     for (int group = 0; group < metadata_->num_row_groups(); ++group) {
       rows.push_back(metadata_->RowGroup(group)->num_rows());
     }

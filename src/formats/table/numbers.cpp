@@ -44,7 +44,7 @@ bool narrow(From value, To& into) {
       return false;
     }
   }
-  into = static_cast<To>(value);
+  into = static_cast<To>(+value);
   return std::is_floating_point_v<From> && std::is_floating_point_v<To>
              ? true
              : Exact(into) == Exact(value);
