@@ -40,10 +40,6 @@ std::string with_commas(std::uint64_t count) {
   return fmt::format("{}", fmt::group_digits(count));
 }
 
-double mebibytes(std::uint64_t bytes) {
-  return static_cast<double>(bytes) / (1 << 20);
-}
-
 void run_build(const Arguments& args, Terminal& terminal) {
   const double start = seconds_now();
   build(args.sources, args.output, build_options(args), terminal);
@@ -60,11 +56,10 @@ void run_build(const Arguments& args, Terminal& terminal) {
 Report film(Capture& capture, const Scene& scene, const std::string& output, Terminal& terminal) {
   const double start = seconds_now();
   Report report = capture.run(scene);
-  terminal.say(
-      fmt::format("{}: {} frame{} in {:.1f} s, with at most {:.1f} MiB of a {:.1f} MiB budget",
-                  output == "-" ? "standard output" : output, report.frames.size(),
-                  report.frames.size() == 1 ? "" : "s", seconds_now() - start,
-                  mebibytes(report.peak_bytes), mebibytes(report.budget_bytes)));
+  terminal.say(fmt::format("{}: {} frame{} in {:.1f} s, with at most {} of a {} budget",
+                           output == "-" ? "standard output" : output, report.frames.size(),
+                           report.frames.size() == 1 ? "" : "s", seconds_now() - start,
+                           format_bytes(report.peak_bytes), format_bytes(report.budget_bytes)));
   return report;
 }
 

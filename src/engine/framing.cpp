@@ -35,6 +35,7 @@ Framing::Framing(std::span<const glm::dvec3> points, const glm::dvec3& up, int w
   centre_ = box.centre();
   choose_angles(points, box.extent());
   choose_eye(points, box.longest_side() > 0 ? box.longest_side() : 1, all_round);
+  if (!all_round) centre_in_picture(points);
 }
 
 Camera flat_camera(const glm::dvec3& eye, const glm::dvec3& up, double half_height, int width,
@@ -117,6 +118,23 @@ void Framing::choose_eye(std::span<const glm::dvec3> points, double size, bool a
   eye_ = {0.5 * (reach[0] - reach[1]), 0.5 * (reach[2] - reach[3]),
           -std::max({0.5 * (reach[0] + reach[1]) / run, 0.5 * (reach[2] + reach[3]) / rise,
                      reach[4] + 0.1 * size})};
+}
+
+// The planes leave the points evenly placed only in the direction in which they are tight.
+void Framing::centre_in_picture(std::span<const glm::dvec3> points) {
+  const auto [right, up, forward] = directions(0);
+  for (int round = 0; round < 3; ++round) {
+    Box seen;
+    for (const glm::dvec3& point : points) {
+      const glm::dvec3 offset = point - centre_;
+      const glm::dvec3 at =
+          glm::dvec3(glm::dot(offset, right), glm::dot(offset, up), glm::dot(offset, forward)) -
+          eye_;
+      seen.add(glm::dvec3(at.x / at.z, at.y / at.z, at.z));
+    }
+    // Moving by the nearest depth never overshoots.
+    eye_ += seen.min.z * glm::dvec3(seen.centre().x, seen.centre().y, 0);
+  }
 }
 
 Camera Framing::camera(double turns) const {

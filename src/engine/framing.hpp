@@ -35,6 +35,7 @@ class Framing {
   [[nodiscard]] Directions directions(double turns) const;
   void choose_angles(std::span<const glm::dvec3> points, const glm::dvec3& extent);
   void choose_eye(std::span<const glm::dvec3> points, double size, bool all_round);
+  void centre_in_picture(std::span<const glm::dvec3> points);
 
   std::optional<Camera> flat_;
   int width_;

@@ -145,6 +145,7 @@ void choose_sizes(StyledLayer& style, Blend blend, ValueReader& reader) {
     style.usual_radius = sparse
                              ? std::min(kSparseRadiusPerSpacing * usual, manifest.spacing_unit / 40)
                              : shrink * kGlowRadiusPerSpacing * usual;
+    if (sparse && !opaque) style.usual_radius /= render::kGlowPerRadius;  // as wide as the balls
     style.overhang = opaque ? 0 : render::kGlowPerRadius * style.usual_radius;
     return;
   }

@@ -17,11 +17,17 @@ constexpr std::size_t kLag = 8;
 constexpr double kGrowthPerBunching = 1.7;
 constexpr double kMostGrowth = 0.75;
 
+// Four times the lag is one octave farther on a surface, and two along a line. A wire or a pole has
+// no gaps to close but those between next neighbours.
+constexpr double kOctavesOfALine = 1.6;
+
 std::uint8_t spacing_of(const Positions& positions, const Lattice& lattice, std::size_t lag) {
   const auto far = mean_log_distance(positions, lattice.scale, lag);
   if (!far) return 0;
   const double even = *far - 0.5 * std::log2(static_cast<double>(lag));
   const double next = mean_log_distance(positions, lattice.scale, 1).value_or(even);
+  const auto farther = mean_log_distance(positions, lattice.scale, 4 * lag);
+  if (farther && *farther - *far > kOctavesOfALine) return spacing_code(next);
   return spacing_code(even + std::clamp(kGrowthPerBunching * (even - next), 0.0, kMostGrowth));
 }
 

@@ -202,18 +202,28 @@ TEST(Tiler, PutsAFarOutlierInALeafOfItsOwn) {
   }
 }
 
-TEST(Tiler, MeasuresTheSpacingOfAGrid) {
-  std::vector<glm::dvec3> grid;
-  for (int y = 0; y < 100; ++y) {
-    for (int x = 0; x < 100; ++x) grid.emplace_back(3 * x, 3 * y, 0);
-  }
-  const Built built(source_of<double>(grid, ScalarType::f64));
+double median_spacing(const std::vector<glm::dvec3>& points) {
+  const Built built(source_of<double>(points, ScalarType::f64));
   std::vector<std::uint8_t> codes(built->sample().count);
   zarr::ChunkCodec codec;
   built->read_spacings(built->sample(), codes.data(), codec);
   std::ranges::sort(codes);
   const double octaves = double(codes[codes.size() / 2] - kSpacingOfUnit) / kSpacingSteps;
-  EXPECT_NEAR(built->manifest().spacing_unit * std::exp2(octaves), 3, 0.6);
+  return built->manifest().spacing_unit * std::exp2(octaves);
+}
+
+TEST(Tiler, MeasuresTheSpacingAlongAWire) {
+  std::vector<glm::dvec3> wire(5000);
+  for (std::size_t i = 0; i < wire.size(); ++i) wire[i] = double(i) * glm::dvec3(2, 1, 2);
+  EXPECT_NEAR(median_spacing(wire), 3, 0.6);
+}
+
+TEST(Tiler, MeasuresTheSpacingOfAGrid) {
+  std::vector<glm::dvec3> grid;
+  for (int y = 0; y < 100; ++y) {
+    for (int x = 0; x < 100; ++x) grid.emplace_back(3 * x, 3 * y, 0);
+  }
+  EXPECT_NEAR(median_spacing(grid), 3, 0.6);
 }
 
 }  // namespace
