@@ -51,6 +51,19 @@ std::map<std::string, DimensionKind> stated_kinds(const Schema& schema,
   return kinds;
 }
 
+void require_drawable_size(const store::LayerManifest& layer, const std::string& name) {
+  constexpr double kLargest = 1e40;
+  constexpr double kSmallest = 1e-25;
+  const Box world = layer.bounds.mapped(layer.schema.stretch);
+  const Box allowed{glm::dvec3(-kLargest), glm::dvec3(kLargest)};
+  if (!allowed.contains(world.min) || !allowed.contains(world.max)) {
+    fail("{}: has coordinates beyond {}; if they stand for no data, write nan in their place", name,
+         kLargest);
+  }
+  if (layer.spacing_unit < kSmallest)
+    fail("{}: is less than {} wide; enlarge it with --scale", name, kSmallest);
+}
+
 void require_free_for_store(const fs::path& output, bool overwrite) {
   std::error_code ignored;
   if (!fs::exists(fs::symlink_status(output, ignored))) return;
@@ -115,6 +128,7 @@ void engine::build_store(const SourceOpener& open, const std::string& name, cons
                           .scale = to_glm(options.scale),
                           .kinds = stated_kinds(source->schema(), options)},
                          monitor);
+  require_drawable_size(layer, name);
   layer.name = name;
   layer.up = options.up;
   root.write_metadata(store::write_manifest({&layer, 1}));

@@ -105,3 +105,10 @@ def test_points_without_a_fix_at_the_origin_do_not_spoil_the_framing(cli):
     points = np.vstack([np.add(hills(200_000), (5e5, 4e6, 100)), np.zeros((4000, 3))])
     write_las(cli.folder / "a.las", points, scale=0.01)
     assert covered(picture(cli, "a.las")).mean() > 0.2
+
+
+@pytest.mark.parametrize(("factor", "cause"), [(1e300, "beyond 1e+40"), (1e-300, "--scale")])
+def test_coordinates_past_the_limits_are_refused(cli, factor, cause):
+    np.save(cli.folder / "a.npy", hills(2000) * factor)
+    assert cause in cli("build", "a.npy", "-o", "a.zarr", status=1).stderr
+    assert not (cli.folder / "a.zarr").exists()
