@@ -91,13 +91,14 @@ def tables(work: Workspace) -> Iterator[Result]:
         yield Result(f"{title} {name}, over LAS", ours / las, at_most(1, "x"), figures)
 
     pa.set_cpu_count(CORES)
-    table = pa.table({name: doubles[name] for name in _fields(doubles)})
-    for name, write, read in (
-        ("CSV", pyarrow.csv.write_csv, pyarrow.csv.read_csv),
-        ("Parquet", pyarrow.parquet.write_table, pyarrow.parquet.read_table),
+    parquet = pyarrow.parquet.write_table, pyarrow.parquet.read_table
+    for name, records, (write, read) in (
+        ("CSV", doubles, (pyarrow.csv.write_csv, pyarrow.csv.read_csv)),
+        ("Parquet of floats", floats, parquet),
+        ("Parquet of doubles", doubles, parquet),
     ):
-        source = work.scratch / f"survey.{name.lower()}"
-        write(table, source)
+        source = work.scratch / f"survey.{name.split()[0].lower()}"
+        write(pa.table({field: records[field] for field in _fields(records)}), source)
         arrow = _bare_read(work, read, source)
         ours = _seconds(work, source)
         yield Result(

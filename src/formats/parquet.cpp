@@ -219,8 +219,9 @@ std::unique_ptr<Table> open_table(const fs::path& path, Monitor& monitor) {
     Column& column = leaf.column;
     column.name = to_utf8(column.name);
     const bool is_geometry = about.geometry.empty() ? leaf.geometry : column.name == about.geometry;
-    if (leaf.binary && is_geometry && leaf.length == 1 &&
-        (axes = count_axes(*file, leaf, parts.front())) > 0) {
+    const bool is_wkb = leaf.binary && is_geometry && leaf.length == 1 && !geometry;
+    if (is_wkb) axes = count_axes(*file, leaf, parts.front());
+    if (is_wkb && axes > 0) {
       about.geometry = column.name;
       geometry = leaf;
     } else if (leaf.binary || leaf.length == 0 || leaf.length > kMaxRecordSize ||
