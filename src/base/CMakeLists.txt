@@ -1,4 +1,4 @@
 lodestream_library(base
-  SOURCES bytes.cpp file.cpp pages.cpp staging.cpp workers.cpp
+  SOURCES bytes.cpp file.cpp natural_order.cpp pages.cpp staging.cpp workers.cpp
   PUBLIC fmt::fmt Threads::Threads
   PRIVATE hwy::hwy hwy::hwy_contrib)

@@ -118,7 +118,7 @@ void write_demo(const DemoSurvey& survey, const std::filesystem::path& output,
   if (output.extension() == ".las" || output.extension() == ".laz") {
     engine::write_file(Survey(survey), output, options.overwrite, options.threads, monitor);
   } else {
-    const auto open = [&](const auto& /*scratch*/) { return std::make_unique<Survey>(survey); };
+    const auto open = [&](const auto& /*scratch*/, const auto& use) { use(Survey(survey)); };
     engine::build_store(open, "island", output, options, monitor);
   }
 }

@@ -51,6 +51,13 @@ std::map<std::string, DimensionKind> stated_kinds(const Schema& schema,
   return kinds;
 }
 
+// Readers of tables keep to an eighth of the memory, and load libraries besides.
+std::uint64_t memory_of_reader(const RecordSource& source, const BuildOptions& options) {
+  constexpr std::uint64_t kLibraries = 32 << 20;
+  const bool is_table = source.header().format != "las";
+  return std::min(options.memory, is_table ? options.memory / 8 + kLibraries : options.memory / 32);
+}
+
 void require_drawable_size(const store::LayerManifest& layer, const std::string& name) {
   constexpr double kLargest = 1e40;
   constexpr double kSmallest = 1e-25;
@@ -94,14 +101,14 @@ std::string engine::layer_name(const fs::path& path) {
 
 engine::SourceOpener engine::file_opener(std::span<const fs::path> files,
                                          const BuildOptions& options, Monitor& monitor) {
-  return [files, &options, &monitor](const fs::path& scratch) {
+  return [files, &options, &monitor](const fs::path& scratch, const auto& use) {
     formats::OpenOptions opening{.columns = options.columns,
                                  .sequence = options.sequence,
                                  .scratch = scratch,
                                  .memory = options.memory};
     for (const std::string& text : options.dimensions)
       opening.dimensions.push_back(split_kind(text).first);
-    return formats::open(files, opening, monitor);
+    formats::read_with(files, opening, monitor, use);
   };
 }
 
@@ -116,18 +123,20 @@ void engine::build_store(const SourceOpener& open, const std::string& name, cons
   require_free_for_store(place, options.overwrite);
 
   const Staging staging(place);
-  const auto source = open(staging.folder());
   const zarr::Destination root{staging.folder() / "store", place};
-  root.create_folder();
-  store::LayerManifest layer =
-      tiler::build_layer(*source, root.child("0"),
-                         {.memory = options.memory,
-                          .threads = options.threads,
-                          .scratch = staging.folder(),
-                          .name = name,
-                          .scale = to_glm(options.scale),
-                          .kinds = stated_kinds(source->schema(), options)},
-                         monitor);
+  store::LayerManifest layer;
+  open(staging.folder(), [&](const RecordSource& source) {
+    fs::remove_all(root.folder);
+    root.create_folder();
+    layer = tiler::build_layer(source, root.child("0"),
+                               {.memory = options.memory - memory_of_reader(source, options),
+                                .threads = options.threads,
+                                .scratch = staging.folder(),
+                                .name = name,
+                                .scale = to_glm(options.scale),
+                                .kinds = stated_kinds(source.schema(), options)},
+                               monitor);
+  });
   require_drawable_size(layer, name);
   layer.name = name;
   layer.up = options.up;

@@ -16,8 +16,10 @@ namespace lodestream::engine {
 /// What a layer is called after the file or folder that it came from.
 [[nodiscard]] std::string layer_name(const std::filesystem::path& path);
 
-/// Opens a source, which may put things aside in the folder that it is given.
-using SourceOpener = std::function<std::unique_ptr<RecordSource>(const std::filesystem::path&)>;
+/// Opens a source, which may put things aside in `scratch`, and has `use` read it. It may do so
+/// again, from the start, after `use` has thrown.
+using SourceOpener = std::function<void(const std::filesystem::path& scratch,
+                                        const std::function<void(const RecordSource&)>& use)>;
 
 /// For `files`, as `options` say. All three must outlive the result.
 [[nodiscard]] SourceOpener file_opener(std::span<const std::filesystem::path> files,

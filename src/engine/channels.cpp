@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "engine/values.hpp"
+#include "formats/formats.hpp"
 
 namespace lodestream::engine {
 namespace {
@@ -23,6 +24,7 @@ std::vector<std::pair<std::string, Channel>> named_channels(const store::LayerMa
       channels.emplace_back(names[i], Channel::of(schema, field, i));
   };
   for (const Field& field : std::span(schema.fields).subspan(1)) {
+    if (field.unit == formats::kTextUnit) continue;  // kept only for export
     if (field.name == field_names::kColor && field.components == 3) {
       add_parts(field, {"red", "green", "blue"});
       continue;

@@ -7,7 +7,7 @@
 #include <ranges>
 
 #include "base/fail.hpp"
-#include "formats/text.hpp"
+#include "base/natural_order.hpp"
 #include "scene/camera.hpp"
 #include "scene/statistics.hpp"
 
@@ -124,7 +124,7 @@ void Dimensions::add(std::size_t layer_index, const store::Layer& layer,
 // Each layer has numbered its own labels, so they are numbered again for the scene.
 void Dimensions::settle_steps(std::size_t dimension, const Scene::Data& scene) {
   Dimension& shared = all_[dimension];
-  keep_distinct(shared.labels, formats::natural_less);
+  keep_distinct(shared.labels, natural_less);
   for (std::size_t i = 0; i < by_layer_.size(); ++i) {
     if (in_layer(i, dimension) == nullptr) continue;
     LayerDimension& own = *by_layer_[i][dimension];
@@ -132,7 +132,7 @@ void Dimensions::settle_steps(std::size_t dimension, const Scene::Data& scene) {
       const auto& labels = scene.layers[i]->labels(*own.channel.field);
       for (double& value : own.of_slice) {
         const auto found = std::ranges::lower_bound(
-            shared.labels, labels[static_cast<std::size_t>(value)], formats::natural_less);
+            shared.labels, labels[static_cast<std::size_t>(value)], natural_less);
         value = static_cast<double>(found - shared.labels.begin());
       }
     }

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "base/natural_order.hpp"
 #include "formats/dimensions.hpp"
 #include "formats/las/las.hpp"
 #include "formats/merge.hpp"

@@ -1,8 +1,6 @@
 #include "formats/text.hpp"
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
-#include <tuple>
 
 namespace lodestream::formats {
 
@@ -43,24 +41,6 @@ std::string lower_case(std::string_view text) {
     if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
   }
   return lower;
-}
-
-bool natural_less(std::string_view a, std::string_view b) {
-  // Takes a character, or a whole number without its leading zeros, off the front of `text`.
-  const auto take = [](std::string_view& text) {
-    const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
-    std::string_view token = text.substr(0, std::max<std::size_t>(digits, 1));
-    text.remove_prefix(token.size());
-    while (token.size() > 1 && token.front() == '0') token.remove_prefix(1);
-    return std::tuple(digits > 0 ? '0' : token.front(), token.size(), token);
-  };
-  std::string_view rest_a = a;
-  std::string_view rest_b = b;
-  while (!rest_a.empty() && !rest_b.empty()) {
-    const auto order = take(rest_a) <=> take(rest_b);
-    if (order != 0) return order < 0;
-  }
-  return rest_a.empty() && rest_b.empty() ? a < b : rest_a.empty();
 }
 
 std::string UniqueNames::claim(std::string_view wanted) {

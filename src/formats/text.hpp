@@ -37,9 +37,6 @@ namespace lodestream::formats {
 /// Changes ASCII letters only.
 [[nodiscard]] std::string lower_case(std::string_view text);
 
-/// Compares runs of digits by their value, so that `tile9` comes before `tile10`.
-[[nodiscard]] bool natural_less(std::string_view a, std::string_view b);
-
 /// Hands out field names that differ by more than case.
 class UniqueNames {
  public:

@@ -2,4 +2,4 @@ lodestream_library(tiler
   SOURCES bucket_tiler.cpp buckets.cpp coarsen.cpp cut.cpp forest.cpp kernels.cpp lattice.cpp layer_build.cpp dimensions.cpp
           meeting.cpp spacing.cpp tiler.cpp
   PUBLIC lodestream_store
-  PRIVATE lodestream_formats hwy::hwy hwy::hwy_contrib)
+  PRIVATE hwy::hwy hwy::hwy_contrib)

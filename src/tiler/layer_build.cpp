@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
-#include "formats/text.hpp"
+#include "base/natural_order.hpp"
 
 namespace lodestream::tiler {
 namespace {
@@ -34,7 +34,7 @@ void LayerBuild::learn(const RecordSource& source, std::uint64_t count) {
     std::vector<std::string> met = source.labels(field);
     std::vector<std::uint32_t> order(met.size());
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::sort(order, formats::natural_less,
+    std::ranges::sort(order, natural_less,
                       [&](std::uint32_t i) -> const std::string& { return met[i]; });
     auto& numbers = renumberings_.emplace_back(field.offset, order).numbers;
     std::vector<std::string>& sorted = labels_[field.name];

@@ -108,9 +108,7 @@ class Tiler {
 
  private:
   [[nodiscard]] std::size_t scratch_memory(std::uint64_t memory) const {
-    constexpr std::uint64_t kForTheSource = 48 << 20;  // its parser, its labels and their libraries
-    const std::uint64_t left =
-        memory - std::min(memory, workers_.count() * worker_memory_ + kForTheSource);
+    const std::uint64_t left = memory - std::min(memory, workers_.count() * worker_memory_);
     return std::min(left, layer_.writer.manifest().count * layer_.schema().record_size);
   }
 

@@ -190,3 +190,10 @@ def test_a_folder_of_clouds_is_a_sequence(cli):
         np.save(cli.folder / f"steps/t{step}.npy", np.array([[step, 0, 0]], np.float32))
     columns = exported(cli, "steps", "--sequence", "time")
     assert columns["time"] == columns["x"] == [str(step) for step in range(12)]
+
+
+def test_a_column_of_unique_texts_builds_and_is_exported_whole(cli):
+    ids = [f"cell-{index}" for index in range(70_000)]
+    rows = "".join(f"{index},0,{name}\n" for index, name in enumerate(ids))
+    (cli.folder / "a.csv").write_text("x,y,id\n" + rows)
+    assert exported(cli, "a.csv")["id"] == ids
