@@ -220,6 +220,7 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
     std::cerr << app.help();
     fail<UsageError>("name a command");
   }
+  if (args.movie.orbit && args.path_file) fail<UsageError>("choose one of --orbit and --path");
   args.view.threads = args.threads;
   return args;
 }
