@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench import building, drawing, pictures, selecting, tables
+from bench import building, drawing, pictures, selecting, series, tables
 from bench.processes import BenchError
 from bench.results import Result, markdown_table
 from bench.workspace import CORES, INPUTS, Workspace, log
@@ -21,6 +21,7 @@ ROWS: dict[str, Callable[[Workspace], Iterator[Result]]] = {
     "scaling": building.scaling,
     "draw": drawing.draw,
     "film": drawing.film,
+    "play": series.play,
     "picture": pictures.picture,
     "popping": pictures.popping,
     "select": selecting.select,
