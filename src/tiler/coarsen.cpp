@@ -63,10 +63,11 @@ class PositionRounder {
   glm::vec<3, std::int64_t> grain_;
 };
 
-// The steps of spacing by which `count` points' area is more than one's: half its logarithm.
+// The steps of spacing by which `count` points' area is more than one's: half its logarithm,
+// and one more, since their mean lies inside their outline.
 int growth_of(std::size_t count) {
   static_assert(kSpacingSteps == 4);
-  return static_cast<int>(std::bit_width(std::uint64_t{count} * count)) - 1;
+  return count > 1 ? static_cast<int>(std::bit_width(std::uint64_t{count} * count)) : 0;
 }
 
 // `Color` is void where colours are not blended.
@@ -101,7 +102,12 @@ std::size_t merge_cubes(const OrderedPoints points, const Coarsening& how,
     } while (end < points.count && points.gaps[end] < how.level);
 
     std::byte* merged = points.records + kept * size;
-    std::memmove(merged, points.records + chosen * size, size);
+    const std::byte* source = points.records + chosen * size;
+    if (merged + size + kRecordSlack <= source) {
+      copy_record(merged, source, size);
+    } else {
+      std::memmove(merged, source, size);
+    }
     const double share = 1 / total;
     const double dither = chance_of(~kept);
     for (int axis = 0; axis < 3; ++axis) {
