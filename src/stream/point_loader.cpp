@@ -211,8 +211,9 @@ class Packer {
 
   void pack_spacings() {
     const std::span<const std::uint8_t> spacings = reader_.spacings(layer_, node_);
-    const double cell =
-        kSpacingOfUnit + kSpacingSteps * std::log2(node_.error / layer_.manifest().spacing_unit);
+    // A coarse point is a step wider than its cell at most, and half a step is for rounding.
+    const double cell = kSpacingOfUnit + 1.5 +
+                        kSpacingSteps * std::log2(node_.error / layer_.manifest().spacing_unit);
     const int widest = static_cast<int>(std::clamp<double>(cell, style_.widest_spacing, 255));
     const auto drawn = [widest, shift = style_.spacing_shift](int stored) {
       return static_cast<PointLook>(std::clamp(std::min(stored, widest) + shift, 0, 255));

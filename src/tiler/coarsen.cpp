@@ -76,7 +76,7 @@ std::size_t merge_cubes(const OrderedPoints points, const Coarsening& how,
                         std::size_t color_offset) {
   const std::size_t size = how.schema.record_size;
   const PositionRounder<Position> round_position(how);
-  const int full_spacing = spacing_code(how.level - kLevelOfUnit);
+  const int full_spacing = spacing_code(how.level - kLevelOfUnit) + 1;
   // Only eight bits of a colour are drawn, and a low byte that repeats them costs nothing to store.
   const int unseen_bits = how.color_depth == 16 ? 8 : 0;
   std::size_t kept = 0;
@@ -120,7 +120,7 @@ std::size_t merge_cubes(const OrderedPoints points, const Coarsening& how,
       }
     }
     const int own = points.spacings[chosen];
-    const int grown = std::min(own + growth_of(end - first), full_spacing);
+    const int grown = std::min({own + growth_of(end - first), full_spacing, 255});
     points.spacings[kept] = static_cast<std::uint8_t>(std::max(own, grown));
     points.gaps[kept] = points.gaps[first];
     points.weights[kept] = shorten(static_cast<float>(total));
