@@ -17,29 +17,33 @@ constexpr int kSteps = 8;
 constexpr int kSide = 96;
 constexpr std::uint64_t kPointsPerStep = std::uint64_t{kSide} * kSide;
 
-// In each step a square of points, whose red is 10 * (1 + the step).
-const testing::SlowStore& series() {
+// In each of the first `kSteps` steps a square of points, whose red is 10 * (1 + the step). Any
+// further step has one point.
+testing::MemorySource squares(int steps) {
   struct Point {
     float position[3];
-    std::uint8_t color[3];
-    std::uint8_t time;
+    std::uint8_t color[4];
+    std::int32_t time;
   };
-  static const testing::SlowStore store([] {
-    std::vector<Point> points;
-    for (std::uint8_t step = 0; step < kSteps; ++step) {
-      for (int y = 0; y < kSide; ++y) {
-        for (int x = 0; x < kSide; ++x) {
-          points.push_back({{float(x), float(y), 0}, {std::uint8_t(10 + 10 * step), 0, 0}, step});
-        }
+  std::vector<Point> points;
+  for (int step = 0; step < steps; ++step) {
+    const int side = step < kSteps ? kSide : 1;
+    for (int y = 0; y < side; ++y) {
+      for (int x = 0; x < side; ++x) {
+        points.push_back({{float(x), float(y), 0}, {std::uint8_t(10 + 10 * step), 0, 0}, step});
       }
     }
-    Schema schema;
-    schema.fields = {{"position", ScalarType::f32, 0, 3},
-                     {"color", ScalarType::u8, 12, 3},
-                     {"time", ScalarType::u8, 15}};
-    schema.dimensions = {"time"};
-    return testing::MemorySource(schema, points);
-  }());
+  }
+  Schema schema;
+  schema.fields = {{"position", ScalarType::f32, 0, 3},
+                   {"color", ScalarType::u8, 12, 3},
+                   {"time", ScalarType::i32, 16}};
+  schema.dimensions = {"time"};
+  return {schema, points};
+}
+
+const testing::SlowStore& series() {
+  static const testing::SlowStore store(squares(kSteps));
   return store;
 }
 
@@ -227,6 +231,26 @@ TEST_F(Viewing, PlayingLoadsTheNextStepAhead) {
   go_to(1);
   EXPECT_EQ(draw().drawn, kPointsPerStep);
   EXPECT_THAT(steps_shown(), ElementsAre(1));
+}
+
+TEST(ViewingALongSeries, ReadsFurtherPagesOfTheIndexInTheBackground) {
+  // The roots fill the first page, so all children are on the second.
+  const testing::SlowStore built(squares(store::kNodesPerPage));
+  const Scene scene = built.open();
+  Monitor monitor;
+  View view(scene, Viewing::options(), monitor);
+  ASSERT_FALSE(scene.data().layers.front()->has_node(store::kNodesPerPage));
+
+  std::vector<std::uint8_t> pixels(std::size_t{160} * 160 * 3);
+  double now = 0;
+  ViewFrame frame = view.draw(now, pixels);
+  for (; frame.state == ViewState::loading; frame = view.draw(now, pixels)) {
+    ASSERT_TRUE(view.wait(std::isinf(frame.next_draw) ? 30 : 0.002) ||
+                std::isfinite(frame.next_draw));
+    now += 0.05;
+  }
+  EXPECT_EQ(frame.state, ViewState::settled);
+  EXPECT_GE(frame.drawn, kPointsPerStep);
 }
 
 TEST_F(Viewing, ARangeShowsItsStepsTogether) {
