@@ -157,6 +157,16 @@ def test_geoparquet_points_are_the_position(cli, encoding, points):
     assert exported(cli, "a.parquet") == {"x": ["1", "4"], "y": ["2", "5"], "z": ["3", "0"]}
 
 
+@pytest.mark.parametrize("end", ["", "\r\n", "\n,,,\n\n"])
+def test_a_last_row_of_sums_does_not_become_a_point(cli, end):
+    rows = "name,x,y,z\ntotal,1,2,3\nb,4,5,6\n"
+    (cli.folder / "a.csv").write_text(f'{rows}"TOTAL",5,7,9{end}')
+    message = cli("build", "a.csv", "-o", "s.zarr", status=1).stderr
+    assert "a.csv: line 4 starts with 'TOTAL'" in message
+    (cli.folder / "a.csv").write_text(f"{rows}summit,5,7,9{end}")
+    assert exported(cli, "a.csv")["name"] == ["total", "b", "summit"]
+
+
 def test_bad_parquet_is_refused_by_name(cli):
     path = cli.folder / "a.parquet"
 

@@ -70,6 +70,24 @@ void require_counted_points(std::string_view head, const File& file, std::size_t
   }
 }
 
+/// Spreadsheets often end in a row of sums, which would make a point far from all the others. As
+/// a point might also be so named, the row is not dropped.
+void refuse_row_of_sums(const File& file, std::uint64_t begin, char delimiter) {
+  constexpr std::uint64_t kTail = 16 << 10;
+  const std::uint64_t start = file.size() - std::min(kTail, file.size() - begin);
+  std::string tail = read_text(file, start, kTail);
+  tail.resize(tail.find_last_not_of(std::string(" \t\r\n") + delimiter) + 1);
+  const std::size_t line_break = tail.find_last_of("\r\n");
+  if (line_break == std::string::npos) return;
+  const auto cells = cells_of(std::string_view(tail).substr(line_break + 1), delimiter);
+  if (cells.empty()) return;
+  const std::string label = lower_case(trimmed(cells.front()));
+  if (label == "total" || label == "totals" || label == "grand total" || label == "sum") {
+    fail("{}: line {} starts with '{}', so it seems to hold sums; remove it, or rename the point",
+         file.path().string(), line_number(file, start + line_break + 1), cells.front());
+  }
+}
+
 }  // namespace
 
 std::unique_ptr<Table> open_text(const std::filesystem::path& path, Context& /*context*/) {
@@ -94,6 +112,7 @@ std::unique_ptr<Table> open_text(const std::filesystem::path& path, Context& /*c
   if (about.order == Table::Order::pts && about.rows > 0) {
     require_counted_points(head, file, about.columns.size());
   }
+  if (about.rows > 0) refuse_row_of_sums(file, begin, dialect.delimiter);
   return make_text_table(std::move(about), {begin, file.size(), dialect.delimiter});
 }
 
