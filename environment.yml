@@ -11,6 +11,7 @@ dependencies:
   - ccache=4
   - pkg-config
   # Libraries
+  - assimp=6
   - cli11=2
   - fast_float=8
   - fmt=12
@@ -24,6 +25,9 @@ dependencies:
   - libjpeg-turbo=3
   - libparquet=25
   - libpng=1.6
+  - libwebp-base=1
+  - libzip=1
+  - meshoptimizer=1
   - nlohmann_json=3.12
   - zlib=1
   - zstd=1.5

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -27,8 +28,12 @@ struct BuildOptions {
   std::string sequence{};
   /// The size of one unit on each axis, such as a voxel's. Coordinates stay as they are.
   Vector scale{1, 1, 1};
-  /// The direction that is up in pictures.
-  Axis up = Axis::z;
+  /// Unless empty, the column of a table by which its rows are joined into lines, in time order.
+  std::string tracks{};
+  /// What to read of a file that could be several things, such as the vertices of a mesh as points.
+  std::optional<ElementKind> kind{};
+  /// The direction that is up in pictures. Absent: the format's convention.
+  std::optional<Axis> up{};
   /// Replace an existing store. Anything that is not a store is never replaced.
   bool overwrite = false;
 };

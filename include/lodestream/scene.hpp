@@ -13,7 +13,7 @@ namespace lodestream {
 
 struct LayerInfo {
   std::string name;
-  std::string kind;           ///< "points"
+  std::string kind;           ///< one of `kElementKindNames`
   std::uint64_t count = 0;    ///< elements at the finest level
   std::uint64_t dropped = 0;  ///< elements of the input that had no usable position
   std::uint32_t levels = 0;

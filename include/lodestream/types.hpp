@@ -29,13 +29,25 @@ using Range = std::array<double, 2>;
 /// and otherwise a number or a range, such as `3`, `2:5` or `10:`. `:` stands for everything.
 using Value = std::variant<double, Range, std::string>;
 
+/// What a layer is made of.
+enum class ElementKind : std::uint8_t { points, splats, lines, mesh };
+
+inline constexpr std::array<const char*, 4> kElementKindNames = {"points", "splats", "lines",
+                                                                 "mesh"};
+
 enum class Blend : std::uint8_t {
-  opaque,    ///< The nearest point hides the rest.
-  additive,  ///< Soft points, whose light adds up.
-  luminous,  ///< The same, but hidden by opaque geometry.
-  max,       ///< Soft points, of which the brightest wins.
+  opaque,      ///< The nearest element hides the rest.
+  additive,    ///< Light adds up, and nothing hides it.
+  luminous,    ///< The same, but hidden by what is in front.
+  max,         ///< Like `luminous`, but the brightest wins.
+  normal,      ///< Each element hides what is behind it as far as it is opaque.
+  volumetric,  ///< Elements glow, and absorb light from behind, as a gas does.
 };
-inline constexpr std::array<const char*, 4> kBlendNames = {"opaque", "additive", "luminous", "max"};
+inline constexpr std::array<const char*, 6> kBlendNames = {"opaque", "additive", "luminous",
+                                                           "max",    "normal",   "volumetric"};
+
+/// How the surface of a mesh is lit.
+enum class Lighting : std::uint8_t { smooth, flat, none };
 
 enum class DimensionKind : std::uint8_t {
   discrete,     ///< Numbered steps, such as time points. Nothing is merged across them.

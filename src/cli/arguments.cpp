@@ -57,13 +57,19 @@ void add_build_options(CLI::App& app, Arguments& args) {
       [&](Text text) { args.build.dimensions.push_back(text); });
   add(app, "--sequence", "NAME", "Each file is one step of dimension NAME, in natural order",
       [&](Text text) { args.build.sequence = text; });
+  add(app, "--tracks", "COLUMN", "Join the rows that share this id into lines, in time order",
+      [&](Text text) { args.build.tracks = text; });
+  add(app, "--kind", "KIND", "Read as points, splats, lines or mesh, where a file could be several",
+      [&](Text text) {
+        args.build.kind = static_cast<ElementKind>(parse_choice(text, kElementKindNames));
+      });
   add(app, "--scale", "X,Y,Z", "The size of one unit on each axis, such as a voxel's",
       [&](Text text) { args.build.scale = parse_vector(text); });
-  add(app, "--up", "AXIS", "The axis that points up: x, y, z (default), -x, -y or -z",
+  add(app, "--up", "AXIS", "The axis that points up: x, y, z, -x, -y or -z (default: the format's)",
       [&](Text text) {
         args.view.up = static_cast<Axis>(parse_choice(text, kAxisNames));
         // A picture only turns the camera, so the store in the cache serves it as it is.
-        if (app.get_name() == "build") args.build.up = *args.view.up;
+        if (app.get_name() == "build") args.build.up = args.view.up;
       });
 }
 

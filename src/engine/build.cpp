@@ -104,6 +104,8 @@ engine::SourceOpener engine::file_opener(std::span<const fs::path> files,
   return [files, &options, &monitor](const fs::path& scratch, const auto& use) {
     formats::OpenOptions opening{.columns = options.columns,
                                  .sequence = options.sequence,
+                                 .tracks = options.tracks,
+                                 .kind = options.kind,
                                  .scratch = scratch,
                                  .memory = options.memory};
     for (const std::string& text : options.dimensions)
@@ -139,7 +141,7 @@ void engine::build_store(const SourceOpener& open, const std::string& name, cons
   });
   require_drawable_size(layer, name);
   layer.name = name;
-  layer.up = options.up;
+  layer.schema.up = options.up.value_or(layer.schema.up);
   root.write_metadata(store::write_manifest({&layer, 1}));
 
   monitor.throw_if_cancelled();

@@ -59,8 +59,10 @@ std::uint64_t cache_limit() {
 }
 
 std::string place_of(std::span<const fs::path> inputs, const BuildOptions& options) {
-  std::string place = fmt::format("{} {} {} {:?} {}", options.columns, options.dimensions,
-                                  options.scale, options.sequence, static_cast<int>(options.up));
+  std::string place =
+      fmt::format("{} {} {} {:?} {:?} {} {}", options.columns, options.dimensions, options.scale,
+                  options.sequence, options.tracks, options.up ? static_cast<int>(*options.up) : -1,
+                  options.kind ? static_cast<int>(*options.kind) : -1);
   for (const fs::path& input : inputs) {
     std::error_code ignored;  // opening the input will say what is wrong with it
     place += "\n" + fs::canonical(input, ignored).string();

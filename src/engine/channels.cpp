@@ -57,7 +57,7 @@ std::optional<Channel> find_channel(const store::LayerManifest& layer, std::stri
 }
 
 Channel height_channel(const store::LayerManifest& layer) {
-  const auto up = static_cast<std::uint32_t>(layer.up);
+  const auto up = static_cast<std::uint32_t>(layer.schema.up);
   Channel channel = Channel::of(layer.schema, layer.schema.position(), up % 3);
   if (up >= 3) channel = {channel.field, channel.component, -channel.scale, -channel.shift};
   return channel;

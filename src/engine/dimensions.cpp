@@ -213,7 +213,7 @@ Layout::Layout(const Dimensions& dimensions, const Scene::Data& scene, const Vie
       stretch[static_cast<int>(axis)] = 0.6 * longest / length;
   }
 
-  up = direction_of(options.up.value_or(options.axes.empty() ? first.up : Axis::z));
+  up = direction_of(options.up.value_or(options.axes.empty() ? first.schema.up : Axis::z));
   if (!flat) return;
   // A flat view looks down its third axis, from the side from which nothing is mirrored.
   if (up.z != 0) up = {0, 1, 0};

@@ -36,10 +36,12 @@ Scene Scene::open(std::span<const fs::path> sources, const BuildOptions& options
   if (!inputs.empty())
     std::ignore = formats::list_inputs(inputs);  // a mistyped name should not wait for a long build
   const bool reads_otherwise = !options.columns.empty() || !options.dimensions.empty() ||
-                               !options.sequence.empty() || options.scale != BuildOptions().scale;
+                               !options.sequence.empty() || !options.tracks.empty() ||
+                               options.kind || options.scale != BuildOptions().scale;
   if (inputs.empty() && reads_otherwise) {
     fail<UsageError>(
-        "{}: is built already; --columns, --dim, --scale and --sequence go with its input",
+        "{}: is built already; --columns, --dim, --kind, --scale, --sequence and --tracks go with "
+        "its input",
         sources.front().string());
   }
 
@@ -76,7 +78,7 @@ std::vector<LayerInfo> Scene::layers() const {
   for (const auto& layer : data_->layers) {
     const store::LayerManifest& manifest = layer->manifest();
     LayerInfo info{.name = manifest.name,
-                   .kind = "points",
+                   .kind = kElementKindNames[static_cast<std::size_t>(manifest.schema.kind)],
                    .count = manifest.count,
                    .dropped = manifest.dropped,
                    .levels = manifest.levels,

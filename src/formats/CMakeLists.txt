@@ -14,10 +14,14 @@ lodestream_library(formats
   PUBLIC lodestream_scene
   PRIVATE FastFloat::fast_float LAZPERF::lazperf ${LASZIP_LIBRARY} nlohmann_json::nlohmann_json
           ${CMAKE_DL_LIBS})
+add_subdirectory(lines)
+add_subdirectory(mesh)
+add_subdirectory(splats)
 
 # Loaded on first use, from the folder of the program or its run path; nothing links to it.
 add_library(lodestream_arrow SHARED arrow/csv.cpp arrow/parquet.cpp)
-target_include_directories(lodestream_arrow PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(lodestream_arrow PRIVATE ${PROJECT_SOURCE_DIR}/include
+                           ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(lodestream_arrow PRIVATE Arrow::arrow_shared Parquet::parquet_shared
                       glm::glm-header-only)
 set_target_properties(lodestream_arrow PROPERTIES

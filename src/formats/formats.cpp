@@ -14,7 +14,11 @@
 #include "base/natural_order.hpp"
 #include "formats/dimensions.hpp"
 #include "formats/las/las.hpp"
+#include "formats/lines/lines.hpp"
 #include "formats/merge.hpp"
+#include "formats/mesh/mesh.hpp"
+#include "formats/ply/header.hpp"
+#include "formats/splats/splats.hpp"
 #include "formats/table/source.hpp"
 #include "formats/tables.hpp"
 #include "formats/text.hpp"
@@ -26,10 +30,12 @@ namespace fs = std::filesystem;
 
 struct Format {
   std::string_view extension;
-  /// Null for LAS, whose records are used as they are.
-  std::unique_ptr<Table> (*open_table)(const fs::path&, Context&);
+  /// Null for LAS, whose records are used as they are, and for what holds no points.
+  std::unique_ptr<Table> (*open_table)(const fs::path&, Context&) = nullptr;
   /// Null where the format cannot be written.
   void (*write)(const RecordSource&, const File&, Workers&, Monitor&) = nullptr;
+  /// PLY and OBJ files are judged by what they hold.
+  ElementKind kind = ElementKind::points;
 };
 
 constexpr std::array kFormats{
@@ -50,11 +56,20 @@ constexpr std::array kFormats{
     Format{".txt", open_text},
     Format{".asc", open_text},
     Format{".dat", open_text},
+    Format{.extension = ".splat", .kind = ElementKind::splats},
+    Format{.extension = ".spz", .kind = ElementKind::splats},
+    Format{.extension = ".sog", .kind = ElementKind::splats},
+    Format{.extension = ".swc", .kind = ElementKind::lines},
+    Format{.extension = ".obj", .kind = ElementKind::mesh},
+    Format{.extension = ".stl", .kind = ElementKind::mesh},
+    Format{.extension = ".gltf", .kind = ElementKind::mesh},
+    Format{.extension = ".glb", .kind = ElementKind::mesh},
 };
 
 /// The format that the extension of `path` names, or null.
 const Format* find_format(const fs::path& path) {
-  const std::string extension = lower_case(path.extension().string());
+  const std::string extension =
+      splats::is_sog_index(path) ? ".sog" : lower_case(path.extension().string());
   const auto* format = std::ranges::find(kFormats, extension, &Format::extension);
   return format != kFormats.end() ? format : nullptr;
 }
@@ -90,12 +105,13 @@ void sort_naturally(std::vector<fs::path>& files) {
 }
 
 /// Data come with notes and indexes beside them, so of what a folder holds only the likeliest
-/// kind counts: point formats, or else tables, or else other text.
+/// kind counts: point formats, or else other geometry, or else tables, or else other text.
 void keep_likeliest(std::vector<fs::path>& files) {
   const auto rank = [](const fs::path& file) {
     const std::string_view extension = find_format(file)->extension;
-    if (extension == ".txt" || extension == ".asc" || extension == ".dat") return 2;
-    return extension == ".csv" || extension == ".tsv" ? 1 : 0;
+    if (extension == ".txt" || extension == ".asc" || extension == ".dat") return 3;
+    if (extension == ".csv" || extension == ".tsv") return 2;
+    return find_format(file)->kind != ElementKind::points ? 1 : 0;
   };
   const int best = rank(*std::ranges::min_element(files, {}, rank));
   std::erase_if(files, [&](const fs::path& file) { return rank(file) != best; });
@@ -193,6 +209,52 @@ std::unique_ptr<Input> open_tables(std::span<const fs::path> files, const OpenOp
   return join_tables(std::move(tables), std::move(numbers), context);
 }
 
+std::unique_ptr<Input> open_points(std::span<const fs::path> files, const OpenOptions& options,
+                                   Monitor& monitor) {
+  const bool is_las = readable_format(files.front()).open_table == nullptr;
+  for (const fs::path& file : files) {
+    if (readable_format(file).kind != ElementKind::points) {
+      fail("{}: cannot be read as points; leave out --kind", file.string());
+    }
+    if ((readable_format(file).open_table == nullptr) != is_las) {
+      fail("{} and {} are of different formats; build them apart", files.front().string(),
+           file.string());
+    }
+  }
+  auto layer = (is_las ? open_las : open_tables)(files, options, monitor);
+  if (layer->schema().stretch == glm::dvec3(1)) {
+    layer->set_stretch(measure_stretch(*layer, layer->crs()));
+  }
+  return layer;
+}
+
+ElementKind kind_of(const fs::path& file, const OpenOptions& options) {
+  const Format& format = readable_format(file);
+  if (!options.tracks.empty()) return ElementKind::lines;
+  if (options.kind) return *options.kind;
+  if (format.extension == ".obj")
+    return mesh::has_faces(file) ? ElementKind::mesh : ElementKind::lines;
+  if (format.extension != ".ply" || !options.columns.empty()) return format.kind;
+  const ply::Header header = ply::read_header(File::open(file));
+  const auto has = [&](std::string_view name) {
+    return std::ranges::any_of(header.elements, [&](const ply::Element& element) {
+      return element.name == name && element.count > 0;
+    });
+  };
+  if (has("face") || has("tristrips")) return ElementKind::mesh;
+  if (has("edge")) return ElementKind::lines;
+  return splats::holds_splats(header) ? ElementKind::splats : ElementKind::points;
+}
+
+/// How each `ElementKind` is read, and written as PLY.
+struct Kind {
+  std::unique_ptr<Input> (*open)(std::span<const fs::path>, const OpenOptions&, Monitor&);
+  void (*write_ply)(const RecordSource&, const File&, Workers&, Monitor&);
+};
+
+constexpr std::array kKinds{Kind{open_points, write_ply}, Kind{splats::open, splats::write_ply},
+                            Kind{lines::open, lines::write_ply}, Kind{mesh::open, mesh::write_ply}};
+
 /// Passes everything on, but no warning twice.
 class FirstWarnings final : public Monitor {
  public:
@@ -236,20 +298,17 @@ std::unique_ptr<RecordSource> open(std::span<const fs::path> files, const OpenOp
       fail<UsageError>("--sequence cannot be called {}; choose another name", name);
     }
   }
-  const bool is_las = readable_format(files.front()).open_table == nullptr;
-  for (const fs::path& file : files) {
-    if ((readable_format(file).open_table == nullptr) != is_las) {
-      fail("{} and {} are of different formats; build them apart", files.front().string(),
-           file.string());
+  const ElementKind kind = kind_of(files.front(), options);
+  for (const fs::path& file : files.subspan(1)) {
+    if (const ElementKind other = kind_of(file, options); other != kind) {
+      fail("{} holds {} and {} holds {}; build them apart, and render both", files.front().string(),
+           kElementKindNames[static_cast<int>(kind)], file.string(),
+           kElementKindNames[static_cast<int>(other)]);
     }
   }
   std::vector<fs::path> ordered(files.begin(), files.end());
   if (!options.sequence.empty()) sort_naturally(ordered);
-  auto layer = (is_las ? open_las : open_tables)(ordered, options, monitor);
-  if (layer->schema().stretch == glm::dvec3(1)) {
-    layer->set_stretch(measure_stretch(*layer, layer->crs()));
-  }
-  return layer;
+  return kKinds[static_cast<std::size_t>(kind)].open(ordered, options, monitor);
 }
 
 void read_with(std::span<const fs::path> files, OpenOptions options, Monitor& monitor,
@@ -272,7 +331,14 @@ void require_writable_format(const fs::path& path) {
 }
 
 void write(const RecordSource& source, const File& output, Workers& workers, Monitor& monitor) {
-  writable_format(output.path()).write(source, output, workers, monitor);
+  const Format& format = writable_format(output.path());
+  const auto kind = static_cast<std::size_t>(source.schema().kind);
+  if (format.extension == ".ply") return kKinds[kind].write_ply(source, output, workers, monitor);
+  if (source.schema().kind != ElementKind::points) {
+    fail("{}: this format holds only points; export {} to a .ply file", output.path().string(),
+         kElementKindNames[kind]);
+  }
+  format.write(source, output, workers, monitor);
 }
 
 }  // namespace lodestream::formats

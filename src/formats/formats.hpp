@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -51,6 +52,10 @@ struct OpenOptions {
   std::vector<std::string> dimensions{};
   /// Unless empty, the name of a new dimension: each file's place among the files, from 0.
   std::string sequence{};
+  /// Unless empty, the column by which the rows of a table are joined into lines.
+  std::string tracks{};
+  /// Absent: judged from the first file.
+  std::optional<ElementKind> kind{};
   /// A folder for files that last as long as the source; empty for the system's.
   std::filesystem::path scratch{};
   /// The working memory of the whole job, in bytes, of which the source keeps to a small share.

@@ -1,3 +1,3 @@
 lodestream_library(scene
-  SOURCES camera.cpp colormap.cpp schema.cpp statistics.cpp
+  SOURCES camera.cpp colormap.cpp schema.cpp splat_record.cpp statistics.cpp
   PUBLIC lodestream_base glm::glm-header-only)

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "lodestream/types.hpp"
+
 namespace lodestream {
 
 enum class ScalarType : std::uint8_t { u8, i8, u16, i16, u32, i32, u64, i64, f32, f64 };
@@ -83,6 +85,8 @@ inline constexpr std::size_t kMaxRecordSize = 1024;
 
 /// What the fixed-size records of a layer hold, and where in the world they lie.
 struct Schema {
+  /// A record is a point, a splat, a segment or a triangle, and is sorted by its position.
+  ElementKind kind = ElementKind::points;
   std::size_t record_size = 0;
   /// Names are unique. Between them the fields cover every bit that has to be kept.
   std::vector<Field> fields;
@@ -92,6 +96,10 @@ struct Schema {
   /// The length of one source unit on each axis, in a unit common to all three. It differs from
   /// (1, 1, 1) where the axes are unlike, as with degrees in x and y and metres in z.
   glm::dvec3 stretch{1};
+  /// The direction that is up, by the convention of the format.
+  Axis up = Axis::z;
+  /// Of splats: they were trained to dim as they shrink below a pixel.
+  bool antialiased = false;
   /// The coordinate reference system as WKT or `EPSG:n`; empty if unknown.
   std::string crs;
   /// What the source calls the parts of the position. A flat table has two, and a third of 0.

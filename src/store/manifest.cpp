@@ -66,7 +66,7 @@ Json to_json(const LayerManifest& layer) {
                           {"range", {dimension.min, dimension.max}}});
   }
   return {{"name", layer.name},
-          {"kind", "points"},
+          {"kind", kElementKindNames[static_cast<std::size_t>(schema.kind)]},
           {"count", layer.count},
           {"dropped", layer.dropped},
           {"levels", layer.levels},
@@ -79,7 +79,8 @@ Json to_json(const LayerManifest& layer) {
           {"scale", to_json(schema.scale)},
           {"origin", to_json(schema.origin)},
           {"stretch", to_json(schema.stretch)},
-          {"up", kAxisNames[static_cast<std::size_t>(layer.up)]},
+          {"up", kAxisNames[static_cast<std::size_t>(schema.up)]},
+          {"antialiased", schema.antialiased},
           {"crs", schema.crs},
           {"record_size", schema.record_size},
           {"fields", fields},
@@ -176,9 +177,10 @@ LayerManifest layer_from(const Json& json) {
   constexpr std::uint64_t kAny = ~std::uint32_t{0};
   LayerManifest layer;
   layer.name = json.at("name");
-  require(json.at("kind") == "points", "kind");
   layer.schema = schema_from(json);
-  layer.up = choice<Axis>(json, "up", kAxisNames);
+  layer.schema.kind = choice<ElementKind>(json, "kind", kElementKindNames);
+  layer.schema.up = choice<Axis>(json, "up", kAxisNames);
+  layer.schema.antialiased = json.value("antialiased", false);
   layer.count = whole_number<std::uint64_t>(json, "count", 1, kAny * kMaxCapacity);
   layer.levels = whole_number<std::uint32_t>(json, "levels", 1, kAny);
   layer.bounds = {vector_at(json.at("bounds"), "min"), vector_at(json.at("bounds"), "max")};
@@ -291,7 +293,7 @@ std::array<NodeColumn, 7> node_columns(const LayerManifest& layer) {
 std::string write_manifest(std::span<const LayerManifest> layers) {
   Json described = Json::array();
   for (const LayerManifest& layer : layers) described.push_back(to_json(layer));
-  const Json own = {{"format_version", {kMajorVersion, 0}}, {"layers", described}};
+  const Json own = {{"format_version", {kMajorVersion, 1}}, {"layers", described}};
   const Json root = {
       {"zarr_format", 3}, {"node_type", "group"}, {"attributes", {{kAttribute, own}}}};
   return root.dump(1, ' ', false, Json::error_handler_t::replace);

@@ -56,7 +56,6 @@ struct Slice {
 struct LayerManifest {
   std::string name;
   Schema schema;
-  Axis up = Axis::z;
   std::uint64_t count = 0;
   std::uint64_t dropped = 0;
   std::uint32_t levels = 0;

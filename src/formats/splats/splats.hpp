@@ -1,0 +1,21 @@
+#pragma once
+
+#include "formats/formats.hpp"
+#include "formats/input.hpp"
+#include "formats/ply/header.hpp"
+
+namespace lodestream::formats::splats {
+
+/// Whether the vertices of a PLY file are splats, plain or compressed.
+[[nodiscard]] bool holds_splats(const ply::Header& header);
+
+/// Whether `path` is the `meta.json` of a SOG scene that is not zipped.
+[[nodiscard]] bool is_sog_index(const std::filesystem::path& path);
+
+/// As `formats::open`, with `files` in the order of any sequence.
+[[nodiscard]] std::unique_ptr<Input> open(std::span<const std::filesystem::path> files,
+                                          const OpenOptions& options, Monitor& monitor);
+
+void write_ply(const RecordSource& source, const File& output, Workers& workers, Monitor& monitor);
+
+}  // namespace lodestream::formats::splats
