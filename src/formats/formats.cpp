@@ -17,6 +17,7 @@
 #include "formats/lines/lines.hpp"
 #include "formats/merge.hpp"
 #include "formats/mesh/mesh.hpp"
+#include "formats/opening.hpp"
 #include "formats/ply/header.hpp"
 #include "formats/splats/splats.hpp"
 #include "formats/table/source.hpp"
@@ -106,8 +107,18 @@ void sort_naturally(std::vector<fs::path>& files) {
 
 /// Data come with notes and indexes beside them, so of what a folder holds only the likeliest
 /// kind counts: point formats, or else other geometry, or else tables, or else other text.
+/// Splats in other formats count as much as splats in PLY.
 void keep_likeliest(std::vector<fs::path>& files) {
-  const auto rank = [](const fs::path& file) {
+  const auto is_splats = [](const fs::path& file) {
+    return find_format(file)->kind == ElementKind::splats;
+  };
+  const bool splats_first =
+      std::ranges::any_of(files, is_splats) && std::ranges::any_of(files, [](const fs::path& file) {
+        return find_format(file)->extension == ".ply" &&
+               splats::holds_splats(ply::read_header(File::open(file)));
+      });
+  const auto rank = [&](const fs::path& file) {
+    if (splats_first && is_splats(file)) return 0;
     const std::string_view extension = find_format(file)->extension;
     if (extension == ".txt" || extension == ".asc" || extension == ".dat") return 3;
     if (extension == ".csv" || extension == ".tsv") return 2;
@@ -124,6 +135,9 @@ std::vector<fs::path> list_folder(const fs::path& folder) {
     for (fs::recursive_directory_iterator entry(folder); entry != end(entry); ++entry) {
       if (entry->path().filename().native().starts_with('.')) {
         entry.disable_recursion_pending();
+      } else if (entry->path().filename() == "lod-meta.json") {
+        fail("{}: holds one scene at several levels of detail; name only the finest, {}/0_*",
+             folder.string(), entry->path().parent_path().string());
       } else if (find_format(entry->path()) != nullptr && !entry->is_directory()) {
         files.push_back(entry->path());
       }
@@ -145,33 +159,6 @@ struct stat status_of(const fs::path& path) {
   return status;
 }
 
-/// Calls `open_file` on each file, which says whether it holds anything. Returns the places of
-/// those that do.
-std::vector<std::uint32_t> open_each(std::span<const fs::path> files, Monitor& monitor,
-                                     const std::function<bool(const fs::path&)>& open_file) {
-  std::vector<std::uint32_t> numbers;
-  std::vector<std::string> empty;
-  for (std::uint32_t number = 0; const fs::path& file : files) {
-    monitor.throw_if_cancelled();
-    if (open_file(file)) {
-      numbers.push_back(number);
-    } else {
-      empty.push_back(file.string());
-    }
-    ++number;
-    if (files.size() > 1) monitor.progress("Opening", number, files.size());
-  }
-  if (!empty.empty()) {
-    const std::string news =
-        empty.size() == 1 ? fmt::format("{}: the file is empty: it holds no points", empty.front())
-                          : fmt::format("{} and {} more are empty: they hold no points",
-                                        empty.front(), empty.size() - 1);
-    if (numbers.empty()) fail("{}; name a file that has some", news);
-    monitor.warn(news);
-  }
-  return numbers;
-}
-
 std::unique_ptr<Input> open_las(std::span<const fs::path> files, const OpenOptions& options,
                                 Monitor& monitor) {
   if (!options.columns.empty()) {
@@ -179,7 +166,7 @@ std::unique_ptr<Input> open_las(std::span<const fs::path> files, const OpenOptio
                      files.front().string());
   }
   MergeList list{.file_count = files.size(), .sequence = options.sequence};
-  list.numbers = open_each(files, monitor, [&](const fs::path& file) {
+  list.numbers = open_each(files, ElementKind::points, monitor, [&](const fs::path& file) {
     auto input = las::open(file, monitor);
     if (input->count() == 0) return false;
     list.inputs.push_back(std::move(input));
@@ -200,7 +187,7 @@ std::unique_ptr<Input> open_tables(std::span<const fs::path> files, const OpenOp
                                    Monitor& monitor) {
   Context context{options, monitor, files.size()};
   std::vector<std::unique_ptr<Table>> tables;
-  auto numbers = open_each(files, monitor, [&](const fs::path& file) {
+  auto numbers = open_each(files, ElementKind::points, monitor, [&](const fs::path& file) {
     auto table = readable_format(file).open_table(file, context);
     if (table->about().rows == 0) return false;
     tables.push_back(std::move(table));
@@ -234,8 +221,10 @@ ElementKind kind_of(const fs::path& file, const OpenOptions& options) {
   if (options.kind) return *options.kind;
   if (format.extension == ".obj")
     return mesh::has_faces(file) ? ElementKind::mesh : ElementKind::lines;
-  if (format.extension != ".ply" || !options.columns.empty()) return format.kind;
+  if (format.extension != ".ply") return format.kind;
   const ply::Header header = ply::read_header(File::open(file));
+  if (splats::holds_splats(header)) return ElementKind::splats;
+  if (!options.columns.empty()) return ElementKind::points;
   const auto has = [&](std::string_view name) {
     return std::ranges::any_of(header.elements, [&](const ply::Element& element) {
       return element.name == name && element.count > 0;
@@ -243,7 +232,7 @@ ElementKind kind_of(const fs::path& file, const OpenOptions& options) {
   };
   if (has("face") || has("tristrips")) return ElementKind::mesh;
   if (has("edge")) return ElementKind::lines;
-  return splats::holds_splats(header) ? ElementKind::splats : ElementKind::points;
+  return ElementKind::points;
 }
 
 /// How each `ElementKind` is read, and written as PLY.
@@ -287,6 +276,11 @@ std::vector<fs::path> list_inputs(std::span<const fs::path> inputs) {
     }
   }
   return files;
+}
+
+std::vector<fs::path> files_read_with(const fs::path& file) {
+  if (splats::is_sog_index(file)) return splats::companions(file);
+  return {};
 }
 
 std::unique_ptr<RecordSource> open(std::span<const fs::path> files, const OpenOptions& options,

@@ -23,6 +23,10 @@ namespace lodestream::formats {
 [[nodiscard]] std::vector<std::filesystem::path> list_inputs(
     std::span<const std::filesystem::path> inputs);
 
+/// The other files that reading `file` reads, such as the images of a SOG scene. Some may be
+/// missing.
+[[nodiscard]] std::vector<std::filesystem::path> files_read_with(const std::filesystem::path& file);
+
 /// The `Field::unit` of a column with too many different texts to be labels. Its `u8` components
 /// are the text itself, padded with zeros.
 inline constexpr std::string_view kTextUnit = "utf-8";

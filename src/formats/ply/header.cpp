@@ -77,7 +77,10 @@ Header read_header(const File& file) {
       header.elements.push_back({words[1], *parse_count(words[2])});
     } else if (words[0] == "property" && !header.elements.empty() && property_of(words)) {
       header.elements.back().properties.push_back(*property_of(words));
-    } else if (words[0] != "comment" && words[0] != "obj_info") {
+    } else if (words[0] == "comment") {
+      header.comments.push_back(
+          to_utf8(fmt::format("{}", fmt::join(std::span(words).subspan(1), " "))));
+    } else if (words[0] != "obj_info") {
       fail("{}: line {} of its header, \"{}\", is not valid PLY; correct it", file.path().string(),
            line_number(file, lines.start()), excerpt(fmt::format("{}", fmt::join(words, " "))));
     }

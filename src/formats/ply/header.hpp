@@ -30,6 +30,7 @@ struct Header {
 
   Encoding encoding = Encoding::ascii;
   std::vector<Element> elements;
+  std::vector<std::string> comments;  ///< with one space between words
   std::uint64_t size = 0;
 };
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <optional>
 #include <utility>
@@ -67,6 +68,16 @@ class InriaFile final : public SplatFile {
     }
   }
 
+  void take_steps(const Batch& batch, std::size_t column, std::size_t first, Splats& splats) const {
+    take(batch, column, first, splats.count, splats.step);
+    for (std::size_t row = 0; row < splats.count; ++row) {
+      const double step = splats.step[row];
+      if (step >= 0 && step < 0x1p32 && step == std::floor(step)) continue;
+      fail("{}: {} has {} for its step, which is no whole number from 0 up; correct it",
+           about().path.string(), batch.locate(first + row), step);
+    }
+  }
+
   void decode(const Batch& batch, Splats& splats, const Consumer& consume) const {
     if (places_.log_scale.size() == 2) {
       splats.log_scale[2].fill(-std::numeric_limits<float>::infinity());
@@ -84,7 +95,7 @@ class InriaFile final : public SplatFile {
       take_all(places_.color, splats.color);
       take_all(places_.harmonics, splats.harmonics);
       take(batch, places_.opacity, first, splats.count, splats.opacity);
-      if (places_.step) take(batch, *places_.step, first, splats.count, splats.step);
+      if (places_.step) take_steps(batch, *places_.step, first, splats);
       for (auto& row : splats.color) std::ranges::transform(row, row.begin(), color_of_coefficient);
       consume(splats);
     }
@@ -96,8 +107,8 @@ class InriaFile final : public SplatFile {
 
 }  // namespace
 
-std::unique_ptr<SplatFile> open_inria(const std::filesystem::path& path,
-                                      const ply::Header& /*header*/, Context& context) {
+std::unique_ptr<SplatFile> open_inria(const std::filesystem::path& path, const ply::Header& header,
+                                      Context& context) {
   std::unique_ptr<Table> table = open_ply(path, context);
   const std::vector<Column>& columns = table->about().columns;
   const auto find = [&](std::string_view name) -> std::size_t {
@@ -110,23 +121,30 @@ std::unique_ptr<SplatFile> open_inria(const std::filesystem::path& path,
     }
     return find(name);
   };
+  const bool logits = find("opacity_linear") == columns.size();
+  if (!logits) warn_of_opacities(path, context);
   Places places{.position = {need("x"), need("y"), need("z")},
                 .log_scale = {need("scale_0"), need("scale_1")},
                 .rotation = {need("rot_0"), need("rot_1"), need("rot_2"), need("rot_3")},
-                .opacity = need("opacity"),
+                .opacity = need(logits ? "opacity" : "opacity_linear"),
                 .color = {need("f_dc_0"), need("f_dc_1"), need("f_dc_2")}};
   if (find("scale_2") < columns.size()) places.log_scale.push_back(find("scale_2"));
 
   SplatFile::Description about{
-      .path = path, .count = table->about().rows, .parts = table->about().parts, .logits = true};
+      .path = path, .count = table->about().rows, .parts = table->about().parts, .logits = logits};
   about.far_reaching = columns[places.position[0]].type == ScalarType::f64;
   const std::size_t rest = std::ranges::count_if(
       columns, [](const Column& column) { return column.name.starts_with("f_rest_"); });
-  about.degree = static_cast<int>(rest >= 45 ? 3 : rest >= 24 ? 2 : rest >= 9 ? 1 : 0);
-  // The file has all harmonics of red, then of green, then of blue.
+  about.degree = usable_degree(path, rest, context);
   for (std::size_t index = 0; index < harmonics_of_degree(about.degree); ++index) {
-    places.harmonics.push_back(
-        need(fmt::format("f_rest_{}", (index % 3 * (rest / 3)) + (index / 3))));
+    places.harmonics.push_back(need(harmonic_name(index, rest)));
+  }
+  apply_comments(header, about);
+  // Other programs may pass the comment on without the property.
+  if (find(about.dimension) < columns.size()) {
+    places.step = find(about.dimension);
+  } else {
+    about.dimension.clear();
   }
   return std::make_unique<InriaFile>(std::move(about), std::move(table), std::move(places));
 }

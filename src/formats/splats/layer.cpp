@@ -37,7 +37,7 @@ void require_alike(const Description& first, const Description& other) {
 
 /// Floats are too coarse for a capture in map coordinates, which is kept about its own middle.
 glm::dvec3 origin_of(const SplatFile& file) {
-  constexpr double kRoundTo = 1024;
+  constexpr double kFar = 1024;
   glm::dvec3 origin{0};
   if (!file.about().far_reaching) return origin;
   std::array<std::vector<double>, 3> found;
@@ -51,7 +51,7 @@ glm::dvec3 origin_of(const SplatFile& file) {
     if (found[axis].empty()) continue;
     std::ranges::sort(found[axis]);
     const double middle = found[axis][found[axis].size() / 2];
-    if (std::abs(middle) > kRoundTo) origin[axis] = std::round(middle);
+    if (std::abs(middle) > kFar) origin[axis] = std::round(middle);
   }
   return origin;
 }
@@ -157,15 +157,14 @@ class SplatLayer final : public Input {
                                                 std::span<std::byte> into) const {
     const Description& about = member.file->about();
     const std::size_t size = schema().record_size;
-    const bool turned = about.up != schema().up;
-    const Packing packing{
-        .degree = degree_,
-        .record_size = size,
-        .logits = about.logits,
-        .origin = schema().origin * (turned ? glm::dvec3(1, -1, -1) : glm::dvec3(1)),
-        .own_steps = !about.dimension.empty()};
+    const glm::ivec3 signs = about.up == schema().up ? about.signs : about.signs * kHalfTurnAboutX;
+    const Packing packing{.degree = degree_,
+                          .record_size = size,
+                          .logits = about.logits,
+                          .origin = schema().origin * glm::dvec3(signs),
+                          .own_steps = !about.dimension.empty()};
     const std::span records = into.first(pack(splats, packing, into.data()) * size);
-    if (turned) turn_about_x(records, size, degree_);
+    reverse_axes(signs, records, size, degree_);
     for (std::size_t end = size; numbered_ && end <= records.size(); end += size) {
       store(&records[end - sizeof member.number], member.number);
     }

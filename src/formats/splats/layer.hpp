@@ -12,7 +12,7 @@ namespace lodestream::formats::splats {
 
 struct NumberedFile {
   std::unique_ptr<SplatFile> file;
-  std::uint32_t number;  ///< its place among all files, empty ones included
+  std::uint32_t number = 0;  ///< its place among all files, empty ones included
 };
 
 /// One layer with the highest degree of any file, and the axes of the first. Unless `sequence` is

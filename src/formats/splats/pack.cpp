@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
-#include <cstring>
 #include <limits>
 
 #include "formats/bytes.hpp"
@@ -137,25 +137,27 @@ std::size_t pack(const Splats& splats, const Packing& packing, std::byte* record
   return HWY_DYNAMIC_DISPATCH(pack_records)(splats, packing, records);
 }
 
-void turn_about_x(std::span<std::byte> records, std::size_t record_size, int degree) {
-  // The harmonics, counted from the first of degree 1, that are odd in y and z together.
-  constexpr std::array<std::size_t, 8> kOdd{0, 1, 3, 6, 8, 10, 11, 13};
-  const auto opposite = [](std::int16_t code) {
-    return static_cast<std::int16_t>(std::min(-code, 32767));
+void reverse_axes(const glm::ivec3& signs, std::span<std::byte> records, std::size_t record_size,
+                  int degree) {
+  if (signs == glm::ivec3(1)) return;
+  const int x = signs.x;
+  const int y = signs.y;
+  const int z = signs.z;
+  // A harmonic changes sign with each axis in which it is odd.
+  const std::array of_harmonics{y, z, x, x * y, y * z, 1, x * z, 1, y, x * y * z, y, z, x, z, x};
+  const auto times = [](int sign, std::int16_t code) {
+    return static_cast<std::int16_t>(std::min(sign * code, 32767));
   };
   for (std::size_t at = 0; at < records.size(); at += record_size) {
     auto splat = load<SplatRecord>(&records[at]);
-    for (const int axis : {1, 2}) {
-      splat.position[axis] = -splat.position[axis];
-      splat.rotation[axis + 1] = opposite(splat.rotation[axis + 1]);
+    for (int axis = 0; axis < 3; ++axis) {
+      splat.position[axis] *= static_cast<float>(signs[axis]);
+      splat.rotation[axis + 1] = times(x * y * z * signs[axis], splat.rotation[axis + 1]);
     }
     store(&records[at], splat);
-    for (const std::size_t harmonic : kOdd) {
-      if (3 * harmonic >= harmonics_of_degree(degree)) break;
-      std::byte* place = &records[at + sizeof splat + (6 * harmonic)];
-      auto channels = load<std::array<std::int16_t, 3>>(place);
-      std::ranges::transform(channels, channels.begin(), opposite);
-      store(place, channels);
+    for (std::size_t index = 0; index < harmonics_of_degree(degree); ++index) {
+      std::byte* code = &records[at + sizeof splat + (2 * index)];
+      store(code, times(of_harmonics[index / 3], load<std::int16_t>(code)));
     }
   }
 }

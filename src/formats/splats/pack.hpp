@@ -21,7 +21,10 @@ struct Packing {
 /// @pre `records` has room for `splats.count` records.
 [[nodiscard]] std::size_t pack(const Splats& splats, const Packing& packing, std::byte* records);
 
-/// Turns the splats in `records` half a turn about the x axis, with the light that they shed.
-void turn_about_x(std::span<std::byte> records, std::size_t record_size, int degree);
+inline constexpr glm::ivec3 kHalfTurnAboutX{1, -1, -1};
+
+/// Reverses each axis whose sign is -1, in the positions, rotations and harmonics of `records`.
+void reverse_axes(const glm::ivec3& signs, std::span<std::byte> records, std::size_t record_size,
+                  int degree);
 
 }  // namespace lodestream::formats::splats

@@ -47,6 +47,7 @@ class SplatFile {
     std::size_t parts = 0;
     int degree = 0;
     Axis up = Axis::minus_y;
+    glm::ivec3 signs{1};  ///< -1 for an axis that has to be reversed
     bool antialiased = false;
     bool logits = false;        ///< opacities are logits
     bool far_reaching = false;  ///< positions have more digits than a float
