@@ -57,10 +57,22 @@ struct ViewOptions {
   std::optional<std::array<std::uint8_t, 3>> background = std::array<std::uint8_t, 3>{};
   /// The diameter of points in pixels, from 1 to 256. Absent: it follows their radius or spacing.
   std::optional<double> point_size;
-  Blend blend = Blend::opaque;
-  /// For `opaque` only.
+  /// The width of lines in pixels, up to 256. Absent: it follows their radius, if they have one.
+  std::optional<double> line_width;
+  /// How far tracks reach back from the present, in the units of their time.
+  std::optional<double> trail;
+  /// Absent: `normal` for splats and lines, and `opaque` for points and meshes.
+  std::optional<Blend> blend;
+  /// From 0 to 1. Below 1, `opaque` becomes `normal`.
+  double opacity = 1;
+  /// For `volumetric`: the light that an element absorbs, over that which it gives.
+  double absorption = 1;
+  /// For meshes.
+  Lighting lighting = Lighting::smooth;
+  /// For opaque points.
   bool eye_dome_lighting = true;
-  /// Multiplies the light in the other blend modes, whose sums are otherwise exposed automatically.
+  /// Multiplies the light in every blend but `opaque` and `normal`. `additive` and `luminous` are
+  /// exposed automatically besides.
   double exposure = 1;
 
   /// An element must pass all of them.

@@ -45,7 +45,7 @@ void warn_of_shortfalls(const Report& report, std::uint64_t ample_budget, Monito
                     limited, report.frames.size(), format_bytes(ample_budget)));
   }
   if (std::ranges::all_of(report.frames, [](const FrameReport& f) { return f.drawn == 0; })) {
-    monitor.warn("no point is in view; check the camera, --slice, --where and --clip");
+    monitor.warn("nothing is in view; check the camera, --slice, --where and --clip");
   }
 }
 
@@ -119,7 +119,7 @@ class Film {
     return {.budget_limited = settled.state == lod::State::budget_limited,
             .resident_bytes = settled.resident_bytes,
             .wanted_bytes = settled.wanted_bytes,
-            .drawn = settled.points(),
+            .drawn = settled.elements(),
             .loads = settled.loads,
             .evictions = settled.evictions,
             .select_ms = 1000 * settled.select_seconds,

@@ -122,6 +122,8 @@ void add_dimension_options(CLI::App& app, Arguments& args) {
   add(app, "--slice", "NAME=VALUE|NAME=A:B",
       "Where to cut a dimension that is not displayed; repeatable",
       [&](Text text) { args.view.slices.push_back(parse_slice(text)); });
+  add(app, "--trail", "LENGTH", "How far tracks reach back from the present, in their time's units",
+      [&](Text text) { args.view.trail = parse_number(text); });
   add(app, "--axes", "A,B,C", "The dimensions to display; two are seen flat",
       [&](Text text) { args.view.axes = parse_names(text); });
 }
@@ -136,13 +138,25 @@ void add_look_options(CLI::App& app, ViewOptions& view) {
   add(app, "--point-size", "auto|PIXELS", "auto follows the spacing of the points", [&](Text text) {
     view.point_size = text == "auto" ? std::nullopt : std::optional(parse_number(text));
   });
-  add(app, "--blend", "MODE", "opaque (default), additive, luminous or max",
-      [&](Text text) { view.blend = static_cast<Blend>(parse_choice(text, kBlendNames)); });
-  add(app, "--exposure", "F", "Multiplies the light in every blend mode but opaque",
-      [&](Text text) { view.exposure = parse_number(text); });
-  add(app, "--shading", "edl|none", "edl, eye-dome lighting, is the default", [&](Text text) {
-    view.eye_dome_lighting = parse_choice(text, std::array{"none", "edl"}) == 1;
+  add(app, "--line-width", "auto|PIXELS", "auto follows the radius of the lines", [&](Text text) {
+    view.line_width = text == "auto" ? std::nullopt : std::optional(parse_number(text));
   });
+  add(app, "--blend", "MODE",
+      "opaque, normal, additive, luminous, max or volumetric (default: by kind)",
+      [&](Text text) { view.blend = static_cast<Blend>(parse_choice(text, kBlendNames)); });
+  add(app, "--opacity", "F", "From 0 to 1", [&](Text text) { view.opacity = parse_number(text); });
+  add(app, "--absorption", "F", "How much volumetric elements dim what is behind (default: 1)",
+      [&](Text text) { view.absorption = parse_number(text); });
+  add(app, "--exposure", "F", "Multiplies the light in every blend mode but opaque and normal",
+      [&](Text text) { view.exposure = parse_number(text); });
+  add(app, "--shading", "edl|flat|none",
+      "edl (default) shades points by depth and meshes smoothly; flat shows facets",
+      [&](Text text) {
+        constexpr std::array kLightings = {Lighting::smooth, Lighting::smooth, Lighting::flat,
+                                           Lighting::none};
+        view.lighting = kLightings[parse_choice(text, std::array{"edl", "smooth", "flat", "none"})];
+        view.eye_dome_lighting = view.lighting != Lighting::none;
+      });
   add(app, "--where", "NAME=V,V|NAME=A:B", "Only points with these values; repeat to narrow down",
       [&](Text text) { view.where.push_back(parse_where(text)); });
   add(app, "--clip", "X0,Y0,Z0,X1,Y1,Z1", "Only points in this box",

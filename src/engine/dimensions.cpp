@@ -52,7 +52,8 @@ double Dimension::rounding() const {
   return step > 0 ? std::min(digits, 0.01 * step) : digits;
 }
 
-Dimensions::Dimensions(const Scene::Data& scene) : by_layer_(scene.layers.size()) {
+Dimensions::Dimensions(const Scene::Data& scene, std::optional<double> /*trail*/)
+    : by_layer_(scene.layers.size()) {
   Box bounds;
   const Schema* named = &scene.layers.front()->schema();
   for (const auto& layer : scene.layers) {

@@ -46,7 +46,8 @@ using Position = std::vector<Window>;
 
 class Dimensions {
  public:
-  explicit Dimensions(const Scene::Data& scene);
+  /// `trail` is as in `ViewOptions`.
+  explicit Dimensions(const Scene::Data& scene, std::optional<double> trail = {});
 
   /// Those of the position come first.
   [[nodiscard]] const std::vector<Dimension>& all() const { return all_; }

@@ -2,13 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <deque>
 #include <numeric>
 
 #include "engine/overview.hpp"
 #include "engine/slicer.hpp"
+#include "engine/windows.hpp"
 #include "scene/statistics.hpp"
-#include "stream/point_loader.hpp"
 
 namespace lodestream::engine {
 namespace {
@@ -79,15 +78,17 @@ double automatic_exposure(const Dimensions& dimensions, const Layout& layout,
   const int probes = std::ranges::any_of(position, &Window::at_value) ? 3 : 1;
   const std::size_t most = std::max<std::size_t>(kNodesInAPicture / styling.layers.size(), 1);
   stream::ValueReader reader;
-  look.exposure = 1;
+  look.glow_exposure = 1;
+  for (LayerLook& layer : look.layers) layer.exposure = layer.opacity = 1;
   double log_sum = 0;
   int lit = 0;
   for (int i = 0; i < probes; ++i) {
-    std::deque<PointBuffer> buffers;
+    std::vector<std::unique_ptr<Buffer>> buffers;
     std::vector<DrawItem> items;
     Position cut = position;
     for (std::size_t layer = 0; layer < styling.layers.size(); ++layer) {
       const stream::StyledLayer& style = *styling.layers[layer];
+      if (!style.look.glows()) continue;
       Position own = probe(dimensions, layer, position, (i + 0.5) / probes);
       const std::vector<std::uint32_t> slices = slices_at(dimensions, layer, own);
       const std::vector<store::Node> nodes = few_nodes(style, slices, most);
@@ -100,11 +101,12 @@ double automatic_exposure(const Dimensions& dimensions, const Layout& layout,
       for (const HiddenAxis& axis : style.format.hidden)
         cut[layout.hidden[axis.slab]] = own[layout.hidden[axis.slab]];
       for (const store::Node& node : nodes) {
-        items.push_back({&buffers.emplace_back(stream::load_points(style, node, reader)), 0,
-                         static_cast<float>(weight)});
+        const Buffer* buffer = buffers.emplace_back(style.load(node, reader)).get();
+        if (buffer == nullptr) continue;
+        items.push_back({buffer, 0, static_cast<float>(weight), static_cast<std::uint32_t>(layer)});
       }
     }
-    look.slabs = styling.slabs_at(cut);
+    set_cuts(styling, cut, look);
     std::vector<double> lights = renderer.measure_light(camera, look, items);
     if (lights.empty()) continue;
     log_sum += std::log(exposure_for(std::move(lights)));

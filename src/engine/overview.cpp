@@ -9,22 +9,18 @@
 #include <set>
 
 #include "scene/statistics.hpp"
+#include "stream/node_loader.hpp"
 
 namespace lodestream::engine {
 namespace {
 
+using stream::Sketch;
 using stream::StyledLayer;
 
 // With fewer points of the sample than this on show, they say too little about the rest.
 constexpr std::size_t kEnoughPoints = 200;
 constexpr std::size_t kMostPoints = 65536;
 constexpr std::size_t kNodesToSearch = 16;
-
-// Where some points are in the world, and the values that colour them.
-struct Points {
-  std::vector<glm::dvec3> places;
-  std::vector<double> values;
-};
 
 std::vector<std::uint32_t> all_up_to(std::uint32_t count) {
   std::vector<std::uint32_t> indices(count);
@@ -33,29 +29,24 @@ std::vector<std::uint32_t> all_up_to(std::uint32_t count) {
 }
 
 void add_points(const StyledLayer& style, const store::Node& node, bool only_shown,
-                std::size_t most, stream::ValueReader& reader, Points& points) {
-  std::vector<std::uint32_t> indices = all_up_to(node.count);
-  if (only_shown) indices = style.select(node, reader).value_or(indices);
+                std::size_t most, stream::ValueReader& reader, Sketch& points) {
+  const auto indices = only_shown ? style.shown(node, reader) : all_up_to(node.count);
   if (indices.empty()) return;
-  const auto coordinates = [&](const stream::WorldAxis& axis) {
-    return axis.channel ? reader.user_values(*style.layer, node, *axis.channel)
-                        : std::vector<double>(node.count, axis.range.low);
-  };
-  const std::array axes = {coordinates(style.axes[0]), coordinates(style.axes[1]),
-                           coordinates(style.axes[2])};
-  const glm::dvec3 stretch(style.axes[0].stretch, style.axes[1].stretch, style.axes[2].stretch);
-  const std::vector<double> values = reader.user_values(*style.layer, node, style.channel);
+  std::vector<std::uint32_t> some;
   for (std::size_t at = 0; at < indices.size(); at += indices.size() / most + 1) {
-    const std::uint32_t i = indices[at];
-    points.places.push_back(glm::dvec3(axes[0][i], axes[1][i], axes[2][i]) * stretch);
-    if (std::isfinite(values[i])) points.values.push_back(values[i]);
+    some.push_back(indices[at]);
   }
+  const Sketch sketch = style.loader->sketch(style, node, some, reader);
+  for (const glm::dvec3& place : sketch.places) {
+    points.places.emplace_back(style.transform * glm::dvec4(place, 1));
+  }
+  points.values.insert(points.values.end(), sketch.values.begin(), sketch.values.end());
 }
 
-Points points_shown(std::span<const StyledLayer> styles) {
+Sketch points_shown(std::span<const StyledLayer> styles) {
   stream::ValueReader reader;
   const std::size_t most = kMostPoints / styles.size() + kEnoughPoints;
-  Points points;
+  Sketch points;
   for (const StyledLayer& style : styles)
     add_points(style, style.layer->sample(), true, most, reader, points);
   for (const StyledLayer& style : styles) {
@@ -111,7 +102,7 @@ void add_slices_outside(const StyledLayer& style, const Box& usual, stream::Valu
     for (const auto& [reach, slice] : side) slices.insert(slice);
   }
   for (const std::uint32_t slice : slices) {
-    Points own;
+    Sketch own;
     add_points(style, layer.node(slice), true, 4096, reader, own);
     std::ranges::copy_if(
         own.places, std::back_inserter(outline),
@@ -180,11 +171,11 @@ bool is_volume(const store::Layer& layer, stream::ValueReader& reader) {
 }
 
 Overview overview_of(std::span<const StyledLayer> styles) {
-  Points points = points_shown(styles);
+  Sketch points = points_shown(styles);
   const Box usual = robust_box(points.places);
   std::vector<glm::dvec3> outline = std::move(points.places);
   // A sample seldom reaches into corners, while the coarsest level has a point in each.
-  Points coarsest;
+  Sketch coarsest;
   stream::ValueReader reader;
   for (const StyledLayer& style : styles.first(std::min(styles.size(), kNodesToSearch))) {
     add_points(style, style.layer->node(fullest_slice(*style.layer)), true, store::kMaxCapacity + 1,

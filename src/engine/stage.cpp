@@ -8,6 +8,7 @@
 #include "base/fail.hpp"
 #include "base/workers.hpp"
 #include "engine/exposure.hpp"
+#include "engine/windows.hpp"
 
 namespace lodestream {
 
@@ -24,17 +25,14 @@ constexpr unsigned kMostThreads = 1024;
 
 // A coarse level is refined once its cells are this many pixels wide.
 constexpr double kTolerance = 1.5;
-// A coarse point has the mean colour, which is a poor stand-in for the brightest.
-constexpr double kToleranceOfMax = 0.5;
 
 render::Look look_for(const Styling& styling, const ViewOptions& options) {
-  return {.point_size = options.point_size,
-          .spacing_unit = styling.spacing_unit,
-          .eye_dome_lighting = options.eye_dome_lighting,
-          .background = options.background.value_or(std::array<std::uint8_t, 3>{}),
-          .alpha = !options.background,
-          .blend = options.blend,
-          .usual_radius = styling.layers.front()->usual_radius / styling.spacing_unit};
+  render::Look look{.spacing_unit = styling.spacing_unit,
+                    .eye_dome_lighting = options.eye_dome_lighting,
+                    .background = options.background.value_or(std::array<std::uint8_t, 3>{}),
+                    .alpha = !options.background};
+  for (const auto& style : styling.layers) look.layers.push_back(style->look);
+  return look;
 }
 
 }  // namespace
@@ -50,6 +48,11 @@ void check(const ViewOptions& options) {
   require(options.level.value_or(1) >= 1, "--level counts from 1, the coarsest");
   require(options.point_size.value_or(1) >= 1 && options.point_size.value_or(1) <= kWidestPoint,
           "--point-size must be auto, or from 1 to 256 pixels");
+  require(options.line_width.value_or(1) > 0 && options.line_width.value_or(1) <= kWidestPoint,
+          "--line-width must be auto, or above 0 and up to 256 pixels");
+  require(options.trail.value_or(0) >= 0, "--trail must be 0 or more");
+  require(options.opacity >= 0 && options.opacity <= 1, "--opacity must be from 0 to 1");
+  require(options.absorption >= 0 && options.absorption < 1e9, "--absorption must be 0 or more");
   require(options.threads <= kMostThreads, "--threads must be 1024 at most");
   require(!options.clip || !Box{to_glm(options.clip->min), to_glm(options.clip->max)}.empty(),
           "--clip takes the lower corner first: X0,Y0,Z0,X1,Y1,Z1");
@@ -80,7 +83,7 @@ Stage::Stage(const Scene& scene, const ViewOptions& options, lod::Mode mode, Mon
       options_(options),
       mode_(mode),
       budget_(options.budget ? *options.budget : default_budget()),
-      dimensions_(scene.data()),
+      dimensions_(scene.data(), options.trail),
       layout_(dimensions_, scene.data(), options),
       styling_(style_scene(scene.data(), dimensions_, layout_, options, monitor)),
       look_(look_for(styling_, options)),
@@ -101,27 +104,11 @@ Stage::Stage(const Scene& scene, const ViewOptions& options, lod::Mode mode, Mon
   choose_start();
 }
 
-// Whether points reach along the dimension by a radius of their own.
-bool Stage::has_balls_along(std::size_t dimension) const {
-  return std::ranges::any_of(styling_.layers, [&](const auto& style) {
-    return style->format.sizing == Sizing::own &&
-           std::ranges::any_of(style->format.hidden, [&](const HiddenAxis& axis) {
-             return axis.soft && layout_.hidden[axis.slab] == dimension;
-           });
-  });
-}
-
 void Stage::choose_start() {
+  start_ = default_position(dimensions_, layout_, styling_, options_);
   for (std::size_t i = 0; i < dimensions_.all().size(); ++i) {
     const Dimension& dimension = dimensions_[i];
-    const auto [low, high] = dimension.range;
     const bool continuous = dimension.kind == DimensionKind::continuous;
-    const double value = continuous ? 0.5 * (low + high) : low;
-    const bool filtered = std::ranges::any_of(options_.where, [&](const Where& where) {
-      return same_name(where.attribute, dimension.name);
-    });
-    const bool whole = layout_.displays(i) || filtered || (continuous && !has_balls_along(i));
-    start_.push_back(whole ? Window{low, high} : Window{value, value, true});
     // Coarse points are means in the position only, and say little about any other continuum.
     needs_finest_ =
         needs_finest_ || (continuous && !dimension.position_axis && layout_.displays(i));
@@ -192,7 +179,7 @@ stream::Stream& Stage::stream() {
   stream::Settings settings;
   settings.mode = mode_;
   settings.budget = budget_;
-  settings.policy.tolerance_px = options_.blend == Blend::max ? kToleranceOfMax : kTolerance;
+  settings.policy.tolerance_px = kTolerance;
   settings.policy.detail = options_.detail;
   settings.policy.finest = options_.finest || needs_finest_;
   settings.policy.margin_px = 0.5 * look_.widest_point(options_.height);
@@ -225,15 +212,14 @@ stream::Shot Stage::shot(const Camera& camera, const Position& position) {
 }
 
 void Stage::expose(const Position& position) {
-  look_.exposure = options_.exposure;
-  if (!styling_.layers.front()->format.light) return;
-  look_.exposure *= automatic_exposure(dimensions_, layout_, styling_, position,
-                                       framing(false).camera(0), look_, *renderer_);
+  if (std::ranges::none_of(look_.layers, &LayerLook::glows)) return;
+  look_.glow_exposure = automatic_exposure(dimensions_, layout_, styling_, position,
+                                           framing(false).camera(0), look_, *renderer_);
 }
 
 void Stage::draw(const Camera& camera, const Position& position, std::span<const DrawItem> items,
                  std::span<std::uint8_t> pixels) {
-  look_.slabs = styling_.slabs_at(position);
+  set_cuts(styling_, position, look_);
   renderer_->draw(camera, look_, items, pixels);
 }
 

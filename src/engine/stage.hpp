@@ -57,7 +57,6 @@ class Stage {
 
  private:
   void choose_start();
-  [[nodiscard]] bool has_balls_along(std::size_t dimension) const;
 
   Scene scene_;
   ViewOptions options_;

@@ -5,8 +5,8 @@
 
 #include "base/fail.hpp"
 #include "engine/channels.hpp"
+#include "engine/kinds.hpp"
 #include "engine/overview.hpp"
-#include "render/renderer.hpp"
 #include "scene/camera.hpp"
 #include "scene/statistics.hpp"
 
@@ -15,15 +15,6 @@ namespace {
 
 using stream::StyledLayer;
 using stream::ValueReader;
-
-// So few points make no surface, and are drawn as separate balls. In a series they are more often
-// things, such as cells, than samples of one.
-constexpr std::uint64_t kFewPoints = 500;
-constexpr std::uint64_t kFewPointsInASeries = 5000;
-constexpr double kSparseRadiusPerSpacing = 0.3;
-constexpr double kGlowRadiusPerSpacing = 0.8;
-// A volume has no surface to close. Its points are drawn smaller, so that one sees into it.
-constexpr double kVolumeShrink = 0.4;
 
 bool asks_for_own_colors(const ViewOptions& options) {
   return options.color_by == "rgb" || options.color_by == "RGB" ||
@@ -83,76 +74,22 @@ void choose_filters(StyledLayer& style, const ViewOptions& options) {
   if (options.clip) style.clip = Box{to_glm(options.clip->min), to_glm(options.clip->max)};
 }
 
-// How many times farther apart the filters leave neighbouring points. A filter that takes whole
-// regions, such as buildings, gives 1. One that takes points here and there, such as second
-// returns, thins coarse levels as much as the finest, and they would show holes.
-double thinning(const StyledLayer& style, ValueReader& reader) {
-  constexpr std::uint32_t kProbes = 12;
-  constexpr std::uint32_t kNeighbours = 16;
-  const store::Layer& layer = *style.layer;
-  double passed = 0;
-  double neighbours = 0;
-  for (std::uint32_t probe = 0; probe < std::min(kProbes, layer.manifest().node_count); ++probe) {
-    store::Node node = layer.node((2 * probe + 1) * layer.manifest().slice_count / (2 * kProbes));
-    for (double place = (probe + 0.5) / kProbes; node.child_count > 0;) {
-      double child = 0;
-      place = std::modf(place * node.child_count, &child);
-      node = layer.node(node.first_child + static_cast<std::uint32_t>(child));
-    }
-    if (node.count < kNeighbours * kNeighbours) continue;
-    const std::vector<std::uint32_t> kept = reader.select(layer, node, style.filters);
-    passed += static_cast<double>(kept.size());
-    for (std::size_t i = 0; i < kept.size(); ++i) {
-      if (i == 0 || kept[i] / kNeighbours != kept[i - 1] / kNeighbours) neighbours += kNeighbours;
-    }
-  }
-  return passed > 0 ? std::sqrt(neighbours / passed) : 1;
-}
-
-void choose_sizes(StyledLayer& style, Blend blend, ValueReader& reader) {
-  const store::Layer& layer = *style.layer;
-  const store::LayerManifest& manifest = layer.manifest();
-  const bool opaque = blend == Blend::opaque;
-  const double thinned = style.filters.empty() ? 1 : thinning(style, reader);
-  style.error_scale = std::pow(thinned, 1.5);
-  style.format.light = blend == Blend::additive || blend == Blend::luminous;
-
-  if (const Field* radius = manifest.schema.radius();
-      radius != nullptr && manifest.max_radius > 0) {
-    auto radii =
-        reader.user_values(layer, layer.sample(), stream::Channel::of(manifest.schema, *radius, 0));
-    for (double& each : radii) each = std::sqrt(weight_of_radius(each));
-    style.format.sizing = Sizing::own;
-    style.usual_radius = std::max(quantile(radii, 0.5), 1e-3 * manifest.max_radius);
-    style.overhang = manifest.max_radius * (opaque ? 1 : render::kGlowPerRadius);
-    return;
-  }
-
-  const auto stored = reader.spacings(layer, layer.sample());
-  std::vector<double> spacings(stored.begin(), stored.end());
-  const std::uint64_t fullest = layer.slices()[fullest_slice(layer)].count;
-  const bool sparse = fullest < (manifest.slice_count > 1 ? kFewPointsInASeries : kFewPoints);
-  // A laser scan of a wood fills space too, but its ground is to be closed.
-  const bool is_scan = opaque && manifest.header_format == "las";
-  const double shrink = !is_scan && is_volume(layer, reader) ? kVolumeShrink : 1;
-  if (sparse || !opaque || shrink < 1) {
-    // Points that are alone in their slice, or all in one place, have no spacing.
-    std::erase(spacings, 0);
-    constexpr double kSpacingOfLoners = kSpacingOfUnit - 5 * kSpacingSteps;
-    const double code = spacings.empty() ? kSpacingOfLoners : quantile(spacings, 0.5);
-    const double usual = manifest.spacing_unit * std::exp2((code - kSpacingOfUnit) / kSpacingSteps);
-    style.format.sizing = sparse ? Sizing::sparse : Sizing::uniform;
-    style.usual_radius = sparse
-                             ? std::min(kSparseRadiusPerSpacing * usual, manifest.spacing_unit / 40)
-                             : shrink * kGlowRadiusPerSpacing * usual;
-    if (sparse && !opaque) style.usual_radius /= render::kGlowPerRadius;  // as wide as the balls
-    style.overhang = opaque ? 0 : render::kGlowPerRadius * style.usual_radius;
-    return;
-  }
-  // Stray points are far from their neighbours, and would otherwise be drawn huge.
-  style.widest_spacing = static_cast<std::uint8_t>(quantile(spacings, 0.995));
-  style.spacing_shift = static_cast<int>(
-      std::lround(kSpacingSteps * std::log2(thinned * manifest.spacing_unit / style.spacing_unit)));
+void choose_look(StyledLayer& style, const StyleRequest& request) {
+  // A coarse element has the mean colour, which is a poor stand-in for the brightest.
+  constexpr double kDetailOfMax = 3;
+  const ViewOptions& options = request.options;
+  const KindStyle& kind = kKindStyles[static_cast<std::size_t>(style.layer->schema().kind)];
+  const Blend blend = options.blend.value_or(kind.blend);
+  style.look = {.blend = blend == Blend::opaque && options.opacity < 1 ? Blend::normal : blend,
+                .opacity = options.opacity,
+                .exposure = options.exposure,
+                .absorption = options.absorption,
+                .point_size = options.point_size,
+                .line_width = options.line_width,
+                .lighting = options.lighting};
+  kind.finish(style, request);
+  style.look.usual_radius = style.usual_radius / style.spacing_unit;
+  if (blend == Blend::max) style.error_scale *= kDetailOfMax;
 }
 
 // A layer built with other voxel sizes keeps them. Tiles in degrees differ only by their latitude,
@@ -233,23 +170,6 @@ void warn_if_far_apart(const Scene::Data& scene, Monitor& monitor) {
 
 }  // namespace
 
-std::vector<Slab> Styling::slabs_at(const Position& position) const {
-  std::vector<Slab> slabs;
-  for (const auto& [dimension, range, scale, thickness] : hidden) {
-    const Window& window = position[dimension];
-    const auto in_plane = [&](double value) {
-      return static_cast<float>((value - range.low) * scale);
-    };
-    const double rounding = 1e-7 * (range.high - range.low);
-    // Midway between two planes, only the upper shows.
-    const double margin = window.at_value ? 0.5 * thickness : 0;
-    const double low = window.low - margin + (margin > 0 ? 4 * rounding : -rounding);
-    slabs.push_back({in_plane(low), in_plane(window.high + margin + rounding), window.at_value,
-                     in_plane(window.low)});
-  }
-  return slabs;
-}
-
 Styling style_scene(const Scene::Data& scene, const Dimensions& dimensions, const Layout& layout,
                     const ViewOptions& options, Monitor& monitor) {
   if (!options.color_by.empty() && !asks_for_own_colors(options)) {
@@ -261,6 +181,7 @@ Styling style_scene(const Scene::Data& scene, const Dimensions& dimensions, cons
   const store::LayerManifest& first = scene.layers.front()->manifest();
   Styling styling;
   styling.spacing_unit = first.spacing_unit;
+  const std::uint64_t budget = options.budget ? *options.budget : default_budget();
   ValueReader reader;
   std::vector<StyledLayer> styles(scene.layers.size());
   for (std::size_t i = 0; i < styles.size(); ++i) {
@@ -269,8 +190,8 @@ Styling style_scene(const Scene::Data& scene, const Dimensions& dimensions, cons
     style.spacing_unit = styling.spacing_unit;
     choose_colors(style, options, monitor);
     choose_filters(style, options);
-    choose_sizes(style, options.blend, reader);
     choose_axes(style, i, scene, dimensions, layout);
+    choose_look(style, {options, dimensions, layout, i, budget / styles.size(), reader, monitor});
   }
   for (const std::size_t index : layout.hidden) {
     styling.hidden.push_back(hide(index, dimensions, styling.hidden.size(), styles, reader));

@@ -27,8 +27,6 @@ struct Styling {
   /// Points in world coordinates that outline what is shown in any slice, without strays.
   /// Never empty.
   std::vector<glm::dvec3> outline;
-
-  [[nodiscard]] std::vector<Slab> slabs_at(const Position& position) const;
 };
 
 /// Finds the attributes that `options` name, and judges from each layer's sample what they leave

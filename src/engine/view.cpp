@@ -94,7 +94,7 @@ ViewFrame View::draw(double time, std::span<std::uint8_t> pixels) {
           .failure = frame.failure,
           .resident_bytes = frame.resident_bytes,
           .wanted_bytes = frame.wanted_bytes,
-          .drawn = frame.points(),
+          .drawn = frame.elements(),
           .loads = frame.loads,
           .next_draw = frame.next_evaluation};
 }

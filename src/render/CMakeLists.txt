@@ -1,4 +1,7 @@
 lodestream_library(render
-  SOURCES cpu/cpu_renderer.cpp cpu/glow.cpp cpu/raster.cpp cpu/shade.cpp
+  SOURCES cpu/blender.cpp cpu/cover.cpp cpu/cpu_renderer.cpp cpu/develop.cpp cpu/glow.cpp
+          cpu/point_painter.cpp cpu/raster.cpp cpu/shade.cpp cpu/splat_painter.cpp
   PUBLIC lodestream_scene
-  PRIVATE hwy::hwy)
+  PRIVATE hwy::hwy hwy::hwy_contrib)
+add_subdirectory(cpu/lines)
+add_subdirectory(cpu/mesh)

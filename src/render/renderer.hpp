@@ -4,41 +4,49 @@
 #include <array>
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
 
+#include "scene/buffer.hpp"
 #include "scene/camera.hpp"
-#include "scene/point_buffer.hpp"
 
 namespace lodestream::render {
 
-/// How points become pixels. Their colours are already in their buffers.
+/// No finest point whose size is our guess is wider than this, in a picture of `height`.
+[[nodiscard]] inline double widest_point(const LayerLook& layer, int height) {
+  constexpr double kLeast = 16;
+  constexpr double kShareOfHeight = 0.04;
+  return layer.point_size.value_or(std::max(kLeast, kShareOfHeight * height));
+}
+
+/// How elements become pixels.
 struct Look {
-  /// The diameter of every point in pixels. Absent, each follows its radius.
-  std::optional<double> point_size;
-  /// The world length that radii count in.
+  /// By `DrawItem::layer`.
+  std::vector<LayerLook> layers{};
+  /// The world length that the radii of points count in.
   double spacing_unit = 1;
-  /// For `opaque` only.
+  /// For opaque points.
   bool eye_dome_lighting = true;
   std::array<std::uint8_t, 3> background{};
   /// Pixels have a fourth byte, for straight alpha, and no background.
   bool alpha = false;
-  /// With `additive` and `luminous`, buffers must have light.
-  Blend blend = Blend::opaque;
-  /// What light is multiplied by. At 1, the middle of a lone point has a light of its own colour.
-  double exposure = 1;
-  /// With a `point_size`: the radius of a point that has that light.
-  double usual_radius = 1;
+  /// Multiplies the light of all layers that glow. At 1, the middle of a lone point has a light of
+  /// its own colour.
+  double glow_exposure = 1;
   /// For the hidden axes of the buffers.
   std::vector<Slab> slabs{};
+  /// What is shown of each dimension of the scene, in the user's units.
+  std::vector<Range> windows{};
 
-  /// No finest point whose size is our guess is wider than this, in a picture of `height`.
+  /// The most that an element draws beyond what its node's box allows for, across, in pixels.
   [[nodiscard]] double widest_point(int height) const {
-    constexpr double kLeast = 16;
-    constexpr double kShareOfHeight = 0.04;
-    return point_size.value_or(std::max(kLeast, kShareOfHeight * height));
+    double widest = 0;
+    for (const LayerLook& layer : layers) {
+      widest =
+          std::max({widest, render::widest_point(layer, height), layer.line_width.value_or(0)});
+    }
+    return widest;
   }
 };
 
@@ -57,7 +65,7 @@ class Renderer {
   virtual void draw(const Camera& camera, const Look& look, std::span<const DrawItem> items,
                     std::span<std::uint8_t> pixels) = 0;
 
-  /// The light of each pixel that `items` reach, before tone mapping. @pre The blend sums light.
+  /// The light of each pixel that `items` reach, before tone mapping. @pre They all glow.
   [[nodiscard]] virtual std::vector<double> measure_light(const Camera& camera, const Look& look,
                                                           std::span<const DrawItem> items) = 0;
 };

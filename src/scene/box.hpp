@@ -1,6 +1,7 @@
 #pragma once
 
 #include <glm/common.hpp>
+#include <glm/mat4x4.hpp>
 #include <glm/vec3.hpp>
 #include <glm/vector_relational.hpp>
 #include <limits>
@@ -37,6 +38,16 @@ struct Box {
     const glm::dvec3 a = min * scale + shift;
     const glm::dvec3 b = max * scale + shift;
     return {glm::min(a, b), glm::max(a, b)};
+  }
+
+  /// The box of its corners under an affine map. @pre The box is not empty.
+  [[nodiscard]] Box transformed(const glm::dmat4& map) const {
+    Box box{map[3], map[3]};
+    for (int axis = 0; axis < 3; ++axis) {
+      const Box along = Box{glm::dvec3(min[axis]), glm::dvec3(max[axis])}.mapped(map[axis]);
+      box = {box.min + along.min, box.max + along.max};
+    }
+    return box;
   }
 
   bool operator==(const Box&) const = default;

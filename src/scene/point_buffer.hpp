@@ -9,7 +9,7 @@
 #include <glm/vec3.hpp>
 #include <vector>
 
-#include "base/pages.hpp"
+#include "scene/buffer.hpp"
 
 namespace lodestream {
 
@@ -42,34 +42,12 @@ struct PointBlock {
   std::array<PointLook, kBlockPoints> looks;
 };
 
-/// What culling needs to know of a block.
-struct BlockBounds {
-  std::array<float, 3> min;
-  std::array<float, 3> max;
-  float radius;  ///< the greatest
-};
-
 /// Where the radius of a point comes from.
 enum class Sizing : std::uint8_t {
   spacing,  ///< its look: discs that close a surface
   uniform,  ///< a plane, filled from one radius that suits the layer
   sparse,   ///< the same, for points so few that each is drawn as a ball
   own,      ///< a plane, filled from the data; balls too
-};
-
-/// A plane of coordinates on a continuous dimension that is not displayed.
-struct HiddenAxis {
-  std::size_t slab = 0;  ///< the index of its `Slab`
-  /// A cut at one value goes through the points as through balls.
-  bool soft = false;
-};
-
-/// What is shown of such a dimension, in the units of its planes.
-struct Slab {
-  float low = 0;
-  float high = 0;
-  bool at_value = false;  ///< `low` and `high` then lie around `value`, for axes that are not soft
-  float value = 0;
 };
 
 /// A buffer has its blocks, then its planes of one float a point, then the bounds of each block.
@@ -91,25 +69,19 @@ struct PointFormat {
   }
   /// The memory that `count` points take, in whole pages.
   [[nodiscard]] std::size_t bytes_for(std::size_t count) const {
-    constexpr std::size_t kPage = 4096;
     const std::size_t each =
         block_size() + planes() * kBlockPoints * sizeof(float) + sizeof(BlockBounds);
-    return ((count + kBlockPoints - 1) / kBlockPoints * each + kPage - 1) / kPage * kPage;
+    return in_whole_pages((count + kBlockPoints - 1) / kBlockPoints * each);
   }
 };
 
 /// The points of one node.
-struct PointBuffer {
-  /// World coordinates are origin + step * coordinate.
-  glm::dvec3 origin{0};
-  glm::dvec3 step{1};
-  PointFormat format;
-  /// Each point stands for several.
-  bool coarse = false;
-  std::size_t count = 0;
-  Pages memory;
+struct PointBuffer final : Buffer {
+  PointBuffer() : Buffer(ElementKind::points) {}
 
-  [[nodiscard]] std::size_t block_count() const {
+  PointFormat format;
+
+  [[nodiscard]] std::size_t block_count() const override {
     return (count + kBlockPoints - 1) / kBlockPoints;
   }
   [[nodiscard]] float* plane(std::size_t index) const {
@@ -124,14 +96,6 @@ struct PointBuffer {
   [[nodiscard]] BlockBounds* bounds() const {
     return reinterpret_cast<BlockBounds*>(plane(format.planes()));
   }
-};
-
-/// A buffer to draw. In a dissolve it has the share `weight` of the light, or, if it is opaque, the
-/// pixels whose dither value lies in [start, start + weight). The other level has the rest.
-struct DrawItem {
-  const PointBuffer* points = nullptr;
-  float start = 0;
-  float weight = 1;
 };
 
 }  // namespace lodestream

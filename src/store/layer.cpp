@@ -17,7 +17,7 @@ bool is_sound(const Node& node, std::uint32_t id, const LayerManifest& layer) {
        std::uint64_t{node.first_child} + node.child_count <= layer.node_count);
   return children_sound && node.count > 0 && node.count <= layer.capacity &&
          node.slot < layer.slot_count && node.slice < layer.slice_count && node.error >= 0 &&
-         std::isfinite(node.error) && !node.bounds.empty() &&
+         node.reach >= 0 && std::isfinite(node.error + node.reach) && !node.bounds.empty() &&
          std::isfinite(node.bounds.longest_side());
 }
 
@@ -132,8 +132,10 @@ void Layer::read_spacings(const Node& node, std::uint8_t* spacings, zarr::ChunkC
                           codec);
 }
 
-void Layer::read_weights(const Node& node, float* weights, zarr::ChunkCodec& codec) const {
-  arrays_.back()->read(node.slot, std::as_writable_bytes(std::span(weights, node.count)), codec);
+void Layer::read_weights(const Node& node, std::uint32_t component, float* weights,
+                         zarr::ChunkCodec& codec) const {
+  arrays_.back()->read(std::uint64_t{node.slot} * manifest_.weight_count() + component,
+                       std::as_writable_bytes(std::span(weights, node.count)), codec);
 }
 
 std::vector<std::byte> Layer::read_records(const Node& node, zarr::ChunkCodec& codec) const {

@@ -41,7 +41,8 @@ class Layer {
                   zarr::ChunkCodec& codec) const;
   void read_spacings(const Node& node, std::uint8_t* spacings, zarr::ChunkCodec& codec) const;
   /// @pre `node` has children.
-  void read_weights(const Node& node, float* weights, zarr::ChunkCodec& codec) const;
+  void read_weights(const Node& node, std::uint32_t component, float* weights,
+                    zarr::ChunkCodec& codec) const;
   /// The points of `node` as the records that they came from.
   [[nodiscard]] std::vector<std::byte> read_records(const Node& node,
                                                     zarr::ChunkCodec& codec) const;

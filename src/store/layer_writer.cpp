@@ -76,22 +76,17 @@ std::uint32_t LayerWriter::write_slot(PointsView points, Workspace& workspace) {
   write(arrays_.end()[-2], slot, spare);
 
   zarr::ArrayWriter& weights = arrays_.back();
-  std::span<const std::byte> stored;
-  if (points.weights != nullptr) {
-    stored = workspace.codec_.encode_values(weights.layout(),
-                                            std::as_bytes(std::span(points.weights, count)));
+  for (std::uint32_t component = 0, each = layer_.weight_count(); component < each; ++component) {
+    std::span<const std::byte> stored;
+    if (points.weights != nullptr) {
+      std::vector<float>& own = workspace.weights_;
+      own.resize(count);
+      for (std::size_t i = 0; i < count; ++i) own[i] = points.weights[i * each + component];
+      stored = workspace.codec_.encode_values(weights.layout(), std::as_bytes(std::span(own)));
+    }
+    weights.write(std::uint64_t{slot} * each + component, stored);
   }
-  weights.write(slot, stored);
   return slot;
-}
-
-std::uint32_t LayerWriter::add(Entry entry) {
-  const std::scoped_lock lock(mutex_);
-  for (const std::uint32_t child : entry.children) {
-    entry.node.bounds.add(entries_[child].node.bounds);
-  }
-  entries_.push_back(std::move(entry));
-  return static_cast<std::uint32_t>(entries_.size() - 1);
 }
 
 // The ranges that the manifest states and the node table does not give.
@@ -122,17 +117,19 @@ void LayerWriter::measure(const std::byte* records, std::size_t count) {
   }
 }
 
-std::uint32_t LayerWriter::add_leaf(PointsView points, const Box& bounds, Workspace& workspace) {
-  measure(points.records, points.spacings.size());
-  const auto count = static_cast<std::uint32_t>(points.spacings.size());
-  return add({{.bounds = bounds, .count = count, .slot = write_slot(points, workspace)}, {}});
-}
-
-std::uint32_t LayerWriter::add_parent(PointsView points, double error,
-                                      std::vector<std::uint32_t> children, Workspace& workspace) {
-  const auto count = static_cast<std::uint32_t>(points.spacings.size());
-  const std::uint32_t slot = write_slot(points, workspace);
-  return add({{.bounds = {}, .error = error, .count = count, .slot = slot}, std::move(children)});
+std::uint32_t LayerWriter::add_node(PointsView points, Node node,
+                                    std::vector<std::uint32_t> children, Workspace& workspace) {
+  node.count = static_cast<std::uint32_t>(points.spacings.size());
+  if (children.empty()) measure(points.records, node.count);
+  node.slot = write_slot(points, workspace);
+  const std::scoped_lock lock(mutex_);
+  for (const std::uint32_t child : children) {
+    const Node& below = entries_[child].node;
+    node.bounds.add(below.bounds);
+    node.reach = std::max(node.reach, below.reach);
+  }
+  entries_.push_back({node, std::move(children)});
+  return static_cast<std::uint32_t>(entries_.size() - 1);
 }
 
 std::vector<Node> LayerWriter::breadth_first(std::span<const SliceRoot> roots) {

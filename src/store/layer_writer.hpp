@@ -19,7 +19,7 @@ namespace lodestream::store {
 struct PointsView {
   const std::byte* records;
   std::span<const std::uint8_t> spacings;
-  /// Of coarse points: what they stand for, as a count or, if points have radii, a sum of squares.
+  /// Of coarse elements: `LayerManifest::weight_count` numbers each.
   const float* weights = nullptr;
 };
 
@@ -40,6 +40,7 @@ class LayerWriter {
    private:
     friend LayerWriter;
     Pages planes_;  // one for each byte of a record, and a spare
+    std::vector<float> weights_;
     zarr::ChunkCodec codec_;
   };
 
@@ -49,10 +50,10 @@ class LayerWriter {
 
   [[nodiscard]] const LayerManifest& manifest() const { return layer_; }
 
-  /// These write a node and return its handle. Calls with different workspaces may run together.
-  std::uint32_t add_leaf(PointsView points, const Box& bounds, Workspace& workspace);
-  std::uint32_t add_parent(PointsView points, double error, std::vector<std::uint32_t> children,
-                           Workspace& workspace);
+  /// Writes a node and returns its handle. `node` gives its error and reach, and the bounds of a
+  /// leaf. Calls with different workspaces may run together.
+  std::uint32_t add_node(PointsView points, Node node, std::vector<std::uint32_t> children,
+                         Workspace& workspace);
 
   /// Writes the node table of the trees below `roots`, and all that is left.
   [[nodiscard]] LayerManifest finish(std::vector<SliceRoot> roots, PointsView sample,
@@ -65,7 +66,6 @@ class LayerWriter {
   };
 
   std::uint32_t write_slot(PointsView points, Workspace& workspace);
-  std::uint32_t add(Entry entry);
   [[nodiscard]] std::vector<Node> breadth_first(std::span<const SliceRoot> roots);
   void measure(const std::byte* records, std::size_t count);
   void write_slices(std::span<const SliceRoot> roots, std::span<const Node> nodes,

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/fail.hpp"
+#include "scene/splat_record.hpp"
 
 namespace lodestream::store {
 namespace {
@@ -180,6 +181,7 @@ LayerManifest layer_from(const Json& json) {
   layer.schema = schema_from(json);
   layer.schema.kind = choice<ElementKind>(json, "kind", kElementKindNames);
   layer.schema.up = choice<Axis>(json, "up", kAxisNames);
+  require(layer.schema.kind != ElementKind::splats || splat_degree(layer.schema) >= 0, "fields");
   layer.schema.antialiased = json.value("antialiased", false);
   layer.count = whole_number<std::uint64_t>(json, "count", 1, kAny * kMaxCapacity);
   layer.levels = whole_number<std::uint32_t>(json, "levels", 1, kAny);
@@ -231,7 +233,7 @@ ArraySpec spacing_array(const LayerManifest& layer) {
 }
 
 ArraySpec weight_array(const LayerManifest& layer) {
-  return {"weight", slot_layout(layer, ScalarType::f32, 1)};
+  return {"weight", slot_layout(layer, ScalarType::f32, layer.weight_count())};
 }
 
 ArraySpec header_array(const LayerManifest& layer) {
@@ -269,7 +271,7 @@ std::optional<Labels> read_labels(std::string_view text) {
   }
 }
 
-std::array<NodeColumn, 7> node_columns(const LayerManifest& layer) {
+std::vector<NodeColumn> node_columns(const LayerManifest& layer) {
   const auto column = [&](const char* name, ScalarType type, std::size_t offset, std::size_t size) {
     zarr::ArrayLayout layout{.type = type,
                              .shape = {layer.node_count},
@@ -281,13 +283,17 @@ std::array<NodeColumn, 7> node_columns(const LayerManifest& layer) {
     }
     return NodeColumn{{fmt::format("nodes/{}", name), layout}, offset, size};
   };
-  return {column("bounds", ScalarType::f64, offsetof(Node, bounds), sizeof(Box)),
-          column("error", ScalarType::f64, offsetof(Node, error), 8),
-          column("count", ScalarType::u32, offsetof(Node, count), 4),
-          column("slot", ScalarType::u32, offsetof(Node, slot), 4),
-          column("first_child", ScalarType::u32, offsetof(Node, first_child), 4),
-          column("child_count", ScalarType::u32, offsetof(Node, child_count), 4),
-          column("slice", ScalarType::u32, offsetof(Node, slice), 4)};
+  std::vector columns = {column("bounds", ScalarType::f64, offsetof(Node, bounds), sizeof(Box)),
+                         column("error", ScalarType::f64, offsetof(Node, error), 8),
+                         column("count", ScalarType::u32, offsetof(Node, count), 4),
+                         column("slot", ScalarType::u32, offsetof(Node, slot), 4),
+                         column("first_child", ScalarType::u32, offsetof(Node, first_child), 4),
+                         column("child_count", ScalarType::u32, offsetof(Node, child_count), 4),
+                         column("slice", ScalarType::u32, offsetof(Node, slice), 4)};
+  if (layer.schema.kind != ElementKind::points) {
+    columns.push_back(column("reach", ScalarType::f64, offsetof(Node, reach), 8));
+  }
+  return columns;
 }
 
 std::string write_manifest(std::span<const LayerManifest> layers) {

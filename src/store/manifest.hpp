@@ -28,8 +28,9 @@ inline constexpr std::uint32_t kMaxSlices = 64'000;
 
 /// A row of the node table. Row `s` is the root of slice `s`; the rest follow breadth first.
 struct Node {
-  Box bounds;        ///< of every finest point below, in the numbers of the position field
-  double error = 0;  ///< the side of the cell that each point stands for, stretched; 0 in a leaf
+  Box bounds{};  ///< of every finest centre or vertex below, in the numbers of the position field
+  double error = 0;  ///< the size of the detail that it lacks, stretched; 0 in a leaf
+  double reach = 0;  ///< how far it, or any node below, draws outside `bounds`, stretched
   std::uint32_t count = 0;
   std::uint32_t slot = 0;  ///< the row of the field arrays that holds its points
   std::uint32_t first_child = 0;
@@ -78,6 +79,10 @@ struct LayerManifest {
   std::uint64_t header_size = 0;
   std::uint64_t labels_size = 0;
 
+  /// How many numbers say what each coarse element stands for.
+  [[nodiscard]] std::uint32_t weight_count() const {
+    return schema.kind == ElementKind::splats ? 3 : 1;
+  }
   /// The fields that make up the coordinates of a slice.
   [[nodiscard]] std::vector<const Field*> slicing_fields() const;
 };
@@ -108,7 +113,7 @@ struct NodeColumn {
   std::size_t offset;
   std::size_t size;
 };
-[[nodiscard]] std::array<NodeColumn, 7> node_columns(const LayerManifest& layer);
+[[nodiscard]] std::vector<NodeColumn> node_columns(const LayerManifest& layer);
 
 /// The text of the root `zarr.json`.
 [[nodiscard]] std::string write_manifest(std::span<const LayerManifest> layers);

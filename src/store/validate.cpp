@@ -81,7 +81,9 @@ void check_points(const Layer& layer, const Node& node, Workspace& workspace) {
     }
   }
   layer.read_spacings(node, static_cast<std::uint8_t*>(values), workspace.codec);
-  if (node.child_count > 0) layer.read_weights(node, static_cast<float*>(values), workspace.codec);
+  for (std::uint32_t i = 0; node.child_count > 0 && i < layer.manifest().weight_count(); ++i) {
+    layer.read_weights(node, i, static_cast<float*>(values), workspace.codec);
+  }
 }
 
 }  // namespace

@@ -18,7 +18,7 @@ struct Request {
 
 Loader::Result carry_out(const Request& request, ValueReader& reader) {
   try {
-    return {.load = request.load, .points = request.job(reader)};
+    return {.load = request.load, .buffer = request.job(reader)};
   } catch (const std::bad_alloc&) {
     return {.load = request.load, .error = "out of memory; pass a smaller --budget"};
   } catch (const std::exception& error) {

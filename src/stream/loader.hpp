@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "lodestream/lod/plan.hpp"
-#include "scene/point_buffer.hpp"
+#include "scene/buffer.hpp"
 #include "stream/point_values.hpp"
 
 namespace lodestream::stream {
@@ -15,12 +15,13 @@ namespace lodestream::stream {
 /// Threads that load nodes. Used from one thread.
 class Loader {
  public:
-  using Job = std::function<PointBuffer(ValueReader&)>;
+  using Job = std::function<std::unique_ptr<Buffer>(ValueReader&)>;
 
-  /// With neither points nor an error, the request was cancelled before it started.
+  /// With neither a buffer, which may be null, nor an error, the request was cancelled before it
+  /// started.
   struct Result {
     lod::Load load;
-    std::optional<PointBuffer> points{};
+    std::optional<std::unique_ptr<Buffer>> buffer{};
     std::optional<std::string> error{};
   };
 

@@ -1,14 +1,15 @@
-#include "stream/point_loader.hpp"
-
 #include <algorithm>
 #include <bit>
 #include <cmath>
 #include <type_traits>
 
+#include "stream/node_loader.hpp"
+
 namespace lodestream::stream {
 namespace {
 
-constexpr PointLook kUnknownColor = 0x808080;
+// The greatest coordinate in a buffer that is not wide.
+constexpr double kNarrowSteps = 65535;
 // Coarse points of this radius close a surface, and make an even glow of a volume.
 constexpr double kRadiusPerCell = 0.85;
 
@@ -23,6 +24,22 @@ std::pair<float, float> range_of_block(const T* values) {
     most = std::max(most, std::bit_cast<Ordered>(values[i]));
   }
   return {std::bit_cast<T>(least), std::bit_cast<T>(most)};
+}
+
+// Coarse points are means, and may be rounded to a small part of their cell. The finest are drawn
+// where they are.
+PointFormat format_of(const StyledLayer& style, const store::Node& node) {
+  PointFormat own = style.format;
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    const auto [low, high] = style.extent(node, axis);
+    if (low == high) continue;
+    const Channel& shown = *style.axes[axis].channel;
+    const double step = (high - low) / kNarrowSteps;
+    const bool whole = visit(shown.field->type, []<class T>(T) { return std::is_integral_v<T>; });
+    own.wide |= node.child_count > 0 ? 8 * step * std::abs(style.axes[axis].stretch) > node.error
+                                     : !whole || step > std::abs(shown.scale);
+  }
+  return own;
 }
 
 // Fills a buffer with some of a node's points, one column at a time.
@@ -143,7 +160,7 @@ class Packer {
       const double span = std::abs(b - a);
       const bool as_stored = std::is_integral_v<T> && (buffer_.format.wide || span <= kNarrowSteps);
       const double step = as_stored ? 1 : span / kNarrowSteps;
-      buffer_.step[index] = step * channel.scale * world.stretch;
+      buffer_.basis[index][index] = step * channel.scale * world.stretch;
       if (buffer_.format.wide) {
         pack_coordinates<float>(values, axis, low, 1 / step);
       } else {
@@ -154,15 +171,9 @@ class Packer {
 
   // Only looks with nothing in their top byte are coloured.
   void pack_mapped_colors() {
-    const Colormap& map = style_.colormap;
-    const auto [low, high] = map.categorical ? Interval{-0.5, 255.5} : style_.range;
-    const double per_unit = 256 / (high - low);
-    const double limit = map.categorical ? 0x1p62 : 255;
-    update_looks(style_.channel, [=, &map](PointLook look, double value) {
-      const double at = (value - low) * per_unit;
-      if (look >> 24 != 0) return look;
-      if (std::isnan(at)) return kUnknownColor;
-      return map.colors[static_cast<std::int64_t>(std::clamp(at, 0.0, limit)) & 0xFF];
+    const ColorScale color_of(style_.colormap, style_.range);
+    update_looks(style_.channel, [=](PointLook look, double value) {
+      return look >> 24 != 0 ? look : color_of(value);
     });
   }
 
@@ -216,7 +227,7 @@ class Packer {
                         kSpacingSteps * std::log2(node_.error / layer_.manifest().spacing_unit);
     const int widest = static_cast<int>(std::clamp<double>(cell, style_.widest_spacing, 255));
     const auto drawn = [widest, shift = style_.spacing_shift](int stored) {
-      return static_cast<PointLook>(std::clamp(std::min(stored, widest) + shift, 0, 255));
+      return static_cast<PointLook>(std::clamp(std::min(stored, widest) + shift, 0, 254));
     };
     update_looks(spacings, [=](PointLook look, int stored) { return look | drawn(stored) << 24; });
     for_each_block(spacings, [&](std::size_t block, const std::uint8_t* own) {
@@ -239,7 +250,7 @@ class Packer {
 
     std::vector<float> own_lights(buffer_.format.light ? 0 : padded);
     float* lights = buffer_.format.light ? buffer_.lights() : own_lights.data();
-    if (buffer_.coarse) {
+    if (node_.child_count > 0) {
       const double per_weight =
           std::pow(per_unit * (field != nullptr ? 1 : style_.usual_radius), 2);
       pack_plane(reader_.weights(layer_, node_), lights,
@@ -272,19 +283,30 @@ class Packer {
   PointBuffer& buffer_;
 };
 
+class PointLoader final : public NodeLoader {
+ public:
+  [[nodiscard]] std::size_t bytes_for(const StyledLayer& style,
+                                      const store::Node& node) const override {
+    return format_of(style, node).bytes_for(node.count);
+  }
+
+  [[nodiscard]] std::unique_ptr<Buffer> load(const StyledLayer& style, const store::Node& node,
+                                             ValueReader& reader) const override {
+    const auto shown = style.select(node, reader);
+    if (shown && shown->empty()) return nullptr;
+    auto buffer = std::make_unique<PointBuffer>();
+    buffer->count = shown ? shown->size() : node.count;
+    buffer->format = format_of(style, node);
+    buffer->memory = Pages(buffer->format.bytes_for(buffer->count), Pages::Touch::now);
+    Packer(style, node, reader, shown, *buffer).pack();
+    return buffer;
+  }
+};
+
 }  // namespace
 
-PointBuffer load_points(const StyledLayer& style, const store::Node& node, ValueReader& reader) {
-  PointBuffer buffer;
-  if (style.clipped_away(node)) return buffer;
-  const auto shown = style.select(node, reader);
-  buffer.count = shown ? shown->size() : node.count;
-  if (buffer.count == 0) return buffer;
-  buffer.format = style.format_of(node);
-  buffer.coarse = node.child_count > 0;
-  buffer.memory = Pages(buffer.format.bytes_for(buffer.count), Pages::Touch::now);
-  Packer(style, node, reader, shown, buffer).pack();
-  return buffer;
+std::shared_ptr<const NodeLoader> make_point_loader() {
+  return std::make_shared<PointLoader>();
 }
 
 }  // namespace lodestream::stream

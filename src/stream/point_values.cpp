@@ -45,8 +45,9 @@ std::span<const std::uint8_t> ValueReader::spacings(const store::Layer& layer,
   return {values_.as<std::uint8_t>(), node.count};
 }
 
-std::span<const float> ValueReader::weights(const store::Layer& layer, const store::Node& node) {
-  layer.read_weights(node, values_.as<float>(), codec_);
+std::span<const float> ValueReader::weights(const store::Layer& layer, const store::Node& node,
+                                            std::uint32_t component) {
+  layer.read_weights(node, component, values_.as<float>(), codec_);
   return {values_.as<float>(), node.count};
 }
 

@@ -40,9 +40,16 @@ class ValueReader {
   template <class Use>
   void read(const store::Layer& layer, const store::Node& node, const Channel& channel,
             const Use& use) {
-    layer.read_field(node, *channel.field, channel.component, values_.data(), codec_);
     visit(channel.field->type,
-          [&]<class T>(T) { use(std::span<const T>(values_.as<T>(), node.count)); });
+          [&]<class T>(T) { use(std::span(stored<T>(layer, node, channel), node.count)); });
+  }
+
+  /// The same numbers, valid until the next call. @pre They are of type `T`.
+  template <class T>
+  [[nodiscard]] const T* stored(const store::Layer& layer, const store::Node& node,
+                                const Channel& channel) {
+    layer.read_field(node, *channel.field, channel.component, values_.data(), codec_);
+    return values_.as<T>();
   }
 
   /// The same numbers in the user's units.
@@ -52,7 +59,8 @@ class ValueReader {
   [[nodiscard]] std::span<const std::uint8_t> spacings(const store::Layer& layer,
                                                        const store::Node& node);
   /// Valid until the next call. @pre `node` has children.
-  [[nodiscard]] std::span<const float> weights(const store::Layer& layer, const store::Node& node);
+  [[nodiscard]] std::span<const float> weights(const store::Layer& layer, const store::Node& node,
+                                               std::uint32_t component = 0);
   /// The indices of the points that pass all `filters`, rising.
   [[nodiscard]] std::vector<std::uint32_t> select(const store::Layer& layer,
                                                   const store::Node& node,

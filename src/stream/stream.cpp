@@ -6,7 +6,6 @@
 #include "base/bytes.hpp"
 #include "base/clock.hpp"
 #include "base/fail.hpp"
-#include "stream/point_loader.hpp"
 
 namespace lodestream::stream {
 namespace {
@@ -49,9 +48,9 @@ lod::Camera camera_of(const Shot& shot) {
 
 }  // namespace
 
-std::uint64_t StreamFrame::points() const {
+std::uint64_t StreamFrame::elements() const {
   std::uint64_t total = 0;
-  for (const DrawItem& item : items) total += item.points->count;
+  for (const DrawItem& item : items) total += item.buffer->count;
   return total;
 }
 
@@ -63,6 +62,7 @@ Stream::Stream(std::vector<std::shared_ptr<const StyledLayer>> layers, std::span
       pool_(settings.budget),
       registry_(pool_, settings.mode, settings.policy),
       loader_(settings.loader_threads) {
+  for (const auto& style : layers_) shared_bytes_ += style->shared_bytes;
   std::vector<lod::TreeNode> roots;
   for (std::uint32_t i = 0; i < lanes.size(); ++i) {
     const store::LayerManifest& layer = layers_[lanes[i].layer]->layer->manifest();
@@ -84,23 +84,25 @@ Stream::Stream(std::vector<std::shared_ptr<const StyledLayer>> layers, std::span
 }
 
 void Stream::set_budget(std::uint64_t budget) {
-  if (registry_.least_budget() > budget) {
+  const std::uint64_t least = shared_bytes_ + registry_.least_budget();
+  if (least > budget) {
     fail(
         "a budget of {} bytes is too small for even the coarsest picture of this scene; pass "
         "--budget {} or more",
-        budget, format_bytes(registry_.least_budget()));
+        budget, format_bytes(least));
   }
-  pool_.set_budget(budget);
+  pool_.set_budget(budget - shared_bytes_);
 }
 
 lod::TreeNode Stream::describe(std::uint32_t layer, std::uint32_t node) const {
   const StyledLayer& style = *layers_[layer];
   const store::Node row = style.layer->node(node);
   const Box centres = style.world_box(row);
-  const double overhang = std::max(style.overhang, row.error);
+  const double overhang =
+      std::max(style.overhang, style.magnification() * std::max(row.error, row.reach));
   return {.key = key_of(layer, node),
           .box = {to_vector(centres.min - overhang), to_vector(centres.max + overhang)},
-          .error = row.error * style.error_scale,
+          .error = row.error * style.error_scale * style.magnification(),
           .bytes = style.bytes_for(row),
           .count = row.count,
           .has_children = row.child_count > 0 && !style.clipped_away(row)};
@@ -115,7 +117,7 @@ bool Stream::fetch_index(const lod::Expansion& expansion, const store::Node& par
     loader_.request({.id = kIndexJob, .key = expansion.key}, [=](ValueReader&) {
       std::ignore = layer->node(parent.first_child);
       std::ignore = layer->node(last);
-      return PointBuffer();
+      return nullptr;
     });
   }
   return true;
@@ -159,8 +161,8 @@ void Stream::take_in_loads() {
     if (result.load.id == kIndexJob) {
       fetching_index_.erase(result.load.key);
       if (result.error) index_failure_ = std::move(*result.error);
-    } else if (result.points) {
-      buffers_[result.load.key] = std::move(*result.points);
+    } else if (result.buffer) {
+      buffers_[result.load.key] = std::move(*result.buffer);
       registry_.commit(result.load.id);
     } else if (result.error) {
       registry_.fail(result.load.id, std::move(*result.error));
@@ -172,17 +174,17 @@ void Stream::take_in_loads() {
 
 // Buffers are freed before any load starts, so memory never passes what the pool counts.
 void Stream::act_on(const lod::Plan& plan, StreamFrame& frame) {
-  peak_bytes_ = std::max(peak_bytes_, pool_.resident());
+  peak_bytes_ = std::max(peak_bytes_, shared_bytes_ + pool_.resident());
   for (const lod::Key key : plan.release) frame.evictions += buffers_.erase(key);
   for (const lod::LoadId load : plan.cancel) loader_.cancel(load);
   for (const lod::Load& load : plan.load) {
     if (layer_of(load.key) == kNoLayer) {
-      loader_.request(load, [](ValueReader&) { return PointBuffer(); });
+      loader_.request(load, [](ValueReader&) { return nullptr; });
       continue;
     }
     const auto& style = layers_[layer_of(load.key)];
     loader_.request(load, [style, node = style->layer->node(node_of(load.key))](
-                              ValueReader& reader) { return load_points(*style, node, reader); });
+                              ValueReader& reader) { return style->load(node, reader); });
     ++frame.loads;
   }
   supply(plan.expand);
@@ -191,12 +193,14 @@ void Stream::act_on(const lod::Plan& plan, StreamFrame& frame) {
   if (plan.failure) frame.failure = describe(*plan.failure);
   for (const auto& draws : plan.draw) {
     for (const lod::Draw& draw : draws) {
-      if (draw.on_screen) frame.items.push_back({&buffers_.at(draw.key), draw.start, draw.weight});
+      const Buffer* buffer = draw.on_screen ? buffers_.at(draw.key).get() : nullptr;
+      if (buffer != nullptr)
+        frame.items.push_back({buffer, draw.start, draw.weight, layer_of(draw.key)});
     }
   }
-  frame.resident_bytes = pool_.resident();
-  frame.wanted_bytes = plan.wanted_bytes;
-  frame.ample_bytes = plan.ample_bytes;
+  frame.resident_bytes = shared_bytes_ + pool_.resident();
+  frame.wanted_bytes = shared_bytes_ + plan.wanted_bytes;
+  frame.ample_bytes = shared_bytes_ + plan.ample_bytes;
   frame.next_evaluation = plan.next_evaluation;
 }
 

@@ -57,7 +57,7 @@ struct StreamFrame {
   double select_seconds = 0;
   double next_evaluation = 0;
 
-  [[nodiscard]] std::uint64_t points() const;
+  [[nodiscard]] std::uint64_t elements() const;
 };
 
 /// Carries out the level-of-detail policy's plans: it supplies the index, runs the loads and holds
@@ -96,13 +96,14 @@ class Stream {
   std::vector<std::shared_ptr<const StyledLayer>> layers_;
   std::vector<std::uint64_t> nodes_supplied_;
   lod::Mode mode_;
+  std::uint64_t shared_bytes_ = 0;  // of the budget, but not of the pool
   lod::CountingPool pool_;
   lod::Registry registry_;
   // The lanes that have a choice, by their index.
   std::vector<std::pair<std::size_t, lod::NodeId>> switches_;
   std::vector<lod::View> views_;
   std::vector<lod::SliceChoice> choices_;
-  std::unordered_map<lod::Key, PointBuffer> buffers_;
+  std::unordered_map<lod::Key, std::unique_ptr<Buffer>> buffers_;
   std::set<lod::Key> fetching_index_;
   std::string index_failure_;
   Loader loader_;

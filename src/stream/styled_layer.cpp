@@ -4,6 +4,10 @@
 #include <cmath>
 #include <type_traits>
 
+#include <numeric>
+
+#include "stream/node_loader.hpp"
+
 namespace lodestream::stream {
 namespace {
 
@@ -53,27 +57,45 @@ Box StyledLayer::world_box(const store::Node& node) const {
     box.max[axis] = interval.high;
     stretch[axis] = axes[axis].stretch;
   }
-  return box.mapped(stretch);
+  return box.mapped(stretch).transformed(transform);
 }
 
-// Coarse points are means, and may be rounded to a small part of their cell. The finest are drawn
-// where they are.
-PointFormat StyledLayer::format_of(const store::Node& node) const {
-  PointFormat own = format;
-  for (std::size_t axis = 0; axis < 3; ++axis) {
-    const auto [low, high] = extent(node, axis);
-    if (low == high) continue;
-    const Channel& shown = *axes[axis].channel;
-    const double step = (high - low) / kNarrowSteps;
-    const bool whole = visit(shown.field->type, []<class T>(T) { return std::is_integral_v<T>; });
-    own.wide |= node.child_count > 0 ? 8 * step * std::abs(axes[axis].stretch) > node.error
-                                     : !whole || step > std::abs(shown.scale);
+double StyledLayer::magnification() const {
+  return std::max(
+      {glm::length(transform[0]), glm::length(transform[1]), glm::length(transform[2])});
+}
+
+void StyledLayer::place(const store::Node& node, const glm::dvec3& start, Buffer& buffer) const {
+  buffer.basis = glm::dmat3(0);
+  for (int axis = 0; axis < 3; ++axis) {
+    const WorldAxis& world = axes[axis];
+    const auto own = position_axis(axis);
+    const double user =
+        own ? start[*own] * world.channel->scale + world.channel->shift : extent(node, axis).low;
+    buffer.origin[axis] = user * world.stretch;
+    if (own) buffer.basis[*own][axis] = world.channel->scale * world.stretch;
   }
-  return own;
 }
 
 std::size_t StyledLayer::bytes_for(const store::Node& node) const {
-  return clipped_away(node) ? 0 : format_of(node).bytes_for(node.count);
+  return clipped_away(node) ? 0 : loader->bytes_for(*this, node);
+}
+
+std::unique_ptr<Buffer> StyledLayer::load(const store::Node& node, ValueReader& reader) const {
+  std::unique_ptr<Buffer> buffer = clipped_away(node) ? nullptr : loader->load(*this, node, reader);
+  if (buffer) {
+    buffer->coarse = node.child_count > 0;
+    buffer->origin = transform * glm::dvec4(buffer->origin, 1);
+    buffer->basis = glm::dmat3(transform) * buffer->basis;
+  }
+  return buffer;
+}
+
+std::vector<std::uint32_t> StyledLayer::shown(const store::Node& node, ValueReader& reader) const {
+  if (auto some = select(node, reader)) return std::move(*some);
+  std::vector<std::uint32_t> all(node.count);
+  std::iota(all.begin(), all.end(), 0);
+  return all;
 }
 
 std::optional<std::vector<std::uint32_t>> StyledLayer::select(const store::Node& node,

@@ -1,5 +1,8 @@
 lodestream_library(tiler
-  SOURCES bucket_tiler.cpp buckets.cpp coarsen.cpp cut.cpp forest.cpp kernels.cpp lattice.cpp layer_build.cpp dimensions.cpp
-          meeting.cpp spacing.cpp tiler.cpp
+  SOURCES bucket_tiler.cpp buckets.cpp coarsener.cpp cut.cpp dimensions.cpp forest.cpp kernels.cpp
+          lattice.cpp layer_build.cpp meeting.cpp point_coarsener.cpp spacing.cpp
+          splat_coarsener.cpp tiler.cpp
   PUBLIC lodestream_store
   PRIVATE hwy::hwy hwy::hwy_contrib)
+add_subdirectory(lines)
+add_subdirectory(mesh)

@@ -3,10 +3,6 @@
 #include <ranges>
 #include <utility>
 
-#include "scene/point_buffer.hpp"
-#include "tiler/kernels.hpp"
-#include "tiler/spacing.hpp"
-
 namespace lodestream::tiler {
 namespace {
 
@@ -19,56 +15,42 @@ constexpr double kParentShareOfLeaves = 0.3;
 // would thin more than this many times gets a parent of its own first.
 constexpr std::size_t kSteepestStep = 8;
 
-std::size_t count_cubes(const OrderedPoints& points, Level level) {
-  return 1 + count_at_least({points.gaps + 1, points.count - 1}, level);
-}
-
-// The light of a point goes with its area.
-void weigh(const Schema& schema, const OrderedPoints& points) {
-  std::fill_n(points.weights, points.count, 1.0F);
-  const Field* radius = schema.radius();
-  for (std::size_t i = 0; radius != nullptr && i < points.count; ++i) {
-    const double value = radius->read(points.records + i * schema.record_size);
-    points.weights[i] = weight_of_radius(value * radius->scale + radius->shift);
-  }
-}
-
-// The lowest level over `above` that thins `points` enough.
-Level parent_level(const OrderedPoints& points, Level above) {
-  const double share = above == 0 ? kParentShareOfLeaves : kParentShare;
-  const double most = std::max(1.0, share * static_cast<double>(points.count));
-  const auto levels = std::views::iota(std::min<int>(above + 1, kTopLevel), int{kTopLevel});
-  const auto enough = std::ranges::partition_point(levels, [&](int level) {
-    return static_cast<double>(count_cubes(points, static_cast<Level>(level))) > most;
-  });
-  return enough == levels.end() ? kTopLevel : static_cast<Level>(*enough);
-}
-
 }  // namespace
 
 ForestStack::ForestStack(LayerBuild& layer, std::size_t max_points)
     : layer_(layer),
+      coarsener_(make_coarsener(layer)),
       workspace_(layer.writer.manifest()),
-      columns_{
-          {{{}, layer.schema().record_size}, {{}, 1}, {{}, sizeof(Level)}, {{}, sizeof(float)}}} {
+      columns_{{{{}, layer.schema().record_size},
+                {{}, 1},
+                {{}, sizeof(Level)},
+                {{}, layer.writer.manifest().weight_count() * sizeof(float)}}} {
   for (Column& column : columns_) column.memory = Pages(max_points * column.size + kRecordSlack);
 }
 
 OrderedPoints ForestStack::at(std::size_t first, std::size_t count) const {
   return {columns_[0].memory.data() + first * columns_[0].size,
           columns_[1].memory.as<std::uint8_t>() + first, columns_[2].memory.as<Level>() + first,
-          columns_[3].memory.as<float>() + first, count};
+          reinterpret_cast<float*>(columns_[3].memory.data() + first * columns_[3].size), count};
+}
+
+// The lowest level over `above` that thins `points` enough.
+Level ForestStack::parent_level(const OrderedPoints& points, Level above) const {
+  const double share = above == 0 ? kParentShareOfLeaves : kParentShare;
+  const double most = std::max(1.0, share * static_cast<double>(points.count));
+  const auto levels = std::views::iota(std::min<int>(above + 1, kTopLevel), int{kTopLevel});
+  const auto enough = std::ranges::partition_point(levels, [&](int level) {
+    return static_cast<double>(coarsener_->count_at(points, static_cast<Level>(level))) > most;
+  });
+  return enough == levels.end() ? kTopLevel : static_cast<Level>(*enough);
 }
 
 void ForestStack::push_leaf(std::size_t count) {
   const OrderedPoints leaf = above_top(count);
-  const Schema& schema = layer_.schema();
-  const Box bounds = measure_leaf(schema, layer_.lattice,
-                                  {leaf.records, count * schema.record_size}, leaf.spacings);
-  const std::uint32_t node =
-      layer_.writer.add_leaf({leaf.records, {leaf.spacings, count}}, bounds, workspace_);
-  weigh(schema, leaf);
-  forests_.push_back({.roots = {node}, .points = count, .bounds = bounds});
+  const store::Node node = coarsener_->measure_leaf(leaf);
+  const std::uint32_t root =
+      layer_.writer.add_node({leaf.records, {leaf.spacings, count}}, node, {}, workspace_);
+  forests_.push_back({.roots = {root}, .points = count, .bounds = node.bounds});
   size_ += count;
 }
 
@@ -84,13 +66,13 @@ void ForestStack::move_points(std::size_t from, std::size_t to) {
 void ForestStack::give_parent(Forest& forest, std::size_t first) {
   const OrderedPoints points = at(first, forest.points);
   const Level level = parent_level(points, forest.level);
-  const std::size_t count =
-      coarsen(points, {layer_.schema(), layer_.lattice, level, forest.bounds, layer_.color_depth});
-  const std::uint32_t parent = layer_.writer.add_parent(
-      {points.records, {points.spacings, count}, points.weights},
-      side_of(level) * layer_.lattice.unit, std::move(forest.roots), workspace_);
-  forest = {.roots = {parent}, .points = count, .level = level, .bounds = forest.bounds};
-  move_points(first + points.count, first + count);
+  store::Node node = coarsener_->coarsen(points, forest, level);
+  node.error = std::max(node.error, forest.error);
+  const std::uint32_t parent =
+      layer_.writer.add_node({points.records, {points.spacings, node.count}, points.weights}, node,
+                             std::move(forest.roots), workspace_);
+  forest = {{parent}, node.count, level, node.error, forest.bounds};
+  move_points(first + points.count, first + node.count);
 }
 
 // Null once one parent would do for both.
@@ -101,12 +83,12 @@ Forest* ForestStack::next_to_get_a_parent(Forest& lower, Forest& upper) const {
   const auto would_skip_a_step = [&](const Forest& side, std::size_t first) {
     const OrderedPoints points = at(first, side.points);
     return side.points > capacity / kSteepestStep &&
-           side.points > kSteepestStep * count_cubes(points, level) &&
+           side.points > kSteepestStep * coarsener_->count_at(points, level) &&
            parent_level(points, side.level) < level;
   };
   if (would_skip_a_step(upper, size_ - upper.points)) return &upper;
   if (would_skip_a_step(lower, size_ - both.count)) return &lower;
-  if (both.count > kMaxForestNodes * capacity || count_cubes(both, level) > capacity) {
+  if (both.count > kMaxForestNodes * capacity || coarsener_->count_at(both, level) > capacity) {
     return lower.points > upper.points ? &lower : &upper;
   }
   if (lower.roots.size() + upper.roots.size() > store::kMaxChildren) {
@@ -125,6 +107,7 @@ void ForestStack::join(Level level) {
   lower.roots.insert(lower.roots.end(), upper.roots.begin(), upper.roots.end());
   lower.points += upper.points;
   lower.level = std::max(lower.level, upper.level);
+  lower.error = std::max(lower.error, upper.error);
   lower.bounds.add(upper.bounds);
   forests_.pop_back();
 }
@@ -134,7 +117,7 @@ Forest ForestStack::pop(std::vector<std::byte>& points) {
   forests_.pop_back();
   size_ -= forest.points;
   points.clear();
-  points.reserve(forest.points * (columns_[0].size + 2 + sizeof(float)));
+  points.reserve(forest.points * (columns_[0].size + 2 + columns_[3].size));
   for (const auto& [memory, size] : columns_) {
     const auto column = memory.bytes().subspan(size_ * size, forest.points * size);
     points.insert(points.end(), column.begin(), column.end());

@@ -7,18 +7,10 @@
 
 #include "base/pages.hpp"
 #include "store/layer_writer.hpp"
-#include "tiler/coarsen.hpp"
+#include "tiler/coarsener.hpp"
 #include "tiler/layer_build.hpp"
 
 namespace lodestream::tiler {
-
-/// Neighbouring nodes that have no parent yet. Their points wait on a `ForestStack`.
-struct Forest {
-  std::vector<std::uint32_t> roots;  ///< handles from the layer's writer
-  std::size_t points = 0;
-  Level level = 0;  ///< of the coarsest cubes that any root's points stand for
-  Box bounds;       ///< of the finest points, as their records hold them
-};
 
 /// Grows a tree from the leaves up, as a recursive split of space unwinds: push the forests of the
 /// two sides, then join them. A parent is made over the largest forest that can be thinned to one
@@ -49,11 +41,13 @@ class ForestStack {
 
  private:
   [[nodiscard]] OrderedPoints at(std::size_t first, std::size_t count) const;
+  [[nodiscard]] Level parent_level(const OrderedPoints& points, Level above) const;
   [[nodiscard]] Forest* next_to_get_a_parent(Forest& lower, Forest& upper) const;
   void move_points(std::size_t from, std::size_t to);
   void give_parent(Forest& forest, std::size_t first);
 
   LayerBuild& layer_;
+  std::unique_ptr<Coarsener> coarsener_;
   store::LayerWriter::Workspace workspace_;
   struct Column {
     Pages memory;

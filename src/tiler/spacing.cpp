@@ -38,8 +38,8 @@ std::uint8_t spacing_code(double log2_distance) {
   return static_cast<std::uint8_t>(std::clamp(code, 0.0, 255.0));
 }
 
-Box measure_leaf(const Schema& schema, const Lattice& lattice, std::span<const std::byte> records,
-                 std::uint8_t* spacings) {
+Box measure_spacings(const Schema& schema, const Lattice& lattice,
+                     std::span<const std::byte> records, std::uint8_t* spacings) {
   const std::size_t count = records.size() / schema.record_size;
   const std::size_t lag = std::clamp<std::size_t>(count / 4, 1, kLag);
   Box bounds;

@@ -12,7 +12,7 @@ namespace lodestream::tiler {
 
 /// Estimates, for each of a leaf's `records` in Z order, how far apart the points around it lie,
 /// and returns the box of their positions.
-[[nodiscard]] Box measure_leaf(const Schema& schema, const Lattice& lattice,
-                               std::span<const std::byte> records, std::uint8_t* spacings);
+[[nodiscard]] Box measure_spacings(const Schema& schema, const Lattice& lattice,
+                                   std::span<const std::byte> records, std::uint8_t* spacings);
 
 }  // namespace lodestream::tiler

@@ -19,16 +19,20 @@ constexpr std::size_t kNodeBytes = 5 << 19;
 constexpr std::size_t kBucketNodes = 6;
 constexpr double kMaxBucketsInAPass = 1024;
 
+// Elements other than points cost more to draw and to coarsen, so their nodes are smaller.
 std::uint32_t capacity_for(const Schema& schema) {
+  const std::size_t most = store::kMaxCapacity / (schema.kind == ElementKind::points ? 1 : 2);
   return static_cast<std::uint32_t>(
-      std::bit_floor(std::min<std::size_t>(kNodeBytes / schema.record_size, store::kMaxCapacity)));
+      std::bit_floor(std::min(kNodeBytes / schema.record_size, most)));
 }
 
 // A bucket's records and keys, the forests that wait on its stack, and the planes of one node.
-std::uint64_t memory_per_worker(const Schema& schema, std::size_t capacity) {
+std::uint64_t memory_per_worker(const store::LayerManifest& layer) {
+  const Schema& schema = layer.schema;
   const std::size_t per_point = BucketTiler::kMaxBucketNodes * (schema.record_size + sizeof(Key)) +
-                                (ForestStack::kMaxForestNodes + 2) * (schema.record_size + 6);
-  return std::max(per_point * capacity, Buckets::kMaxBatchSize * 5 / 2);
+                                (ForestStack::kMaxForestNodes + 2) *
+                                    (schema.record_size + 2 + layer.weight_count() * sizeof(float));
+  return std::max(per_point * layer.capacity, Buckets::kMaxBatchSize * 5 / 2);
 }
 
 // The number of buckets to aim at in this pass. More points than one pass can sort into buckets of
@@ -52,7 +56,7 @@ class Tiler {
         Monitor& monitor)
       : layer_(layer),
         monitor_(monitor),
-        worker_memory_(memory_per_worker(layer.schema(), layer.capacity())),
+        worker_memory_(memory_per_worker(layer.writer.manifest())),
         workers_(static_cast<unsigned>(std::clamp<std::uint64_t>(
             settings.memory / worker_memory_, 1,
             settings.threads != 0 ? settings.threads : available_threads()))),

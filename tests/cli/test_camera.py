@@ -144,7 +144,7 @@ def test_the_nearest_point_in_front_of_the_camera_hides_the_rest(cli):
 def test_a_camera_that_looks_away_gets_a_warning(cli, marks):
     away = film(cli, marks, path=[pose((0, -10, 0), (0, -20, 0))])
     assert not away.frames.any()
-    assert "no point is in view" in away.stderr
+    assert "nothing is in view" in away.stderr
 
 
 def test_the_up_axis_is_not_ignored_for_a_store(cli):

@@ -7,6 +7,7 @@
 #include <random>
 
 #include "render/renderer.hpp"
+#include "scene/point_buffer.hpp"
 
 namespace lodestream::render {
 namespace {
@@ -64,7 +65,7 @@ Picture draw(const std::vector<DrawItem>& items, Look look, unsigned threads = 2
 }
 
 Look flat(std::optional<double> point_size) {
-  return {.point_size = point_size, .eye_dome_lighting = false};
+  return {.layers = {{.point_size = point_size}}, .eye_dome_lighting = false};
 }
 
 // Some are outside the picture or behind the camera. None has a pixel centre on its very rim.
@@ -129,7 +130,7 @@ TEST_P(Cpu, ADiscIsTwoSpacingsWideInPerspective) {
 TEST_P(Cpu, ThePictureDependsOnNeitherOrderNorThreads) {
   const PointBuffer a = buffer_of(scattered(3000, 2));
   const PointBuffer b = buffer_of(scattered(3000, 3));  // at the same depths
-  const Look lit{.point_size = std::nullopt, .spacing_unit = 0.2};
+  const Look lit{.layers = {{}}, .spacing_unit = 0.2};
   EXPECT_TRUE(draw({{&a}, {&b}}, lit, 1) == draw({{&b}, {&a}}, lit, 5));
 }
 
@@ -156,7 +157,7 @@ TEST_P(Cpu, TheLevelsOfADissolveShareOutEveryPixelByWeight) {
 TEST_P(Cpu, LightingDarkensWhatLiesJustBehindAnEdgeAndNothingElse) {
   const PointBuffer behind = buffer_of(wall(0x808080, 9));
   const PointBuffer ahead = buffer_of(wall(0x808080, 5, 100));
-  const Picture picture = draw({{&behind}, {&ahead}}, {.point_size = 1});
+  const Picture picture = draw({{&behind}, {&ahead}}, {.layers = {{.point_size = 1}}});
   const auto red = [&](int x, int y) { return picture[y * kWidth + x] & 0xFF; };
   EXPECT_LT(red(100, 70), 0.7 * red(200, 70));
   EXPECT_EQ(red(99, 70), red(200, 70));

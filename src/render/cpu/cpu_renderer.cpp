@@ -3,68 +3,47 @@
 #include <glm/geometric.hpp>
 #include <limits>
 #include <utility>
-#include <vector>
 
 #include "base/workers.hpp"
-#include "render/cpu/glow.hpp"
+#include "render/cpu/blender.hpp"
+#include "render/cpu/painter.hpp"
 #include "render/cpu/raster.hpp"
-#include "render/cpu/shade.hpp"
-#include "render/renderer.hpp"
 
 namespace lodestream::render {
 namespace {
 
-// Narrower soft points would flicker as they cross pixels.
-constexpr float kLeastGlow = 3;
-// The points of a sparse layer are few, and each should be seen.
-constexpr float kLeastSparse = 4;
-
-// A disc two spacings wide closes a scanned surface, so a spacing serves as a radius.
-PointSize point_size(const Camera& camera, const Look& look, Sizing sizing, bool coarse) {
-  const bool opaque = look.blend == Blend::opaque;
-  const auto widest = static_cast<float>(look.widest_point(camera.height));
-  if (opaque && look.point_size) return {.least = widest, .most = widest};
-
-  const double across = 2 * (opaque ? 1 : kGlowPerRadius);
-  PointSize size{static_cast<float>(across * look.spacing_unit * camera.focal_length()), 1, widest};
-  if (sizing == Sizing::sparse) size.least = kLeastSparse;
-  if (!opaque) size.least = std::max(kLeastGlow, static_cast<float>(look.point_size.value_or(0)));
-  if (!opaque || coarse || sizing == Sizing::own) {
-    size.most = std::max({widest, size.least, static_cast<float>(camera.height)});
-  }
-  if (look.point_size && !coarse) size.per_radius = 0;
-  return size;
+bool is_in_depth_buffer(const ProjectedItem& item) {
+  return item.look->blend == Blend::opaque && painter_of(item.buffer->kind).paints_opaque();
 }
 
 // The camera's position is taken off in doubles, so floats only ever hold distances from it.
 ProjectedItem project(const DrawItem& item, const Camera& camera, const Look& look) {
-  const PointBuffer& points = *item.points;
+  const Buffer& buffer = *item.buffer;
+  const LayerLook& layer = look.layers[item.layer];
   const double focal = camera.focal_length();
   const std::array<glm::dvec3, 3> directions = {focal * camera.right, -focal * camera.up,
                                                 camera.forward};
   const std::array<double, 3> centre = {0.5 * camera.width, 0.5 * camera.height, 0};
-  ProjectedItem projected{
-      .points = &points,
-      .size = point_size(camera, look, points.format.sizing, points.coarse),
-      .balls = (points.format.sizing == Sizing::sparse || points.format.sizing == Sizing::own) &&
-               !look.point_size};
+  ProjectedItem projected{.buffer = &buffer, .look = &layer};
   for (std::size_t i = 0; i < 3; ++i) {
     const bool flat = camera.orthographic();
     const glm::dvec3 direction = directions[i] + (flat ? 0 : centre[i]) * camera.forward;
-    const glm::vec3 per_step = direction * points.step;
+    const glm::vec3 per_step = direction * buffer.basis;
     const double at_origin =
-        glm::dot(direction, points.origin - camera.eye) + (flat ? centre[i] : 0);
+        glm::dot(direction, buffer.origin - camera.eye) + (flat ? centre[i] : 0);
     projected.rows[i] = {per_step.x, per_step.y, per_step.z, static_cast<float>(at_origin)};
   }
-  if (item.weight < 1) {
+  double gain = layer.opacity;
+  if (layer.blend != Blend::opaque && layer.blend != Blend::normal) {
+    // Where the brightest wins, one level of a dissolve is always at full strength.
+    gain *= layer.blend == Blend::max ? std::min(1.0F, 2 * item.weight) : item.weight;
+    gain *= layer.exposure * (layer.glows() ? look.glow_exposure : 1);
+  } else if (item.weight < 1) {
     projected.dither_first = static_cast<std::uint32_t>(std::ldexp(item.start, 32));
     projected.dither_count = static_cast<std::uint32_t>(std::ldexp(item.weight, 32));
   }
-  // Where the brightest wins, one level of a dissolve is always at full strength.
-  const float share = look.blend == Blend::max ? std::min(1.0F, 2 * item.weight) : item.weight;
-  projected.gain = share * static_cast<float>(look.exposure);
-  if (look.point_size)
-    projected.fixed_light = 0.5F * projected.size.least / static_cast<float>(look.usual_radius);
+  projected.gain = static_cast<float>(gain);
+  painter_of(buffer.kind).prepare(projected, camera, look);
   return projected;
 }
 
@@ -80,121 +59,190 @@ class CpuRenderer final : public Renderer {
 
   void draw(const Camera& camera, const Look& look, std::span<const DrawItem> items,
             std::span<std::uint8_t> pixels) override {
-    const RasterView view = paint(camera, look, items);
-    constexpr int kBand = 24;
-    const Shading shading{look, view, point_size(camera, look, Sizing::spacing, false)};
-    workers_.for_each(
-        static_cast<std::size_t>(divide_up(camera.height, kBand)), [&](std::size_t band, unsigned) {
-          const int top = static_cast<int>(band) * kBand;
-          shade_rows(frame_, shading, top, std::min(top + kBand, camera.height), pixels.data());
-        });
+    paint(camera, look, items, {.pixels = pixels.data()});
   }
 
   [[nodiscard]] std::vector<double> measure_light(const Camera& camera, const Look& look,
                                                   std::span<const DrawItem> items) override {
-    paint(camera, look, items);
+    std::vector<float> pixels(items.empty() ? 0 : std::size_t{1} * camera.width * camera.height);
+    if (!items.empty()) paint(camera, look, items, {.lights = pixels.data()});
     std::vector<double> lights;
-    for (int y = 0; y < frame_.height; ++y) {
-      const float* row = frame_.depths + y * frame_.stride;
-      std::copy_if(row, row + frame_.width, std::back_inserter(lights),
-                   [](float light) { return std::isfinite(light); });
+    for (const float light : pixels) {
+      if (light > 0) lights.push_back(std::min(light, std::numeric_limits<float>::max()));
     }
     return lights;
   }
 
  private:
+  enum Pass : std::uint8_t { opaque_pass, blended_pass };
+
   struct Workspace {
     Pages tile{Tile::kBytes};
+    Blender blender;
     std::vector<BlockCover> covers;
-    std::vector<std::vector<TileEntry>> entries;  // by tile
+    std::array<std::vector<std::vector<TileEntry>>, 2> entries;  // by pass and tile
     std::vector<TileEntry> merged;
   };
 
-  RasterView paint(const Camera& camera, const Look& look, std::span<const DrawItem> items) {
+  void paint(const Camera& camera, const Look& look, std::span<const DrawItem> items,
+             const Print& print) {
     resize(camera.width, camera.height);
     const RasterView view{.near_plane = static_cast<float>(camera.near_plane),
                           .focal_length = static_cast<float>(camera.focal_length()),
                           .orthographic = camera.orthographic(),
                           .width = camera.width,
                           .height = camera.height,
-                          .slabs = look.slabs};
+                          .slabs = look.slabs,
+                          .windows = look.windows,
+                          .camera = &camera};
+    Shading shading{look, view};
+    bool blends = print.lights != nullptr;
     items_.clear();
     for (const DrawItem& item : items) {
-      if (item.points->count > 0 && item.weight > 0) items_.push_back(project(item, camera, look));
+      if (item.buffer->count == 0 || item.weight <= 0) continue;
+      const ProjectedItem& added = items_.emplace_back(project(item, camera, look));
+      if (!is_in_depth_buffer(added)) {
+        blends = true;
+        continue;
+      }
+      shading.frame = &frame();
+      if (look.eye_dome_lighting && item.buffer->kind == ElementKind::points && !shading.size) {
+        shading.size = point_size(camera, look, *added.look, Sizing::spacing, false);
+      }
     }
     sort_blocks_into_tiles(view);
-    paint_tiles(view, look);
-    return view;
+    if (shading.frame != nullptr) paint_opaque_tiles(view);
+    if (!blends) return shade(shading, print.pixels);
+    for_each_tile(
+        blended_pass, [](std::size_t, std::size_t) { return true; },
+        [&](const Rect& area, Workspace& own) {
+          own.blender.blend(area, items_, own.merged, shading, print);
+        });
   }
 
   void resize(int width, int height) {
     if (width == frame_.width && height == frame_.height) return;
-    const std::ptrdiff_t stride = divide_up(width, 16) * 16 + 2 * Frame::kMargin;
-    const auto count = static_cast<std::size_t>(stride * (height + 2 * Frame::kMargin));
+    frame_ = {
+        .stride = divide_up(width, 16) * 16 + 2 * Frame::kMargin, .width = width, .height = height};
+    columns_ = divide_up(width, Tile::kWidth);
+    const int tiles = columns_ * divide_up(height, Tile::kHeight);
+    for (Workspace& workspace : workspaces_) {
+      for (auto& entries : workspace.entries) entries.assign(tiles, {});
+    }
+    was_painted_.assign(tiles, false);
+  }
+
+  // It takes memory only once something is opaque.
+  const Frame& frame() {
+    if (frame_.depths != nullptr) return frame_;
+    const auto count =
+        static_cast<std::size_t>(frame_.stride * (frame_.height + 2 * Frame::kMargin));
     depths_ = Pages(count * sizeof(float));
     looks_ = Pages(count * sizeof(PointLook));
     std::fill_n(depths_.as<float>(), count, std::numeric_limits<float>::infinity());
-    const std::ptrdiff_t first = Frame::kMargin * (stride + 1);
-    frame_ = {depths_.as<float>() + first, looks_.as<PointLook>() + first, stride, width, height};
-    columns_ = divide_up(width, Tile::kWidth);
-    const int tiles = columns_ * divide_up(height, Tile::kHeight);
-    for (Workspace& workspace : workspaces_) workspace.entries.assign(tiles, {});
-    last_work_.assign(tiles, 0);
+    const std::ptrdiff_t first = Frame::kMargin * (frame_.stride + 1);
+    frame_.depths = depths_.as<float>() + first;
+    frame_.looks = looks_.as<PointLook>() + first;
+    return frame_;
   }
 
   void sort_blocks_into_tiles(const RasterView& view) {
     for (Workspace& workspace : workspaces_) {
-      for (auto& entries : workspace.entries) entries.clear();
+      for (auto& of_pass : workspace.entries) {
+        for (auto& entries : of_pass) entries.clear();
+      }
     }
-    workers_.for_each(items_.size(), [&](std::size_t item, unsigned worker) {
+    workers_.for_each(items_.size(), [&](std::size_t index, unsigned worker) {
+      const ProjectedItem& item = items_[index];
       Workspace& own = workspaces_[worker];
-      own.covers.resize(items_[item].points->block_count());
-      cover_blocks(items_[item], view, own.covers.data());
+      auto& entries = own.entries[is_in_depth_buffer(item) ? opaque_pass : blended_pass];
+      own.covers.resize(item.buffer->block_count());
+      painter_of(item.buffer->kind).cover(item, view, own.covers.data());
       for (std::size_t block = 0; block < own.covers.size(); ++block) {
-        const auto& [rect, widest] = own.covers[block];
+        const auto& [rect, widest, nearest] = own.covers[block];
         if (rect.empty()) continue;
-        const TileEntry entry{static_cast<std::uint32_t>(item), static_cast<std::uint16_t>(block),
-                              static_cast<std::uint16_t>(std::ceil(widest))};
+        TileEntry entry{.item = static_cast<std::uint32_t>(index),
+                        .block = static_cast<std::uint16_t>(block),
+                        .widest = static_cast<std::uint16_t>(std::ceil(std::min(widest, 65535.0F))),
+                        .nearest = nearest};
+        const auto within = [](int pixel, int tile, int size) {
+          return static_cast<std::uint8_t>(std::clamp(pixel - tile * size, 0, size - 1));
+        };
         for (int y = rect.top / Tile::kHeight; y * Tile::kHeight < rect.bottom; ++y) {
+          entry.top = within(rect.top, y, Tile::kHeight);
+          entry.bottom = within(rect.bottom - 1, y, Tile::kHeight);
           for (int x = rect.left / Tile::kWidth; x * Tile::kWidth < rect.right; ++x) {
-            own.entries[y * columns_ + x].push_back(entry);
+            entry.left = within(rect.left, x, Tile::kWidth);
+            entry.right = within(rect.right - 1, x, Tile::kWidth);
+            entries[y * columns_ + x].push_back(entry);
           }
         }
       }
     });
   }
 
-  // The fullest tiles go first, so that the threads finish together. A tile that was empty in the
-  // last picture too is left alone.
-  void paint_tiles(const RasterView& view, const Look& look) {
+  // Calls `paint` for each tile that is `wanted(tile, blocks)`, with its entries in `merged`. The
+  // fullest go first, so that the threads finish together.
+  template <class Wanted, class Paint>
+  void for_each_tile(Pass pass, const Wanted& wanted, const Paint& paint) {
     order_.clear();
-    for (std::size_t tile = 0; tile < last_work_.size(); ++tile) {
-      std::size_t work = 0;
-      for (const Workspace& workspace : workspaces_) work += workspace.entries[tile].size();
-      if (std::exchange(last_work_[tile], work) + work > 0) order_.push_back(tile);
+    for (std::size_t tile = 0; tile < was_painted_.size(); ++tile) {
+      std::size_t blocks = 0;
+      for (const Workspace& workspace : workspaces_) blocks += workspace.entries[pass][tile].size();
+      if (wanted(tile, blocks)) order_.emplace_back(blocks, tile);
     }
-    std::ranges::sort(order_, std::greater(), [&](std::size_t tile) { return last_work_[tile]; });
-
+    std::ranges::sort(order_, std::greater());
     workers_.for_each(order_.size(), [&](std::size_t rank, unsigned worker) {
-      const std::size_t tile = order_[rank];
+      const std::size_t tile = order_[rank].second;
       Workspace& own = workspaces_[worker];
       own.merged.clear();
       for (const Workspace& workspace : workspaces_) {
-        const auto& more = workspace.entries[tile];
-        const auto added = own.merged.insert(own.merged.end(), more.begin(), more.end());
-        // A sum of floats depends on its order, which must not depend on who sorted what.
-        if (look.blend != Blend::opaque)
-          std::ranges::inplace_merge(own.merged, added, {}, &TileEntry::item);
+        const auto& more = workspace.entries[pass][tile];
+        own.merged.insert(own.merged.end(), more.begin(), more.end());
       }
       const int left = static_cast<int>(tile) % columns_ * Tile::kWidth;
       const int top = static_cast<int>(tile) / columns_ * Tile::kHeight;
-      const Rect area{left, top, std::min(left + Tile::kWidth, view.width),
-                      std::min(top + Tile::kHeight, view.height)};
-      const Tile work{area, items_, own.merged, own.tile.data()};
-      if (look.blend == Blend::opaque) {
-        paint_opaque(work, view, frame_);
-      } else {
-        paint_glowing(work, view, look, frame_);
+      paint(Rect{left, top, std::min(left + Tile::kWidth, frame_.width),
+                 std::min(top + Tile::kHeight, frame_.height)},
+            own);
+    });
+  }
+
+  // A tile that was empty in the last picture too is left alone.
+  void paint_opaque_tiles(const RasterView& view) {
+    const auto wanted = [&](std::size_t tile, std::size_t blocks) {
+      const bool was_painted = was_painted_[tile];
+      was_painted_[tile] = blocks > 0;
+      return was_painted || blocks > 0;
+    };
+    for_each_tile(opaque_pass, wanted, [&](const Rect& area, Workspace& own) {
+      Tile tile{area, items_, {}, own.tile.data()};
+      clear_opaque(tile);
+      const auto kind_of = [&](const TileEntry& entry) { return items_[entry.item].buffer->kind; };
+      for (std::span<const TileEntry> rest = own.merged; !rest.empty();
+           rest = rest.subspan(tile.entries.size())) {
+        const ElementKind kind = kind_of(rest.front());
+        tile.entries = {rest.begin(), std::ranges::find_if(rest, [&](const TileEntry& entry) {
+                          return kind_of(entry) != kind;
+                        })};
+        painter_of(kind).paint_opaque(tile, view);
+      }
+      copy_opaque(tile, frame_);
+    });
+  }
+
+  void shade(const Shading& shading, std::uint8_t* pixels) {
+    constexpr int kBand = 24;
+    constexpr int kPiece = 1024;
+    workers_.for_each(divide_up(frame_.height, kBand), [&](std::size_t band, unsigned) {
+      alignas(64) std::array<std::uint32_t, kPiece> colors;
+      const int top = static_cast<int>(band) * kBand;
+      for (int y = top; y < std::min(top + kBand, frame_.height); ++y) {
+        for (int left = 0; left < frame_.width; left += kPiece) {
+          const int count = std::min(kPiece, frame_.width - left);
+          shade_row(shading, left, y, count, colors.data());
+          write_pixels(shading, left, y, count, colors.data(), pixels);
+        }
       }
     });
   }
@@ -206,8 +254,8 @@ class CpuRenderer final : public Renderer {
   Frame frame_;
   int columns_ = 0;
   std::vector<ProjectedItem> items_;
-  std::vector<std::size_t> last_work_;  // blocks, by tile
-  std::vector<std::size_t> order_;
+  std::vector<bool> was_painted_;                           // in `frame_`, by tile
+  std::vector<std::pair<std::size_t, std::size_t>> order_;  // of tiles, each after its blocks
 };
 
 }  // namespace

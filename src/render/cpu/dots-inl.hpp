@@ -10,42 +10,15 @@
 
 #include <algorithm>
 
-#include "render/cpu/frame.hpp"
+#include "render/cpu/vectors-inl.hpp"
+#include "scene/point_buffer.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace lodestream::render::HWY_NAMESPACE {
 
-namespace hn = hwy::HWY_NAMESPACE;
-
-using Floats = hn::CappedTag<float, 16>;
-using Ints = hn::RebindToSigned<Floats>;
-using Words = hn::RebindToUnsigned<Floats>;
-
-HWY_INLINE hn::Vec<Floats> load(const float* from) {
-  return hn::LoadU(Floats(), from);
-}
-
-HWY_INLINE hn::Vec<Floats> load(const std::uint16_t* from) {
-  const hn::Rebind<std::uint16_t, Floats> narrow;
-  return hn::ConvertTo(Floats(), hn::PromoteTo(Ints(), hn::Load(narrow, from)));
-}
-
 HWY_INLINE hn::Vec<Floats> spacings_of(hn::Vec<Words> looks) {
   const auto steps = hn::ShiftLeft<21>(hn::ShiftRight<24>(looks));
   return hn::BitCast(Floats(), hn::Add(steps, hn::Set(Words(), kSpacingBias)));
-}
-
-/// What sizes at `depth` are multiplied by.
-template <class D>
-HWY_INLINE hn::Vec<D> nearness_of(D d, const RasterView& view, hn::Vec<D> depth) {
-  return view.orthographic ? hn::Set(d, 1) : hn::Div(hn::Set(d, 1), depth);
-}
-
-template <class D>
-HWY_INLINE hn::Vec<D> apply(D d, const std::array<float, 4>& row, hn::Vec<D> x, hn::Vec<D> y,
-                            hn::Vec<D> z) {
-  const auto partial = hn::MulAdd(hn::Set(d, row[2]), z, hn::Set(d, row[3]));
-  return hn::MulAdd(hn::Set(d, row[0]), x, hn::MulAdd(hn::Set(d, row[1]), y, partial));
 }
 
 /// The points of one block that reach a tile, in the picture's pixels.
@@ -90,8 +63,7 @@ HWY_INLINE hn::Vec<Floats> cut(const PointBuffer& points, const RasterView& view
       const auto away = hn::Sub(at, hn::Set(d, slab.value));
       left = hn::NegMulAdd(away, away, left);
     } else {
-      inside = hn::And(
-          inside, hn::And(hn::Ge(at, hn::Set(d, slab.low)), hn::Le(at, hn::Set(d, slab.high))));
+      inside = hn::And(inside, in_slab(slab, at));
     }
   }
   inside = hn::And(inside, hn::Ge(left, hn::Zero(d)));
@@ -100,11 +72,12 @@ HWY_INLINE hn::Vec<Floats> cut(const PointBuffer& points, const RasterView& view
 
 /// With `kPlain`, the buffer must have no planes.
 template <class Coordinate, bool kPlain>
-void project_block(const ProjectedItem& item, const TileEntry& entry, const RasterView view,
+void project_block(const ProjectedItem& item, const TileEntry& entry, const RasterView& shared,
                    const Rect area, Dots& dots) {
+  const RasterView view = shared;  // which the stores below cannot be taken to change
   const Floats d;
   const Words u;
-  const PointBuffer& points = *item.points;
+  const PointBuffer& points = item.as<PointBuffer>();
   const auto& block = points.memory.as<PointBlock<Coordinate>>()[entry.block];
   const auto rows = item.rows;
   const PointSize size = item.size;
@@ -141,15 +114,15 @@ void project_block(const ProjectedItem& item, const TileEntry& entry, const Rast
     seen =
         hn::And(seen, hn::And(within(x, area.left, area.right), within(y, area.top, area.bottom)));
 
-    const bool all = hn::AllTrue(d, seen);
+    const bool every = hn::AllTrue(d, seen);
     const auto keep = [&](hn::Vec<Floats> values, float* to) HWY_ATTR {
-      hn::StoreU(all ? values : hn::Compress(values, seen), d, to + count);
+      hn::StoreU(every ? values : hn::Compress(values, seen), d, to + count);
     };
     keep(x, dots.x.data());
     keep(y, dots.y.data());
     keep(radius, dots.radius.data());
     keep(depth, dots.depth.data());
-    hn::StoreU(all ? looks : hn::Compress(looks, hn::RebindMask(u, seen)), u, &dots.look[count]);
+    hn::StoreU(every ? looks : hn::Compress(looks, hn::RebindMask(u, seen)), u, &dots.look[count]);
     if (!kPlain && points.format.light) {
       // A disc drawn wider than it is, or cut smaller, keeps the light that is its due.
       auto share = hn::Div(item.fixed_light > 0 ? hn::Set(d, item.fixed_light) : scale, wanted);
@@ -166,7 +139,7 @@ void project_block(const ProjectedItem& item, const TileEntry& entry, const Rast
 template <bool kPlain>
 HWY_INLINE void project(const ProjectedItem& item, const TileEntry& entry, const RasterView& view,
                         const Rect& area, Dots& dots) {
-  if (item.points->format.wide) {
+  if (item.as<PointBuffer>().format.wide) {
     project_block<float, kPlain>(item, entry, view, area, dots);
   } else {
     project_block<std::uint16_t, kPlain>(item, entry, view, area, dots);

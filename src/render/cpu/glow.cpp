@@ -1,13 +1,13 @@
 #include "render/cpu/glow.hpp"
 
 #include <cstring>
-#include <limits>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "render/cpu/glow.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "render/cpu/brush-inl.hpp"
 #include "render/cpu/dots-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -17,6 +17,13 @@ namespace {
 // A pixel is red, green, blue and a spare, so a vector holds from one to four pixels.
 constexpr int kChannels = 4;
 constexpr int kGroup = static_cast<int>(hn::MaxLanes(Floats())) / kChannels;
+
+// At a share p of its radius, a point has (1 - p^2)^4 of its peak: nearly a Gaussian, but it ends.
+HWY_INLINE FloatVec profile(FloatVec one_less_p_squared) {
+  auto share = hn::Max(one_less_p_squared, all(0));
+  share = hn::Mul(share, share);
+  return hn::Mul(share, share);
+}
 
 template <bool kBrightest>
 class GlowPainter {
@@ -61,8 +68,7 @@ class GlowPainter {
     }
   }
 
-  // At a share p of its radius, a point has (1 - p^2)^4 of its peak: nearly a Gaussian, but it
-  // ends. Points no wider than a `kSide` other than 0 get a square of that side, with no clipping.
+  // Points no wider than a `kSide` other than 0 get a square of that side, with no clipping.
   template <int kSide>
   void paint_dots() {
     const Floats d;
@@ -94,10 +100,7 @@ class GlowPainter {
         HWY_UNROLL(2)
         for (int column = 0; column < width; column += kGroup) {
           const auto across = hn::Add(first_across, hn::Set(d, float(column)));
-          auto share =
-              hn::Max(hn::NegMulAdd(hn::Mul(across, across), per_square, spare), hn::Zero(d));
-          share = hn::Mul(share, share);
-          share = hn::Mul(share, share);
+          const auto share = profile(hn::NegMulAdd(hn::Mul(across, across), per_square, spare));
           float* at = corner + kChannels * (row * Tile::kStride + column);
           const auto old = hn::Load(d, at);
           hn::Store(
@@ -116,57 +119,74 @@ class GlowPainter {
   alignas(64) std::array<float, kChannels * Dots::kRoom> colors_;
 };
 
-// Close to 1 - e^-light: faint light adds up exactly, and bright light never clips.
-HWY_INLINE hn::Vec<Floats> tone_map(hn::Vec<Floats> light) {
-  const Floats d;
-  auto left = hn::Div(hn::Set(d, 4), hn::Add(light, hn::Set(d, 4)));
-  left = hn::Mul(left, left);
-  return hn::NegMulAdd(left, left, hn::Set(d, 1));
-}
-
-// A pixel hides as much of the background as its brightest channel says.
-void develop(const Tile& tile, const Look& look, const Frame& frame) {
-  const Floats d;
-  const auto one = hn::Set(d, 1);
-  const Rect& area = tile.area;
-  const auto shown = [&](hn::Vec<Floats> light) HWY_ATTR {
-    return look.blend == Blend::max ? hn::Min(light, one) : tone_map(light);
-  };
-  for (int y = area.top; y < area.bottom; ++y) {
-    for (int x = area.left; x < area.right; x += static_cast<int>(hn::Lanes(d))) {
-      hn::Vec<Floats> red, green, blue, spare;
-      const int index = tile.origin() + y * Tile::kStride + x;
-      hn::LoadInterleaved4(d, reinterpret_cast<const float*>(tile.memory) + kChannels * index, red,
-                           green, blue, spare);
-      const auto light = hn::Max(red, hn::Max(green, blue));
-      const auto alpha = shown(light);
-      const auto to_byte = [&](hn::Vec<Floats> share, int channel) HWY_ATTR {
-        const auto scaled = hn::MulAdd(hn::Min(share, one), hn::Set(d, 255), hn::Set(d, 0.5F));
-        return hn::ShiftLeftSame(hn::BitCast(Words(), hn::ConvertTo(Ints(), scaled)), 8 * channel);
-      };
-      const auto finish = [&](hn::Vec<Floats> own, int channel) HWY_ATTR {
-        const auto behind = hn::Set(d, float(look.background[channel]) / 255);
-        return to_byte(look.alpha ? hn::Div(shown(own), hn::Max(alpha, hn::Set(d, 1e-6F)))
-                                  : hn::MulAdd(behind, hn::Sub(one, alpha), shown(own)),
-                       channel);
-      };
-      const auto left = static_cast<std::size_t>(area.right - x);
-      const auto rgb = hn::Or3(finish(red, 0), finish(green, 1), finish(blue, 2));
-      hn::StoreN(hn::Or(rgb, to_byte(alpha, 3)), Words(), frame.looks + y * frame.stride + x, left);
-      const auto finite = hn::Min(light, hn::Set(d, std::numeric_limits<float>::max()));
-      hn::StoreN(hn::IfThenElse(hn::Gt(light, hn::Zero(d)), finite, hn::Inf(d)), d,
-                 frame.depths + y * frame.stride + x, left);
-    }
-  }
-}
-
-void paint_glowing(const Tile& tile, const RasterView& view, const Look& look, const Frame& frame) {
-  if (look.blend == Blend::max) {
+void paint_glowing(const Tile& tile, const RasterView& view) {
+  if (tile.items[tile.entries.front().item].look->blend == Blend::max) {
     GlowPainter<true>(tile, view).paint();
   } else {
     GlowPainter<false>(tile, view).paint();
   }
-  develop(tile, look, frame);
+}
+
+struct PointSprite {
+  float x;
+  float y;
+  float radius;
+  float peak;
+  float depth;
+  PointLook look;
+  CellRange cells;
+  std::uint32_t item;
+};
+
+void project_soft_points(const ProjectedItem& item, const TileEntry& entry, const RasterView& view,
+                         const Rect& area, SpritePile& pile) {
+  Dots dots;
+  project<false>(item, entry, view, area, dots);
+  const bool has_light = item.as<PointBuffer>().format.light;
+  for (std::size_t first = 0; first < dots.count; first += kLanes) {
+    const auto x = hn::Sub(load(&dots.x[first]), all(static_cast<float>(area.left)));
+    const auto y = hn::Sub(load(&dots.y[first]), all(static_cast<float>(area.top)));
+    const auto radius = load(&dots.radius[first]);
+    auto seen = hn::FirstN(Floats(), dots.count - first);
+    alignas(64) std::array<std::uint32_t, kLanes> cells;
+    hn::Store(cells_of(hn::Sub(x, radius), hn::Add(x, radius), hn::Sub(y, radius),
+                       hn::Add(y, radius), area, seen),
+              Words(), cells.data());
+    for (std::uint64_t lanes = hn::BitsFromMask(Floats(), seen); lanes != 0; lanes &= lanes - 1) {
+      const std::size_t i = first + static_cast<std::size_t>(std::countr_zero(lanes));
+      pile.add<PointSprite>(ElementKind::points, dots.depth[i]) = {
+          .x = dots.x[i] - static_cast<float>(area.left),
+          .y = dots.y[i] - static_cast<float>(area.top),
+          .radius = dots.radius[i],
+          .peak = has_light ? dots.peak[i] : 1,
+          .depth = dots.depth[i],
+          .look = dots.look[i],
+          .cells = std::bit_cast<CellRange>(cells[i - first]),
+          .item = entry.item};
+    }
+  }
+}
+
+void paint_soft_points(const SpritePile& pile, std::span<const SpriteKey> keys, Canvas& canvas) {
+  for (const SpriteKey key : keys) {
+    const auto& point = pile.at<PointSprite>(key);
+    const ProjectedItem& item = canvas.items[point.item];
+    const Brush<false> brush(canvas, item);
+    const auto channel = [&](int shift) HWY_ATTR {
+      return all(static_cast<float>((point.look >> shift) & 0xFF) * (1.0F / 255));
+    };
+    const Colors colors{channel(0), channel(8), channel(16)};
+    const auto per_square = all(1 / (point.radius * point.radius));
+    const auto most = all(item.look->sums() ? point.peak : 1);
+    for_each_part(canvas, point.cells, [&](int row, int column, std::size_t part) HWY_ATTR {
+      const auto across = hn::Add(lane_x(), all(kCellStarts[column] - point.x));
+      const auto down = hn::Add(lane_y(part), all(kCellStarts[row] - point.y));
+      const auto squared = hn::MulAdd(across, across, hn::Mul(down, down));
+      const auto alpha =
+          hn::Mul(profile(hn::NegMulAdd(squared, per_square, all(1))), all(point.peak));
+      brush.put(row, column, part, hn::Min(alpha, most), colors, all(point.depth));
+    });
+  }
 }
 
 }  // namespace
@@ -177,9 +197,20 @@ HWY_AFTER_NAMESPACE();
 namespace lodestream::render {
 
 HWY_EXPORT(paint_glowing);
+HWY_EXPORT(project_soft_points);
+HWY_EXPORT(paint_soft_points);
 
-void paint_glowing(const Tile& tile, const RasterView& view, const Look& look, const Frame& frame) {
-  HWY_DYNAMIC_DISPATCH(paint_glowing)(tile, view, look, frame);
+void paint_glowing(const Tile& tile, const RasterView& view) {
+  HWY_DYNAMIC_DISPATCH(paint_glowing)(tile, view);
+}
+
+void project_soft_points(const ProjectedItem& item, const TileEntry& entry, const RasterView& view,
+                         const Rect& area, SpritePile& pile) {
+  HWY_DYNAMIC_DISPATCH(project_soft_points)(item, entry, view, area, pile);
+}
+
+void paint_soft_points(const SpritePile& pile, std::span<const SpriteKey> keys, Canvas& canvas) {
+  HWY_DYNAMIC_DISPATCH(paint_soft_points)(pile, keys, canvas);
 }
 
 }  // namespace lodestream::render

@@ -1,12 +1,18 @@
+// Soft points.
 #pragma once
 
-#include "render/cpu/frame.hpp"
-#include "render/renderer.hpp"
+#include "render/cpu/canvas.hpp"
 
 namespace lodestream::render {
 
-/// Paints soft points, whose light is summed or of which the brightest wins, over the tile's part
-/// of `frame`. Sums are made in the order of its entries.
-void paint_glowing(const Tile& tile, const RasterView& view, const Look& look, const Frame& frame);
+/// Fills the memory of `tile` with the red, green, blue and a spare of each pixel, as floats: the
+/// sum of its entries, in their order, or the brightest if their blend is `max`. For points that
+/// nothing can hide, this is faster than sprites.
+void paint_glowing(const Tile& tile, const RasterView& view);
+
+/// As `Painter::project` and `Painter::paint`.
+void project_soft_points(const ProjectedItem& item, const TileEntry& entry, const RasterView& view,
+                         const Rect& area, SpritePile& pile);
+void paint_soft_points(const SpritePile& pile, std::span<const SpriteKey> keys, Canvas& canvas);
 
 }  // namespace lodestream::render

@@ -19,85 +19,16 @@ namespace {
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 constexpr std::uint64_t kEmptyPixel = std::uint64_t{std::bit_cast<std::uint32_t>(kInfinity)} << 32;
 
-// A pixel's dither value is x * kDitherX + y * kDitherY, modulo 2^32. These are the fractions of
-// the R2 sequence, which spreads any interval of values evenly over the picture.
-constexpr std::uint32_t kDitherX = 0xC13FA9A9;
-constexpr std::uint32_t kDitherY = 0x91E10DA5;
-
 // Points up to this wide are drawn pixel by pixel, and wider ones row by row.
 constexpr int kWidestSmall = 3;
 
-BlockCover cover_block(const ProjectedItem& item, const RasterView& view, const BlockBounds& box) {
-  const hn::CappedTag<float, 8> d;
-  const hn::RebindToUnsigned<decltype(d)> u;
-  auto left = hn::Set(d, kInfinity);
-  auto top = left;
-  auto nearest = left;
-  auto right = hn::Neg(left);
-  auto bottom = right;
-  auto farthest = right;
-  for (std::uint32_t first = 0; first < 8; first += static_cast<std::uint32_t>(hn::Lanes(d))) {
-    const auto corner = hn::Iota(u, first);
-    const auto side = [&](std::size_t axis) HWY_ATTR {
-      const auto upper = hn::RebindMask(d, hn::TestBit(corner, hn::Set(u, 1U << axis)));
-      return hn::IfThenElse(upper, hn::Set(d, box.max[axis]), hn::Set(d, box.min[axis]));
-    };
-    const auto depth = apply(d, item.rows[2], side(0), side(1), side(2));
-    const auto nearness = nearness_of(d, view, depth);
-    const auto x = hn::Mul(apply(d, item.rows[0], side(0), side(1), side(2)), nearness);
-    const auto y = hn::Mul(apply(d, item.rows[1], side(0), side(1), side(2)), nearness);
-    left = hn::Min(left, x);
-    right = hn::Max(right, x);
-    top = hn::Min(top, y);
-    bottom = hn::Max(bottom, y);
-    nearest = hn::Min(nearest, depth);
-    farthest = hn::Max(farthest, depth);
-  }
-  if (!(hn::ReduceMax(d, farthest) >= view.near_plane)) return {};
-  const float depth = hn::ReduceMin(d, nearest);
-  const float nearness = view.orthographic ? 1 : 1 / std::max(depth, view.near_plane);
-  const PointSize& size = item.size;
-  const float widest =
-      std::min(size.most, std::max(size.least, box.radius * size.per_radius * nearness));
-  if (depth < view.near_plane) return {{0, 0, view.width, view.height}, widest};
-
-  const float reach = 0.5F * widest + 1;
-  const auto pixel = [](float at, int limit) {
-    return at > 0 ? static_cast<int>(std::min(at, static_cast<float>(limit))) : 0;
-  };
-  return {{pixel(hn::ReduceMin(d, left) - reach, view.width),
-           pixel(hn::ReduceMin(d, top) - reach, view.height),
-           pixel(hn::ReduceMax(d, right) + reach, view.width),
-           pixel(hn::ReduceMax(d, bottom) + reach, view.height)},
-          widest};
-}
-
-void cover_blocks(const ProjectedItem& item, const RasterView& view, BlockCover* covers) {
-  const BlockBounds* bounds = item.points->bounds();
-  for (std::size_t i = 0; i < item.points->block_count(); ++i) {
-    covers[i] = cover_block(item, view, bounds[i]);
-  }
-}
-
-// A pixel is a depth above a look, so that the least wins, whatever the order of the points.
 class TilePainter {
  public:
   TilePainter(const Tile& tile, const RasterView& view)
-      : view_(view),
-        area_(tile.area),
-        pixels_(reinterpret_cast<std::uint64_t*>(tile.memory)),
-        origin_(tile.origin()) {}
-
-  void clear() {
-    const hn::ScalableTag<std::uint64_t> d;
-    const auto count = static_cast<std::size_t>(index_of(area_.left, area_.bottom));
-    for (std::size_t i = 0; i < count; i += hn::Lanes(d)) {
-      hn::StoreU(hn::Set(d, kEmptyPixel), d, pixels_ + i);
-    }
-  }
+      : view_(view), area_(tile.area), pixels_(tile.opaque_pixels()), origin_(tile.origin()) {}
 
   void draw(const ProjectedItem& item, const TileEntry& entry) {
-    if (item.points->format.planes() == 0) {
+    if (item.as<PointBuffer>().format.planes() == 0) {
       project<true>(item, entry, view_, area_, dots_);
     } else {
       project<false>(item, entry, view_, area_, dots_);
@@ -109,25 +40,7 @@ class TilePainter {
     }
   }
 
-  void copy_to(const Frame& frame) const {
-    const Words u;
-    for (int y = area_.top; y < area_.bottom; ++y) {
-      for (int x = area_.left; x < area_.right; x += static_cast<int>(hn::Lanes(u))) {
-        hn::Vec<Words> looks;
-        hn::Vec<Words> depths;
-        hn::LoadInterleaved2(u, reinterpret_cast<const std::uint32_t*>(pixels_ + index_of(x, y)),
-                             looks, depths);
-        const auto left = static_cast<std::size_t>(area_.right - x);
-        hn::StoreN(looks, u, frame.looks + y * frame.stride + x, left);
-        hn::StoreN(hn::BitCast(Floats(), depths), Floats(), frame.depths + y * frame.stride + x,
-                   left);
-      }
-    }
-  }
-
  private:
-  [[nodiscard]] int index_of(int x, int y) const { return origin_ + y * Tile::kStride + x; }
-
   template <bool kDithered>
   void paint(const ProjectedItem& item, int widest) {
     if (widest <= 1) return paint_small<1, kDithered>(item);
@@ -309,11 +222,34 @@ class TilePainter {
   std::array<std::int32_t, kWidestSmall * kWidestSmall * Dots::kRoom> fragments_;
 };
 
-void paint_opaque(const Tile& tile, const RasterView& view, const Frame& frame) {
+void clear_opaque(const Tile tile) {
+  const hn::ScalableTag<std::uint64_t> d;
+  const auto count = static_cast<std::size_t>(tile.index_of(tile.area.left, tile.area.bottom));
+  for (std::size_t i = 0; i < count; i += hn::Lanes(d)) {
+    hn::StoreU(hn::Set(d, kEmptyPixel), d, tile.opaque_pixels() + i);
+  }
+}
+
+void paint_opaque_points(const Tile& tile, const RasterView& view) {
   TilePainter painter(tile, view);
-  painter.clear();
   for (const TileEntry& entry : tile.entries) painter.draw(tile.items[entry.item], entry);
-  painter.copy_to(frame);
+}
+
+void copy_opaque(const Tile tile, const Frame frame) {
+  const Words u;
+  for (int y = tile.area.top; y < tile.area.bottom; ++y) {
+    for (int x = tile.area.left; x < tile.area.right; x += static_cast<int>(hn::Lanes(u))) {
+      hn::Vec<Words> looks;
+      hn::Vec<Words> depths;
+      hn::LoadInterleaved2(
+          u, reinterpret_cast<const std::uint32_t*>(tile.opaque_pixels() + tile.index_of(x, y)),
+          looks, depths);
+      const auto left = static_cast<std::size_t>(tile.area.right - x);
+      hn::StoreN(looks, u, frame.looks + y * frame.stride + x, left);
+      hn::StoreN(hn::BitCast(Floats(), depths), Floats(), frame.depths + y * frame.stride + x,
+                 left);
+    }
+  }
 }
 
 }  // namespace
@@ -323,15 +259,20 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace lodestream::render {
 
-HWY_EXPORT(cover_blocks);
-HWY_EXPORT(paint_opaque);
+HWY_EXPORT(clear_opaque);
+HWY_EXPORT(paint_opaque_points);
+HWY_EXPORT(copy_opaque);
 
-void cover_blocks(const ProjectedItem& item, const RasterView& view, BlockCover* covers) {
-  HWY_DYNAMIC_DISPATCH(cover_blocks)(item, view, covers);
+void clear_opaque(const Tile& tile) {
+  HWY_DYNAMIC_DISPATCH(clear_opaque)(tile);
 }
 
-void paint_opaque(const Tile& tile, const RasterView& view, const Frame& frame) {
-  HWY_DYNAMIC_DISPATCH(paint_opaque)(tile, view, frame);
+void paint_opaque_points(const Tile& tile, const RasterView& view) {
+  HWY_DYNAMIC_DISPATCH(paint_opaque_points)(tile, view);
+}
+
+void copy_opaque(const Tile& tile, const Frame& frame) {
+  HWY_DYNAMIC_DISPATCH(copy_opaque)(tile, frame);
 }
 
 }  // namespace lodestream::render

@@ -1,19 +1,20 @@
 #pragma once
 
 #include "render/cpu/frame.hpp"
+#include "render/renderer.hpp"
+#include "scene/point_buffer.hpp"
 
 namespace lodestream::render {
 
-/// Where a block may draw.
-struct BlockCover {
-  Rect pixels;
-  float widest = 0;  ///< the greatest diameter of its points
-};
+[[nodiscard]] PointSize point_size(const Camera& camera, const Look& look, const LayerLook& layer,
+                                   Sizing sizing, bool coarse);
 
-/// One for each block of `item`.
-void cover_blocks(const ProjectedItem& item, const RasterView& view, BlockCover* covers);
+void clear_opaque(const Tile& tile);
 
-/// Paints opaque points over the tile's part of `frame`. The order of its entries does not matter.
-void paint_opaque(const Tile& tile, const RasterView& view, const Frame& frame);
+/// The order of the tile's entries does not matter.
+void paint_opaque_points(const Tile& tile, const RasterView& view);
+
+/// Copies the opaque pixels of `tile` to their part of `frame`.
+void copy_opaque(const Tile& tile, const Frame& frame);
 
 }  // namespace lodestream::render

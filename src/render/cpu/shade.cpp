@@ -32,7 +32,7 @@ class EyeDome {
     const Floats d;
     const Ints n;
     // Neighbours are sought beyond the pixel's own point, whose disc is flat.
-    const PointSize& size = shading_.size;
+    const PointSize& size = *shading_.size;
     const auto nearness = nearness_of(d, shading_.view, depth);
     const auto wanted = hn::Mul(hn::Mul(spacings_of(looks), hn::Set(d, size.per_radius)), nearness);
     const auto radius =
@@ -110,7 +110,8 @@ void drop_alpha(const std::uint32_t* from, std::size_t count, std::uint8_t* to) 
   const hn::ScalableTag<std::uint8_t> d;
   const auto* bytes = reinterpret_cast<const std::uint8_t*>(from);
   std::size_t i = 0;
-  for (; i + hn::Lanes(d) <= count; i += hn::Lanes(d)) {
+  for (; count >= hn::Lanes(d) && i < count; i += hn::Lanes(d)) {
+    i = std::min(i, count - hn::Lanes(d));  // the last vector overlaps the one before
     hn::Vec<decltype(d)> red, green, blue, alpha;
     hn::LoadInterleaved4(d, bytes + 4 * i, red, green, blue, alpha);
     hn::StoreInterleaved3(red, green, blue, d, to + 3 * i);
@@ -118,46 +119,43 @@ void drop_alpha(const std::uint32_t* from, std::size_t count, std::uint8_t* to) 
   for (; i < count; ++i) std::memcpy(to + 3 * i, bytes + 4 * i, 3);
 }
 
-void shade_rows(const Frame& frame, const Shading& shading, int top, int bottom,
-                std::uint8_t* pixels) {
+void shade_row(const Shading& shading, int left, int y, int count, std::uint32_t* colors) {
   const Floats d;
   const Words u;
-  const Look& look = shading.look;
-  const bool opaque = look.blend == Blend::opaque;
-  const EyeDome eye_dome(frame, shading);
-  const auto [red, green, blue] = look.background;
+  const auto [red, green, blue] = shading.look.background;
   const auto background = hn::Set(u, static_cast<std::uint32_t>(red | green << 8 | blue << 16));
-  const auto width = static_cast<std::size_t>(frame.width);
-  const std::size_t pixel_size = look.alpha ? 4 : 3;
-
-  alignas(64) std::array<std::uint32_t, 1024> colors;
-  for (int y = top; y < bottom; ++y) {
-    for (std::size_t first = 0; first < width; first += colors.size()) {
-      const std::size_t count = std::min(colors.size(), width - first);
-      const float* depths = frame.depths + y * frame.stride + first;
-      const PointLook* looks = frame.looks + y * frame.stride + first;
-      for (std::size_t x = 0; x < count; x += hn::Lanes(d)) {
-        const auto depth = hn::LoadU(d, depths + x);
-        const auto drawn = hn::IsFinite(depth);
-        auto color = background;
-        if (!hn::AllFalse(d, drawn)) {
-          auto lit = hn::LoadU(u, looks + x);
-          if (opaque && look.eye_dome_lighting) {
-            const auto finite = hn::IfThenElse(drawn, depth, hn::Set(d, kFarAway));
-            lit = brighten(lit, eye_dome.light(depths + x, finite, lit));
-          }
-          color = hn::IfThenElse(hn::RebindMask(u, drawn),
-                                 hn::Or(lit, hn::Set(u, opaque ? 0xFF000000 : 0)), color);
-        }
-        hn::Store(color, u, &colors[x]);
+  if (shading.frame == nullptr) {
+    for (int x = 0; x < count; x += int{kLanes}) hn::Store(background, u, colors + x);
+    return;
+  }
+  const Frame& frame = *shading.frame;
+  const EyeDome eye_dome(frame, shading);
+  const float* depths = frame.depths + y * frame.stride + left;
+  const std::uint32_t* looks = frame.looks + y * frame.stride + left;
+  for (int x = 0; x < count; x += int{kLanes}) {
+    const auto depth = hn::LoadU(d, depths + x);
+    const auto drawn = hn::IsFinite(depth);
+    auto color = background;
+    if (!hn::AllFalse(d, drawn)) {
+      auto lit = hn::LoadU(u, looks + x);
+      if (shading.size) {
+        const auto finite = hn::IfThenElse(drawn, depth, hn::Set(d, kFarAway));
+        lit = hn::IfThenElse(hn::Lt(lit, hn::Set(u, kLitAlready)),
+                             brighten(lit, eye_dome.light(depths + x, finite, lit)), lit);
       }
-      std::uint8_t* to = pixels + (static_cast<std::size_t>(y) * width + first) * pixel_size;
-      if (look.alpha) {
-        std::memcpy(to, colors.data(), count * pixel_size);
-      } else {
-        drop_alpha(colors.data(), count, to);
-      }
+      color = hn::IfThenElse(hn::RebindMask(u, drawn), hn::Or(lit, hn::Set(u, 0xFF000000)), color);
     }
+    hn::Store(color, u, colors + x);
+  }
+}
+
+void write_pixels(const Shading& shading, int left, int y, int count, const std::uint32_t* colors,
+                  std::uint8_t* pixels) {
+  const std::ptrdiff_t first = std::ptrdiff_t{y} * shading.view.width + left;
+  if (shading.look.alpha) {
+    std::memcpy(pixels + 4 * first, colors, sizeof *colors * count);
+  } else {
+    drop_alpha(colors, count, pixels + 3 * first);
   }
 }
 
@@ -168,11 +166,16 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace lodestream::render {
 
-HWY_EXPORT(shade_rows);
+HWY_EXPORT(shade_row);
+HWY_EXPORT(write_pixels);
 
-void shade_rows(const Frame& frame, const Shading& shading, int top, int bottom,
-                std::uint8_t* pixels) {
-  HWY_DYNAMIC_DISPATCH(shade_rows)(frame, shading, top, bottom, pixels);
+void shade_row(const Shading& shading, int left, int y, int count, std::uint32_t* colors) {
+  HWY_DYNAMIC_DISPATCH(shade_row)(shading, left, y, count, colors);
+}
+
+void write_pixels(const Shading& shading, int left, int y, int count, const std::uint32_t* colors,
+                  std::uint8_t* pixels) {
+  HWY_DYNAMIC_DISPATCH(write_pixels)(shading, left, y, count, colors, pixels);
 }
 
 }  // namespace lodestream::render

@@ -1,9 +1,12 @@
-#include "tiler/coarsen.hpp"
+// The points of a cube become one. It has their whole weight, their weighted mean position and
+// colour, their area as far as the cube has room, and the other attributes of one of them, drawn by
+// weight. So the sum of weight times colour is kept, under any colormap.
 
 #include <bit>
 #include <type_traits>
 
 #include "scene/point_buffer.hpp"
+#include "tiler/coarsener.hpp"
 #include "tiler/spacing.hpp"
 
 namespace lodestream::tiler {
@@ -25,18 +28,13 @@ void store(std::byte* vector, int axis, T value) {
   std::memcpy(vector + axis * sizeof(T), &value, sizeof value);
 }
 
-// Numbers in [0, 1) that are evenly spread, and the same in every build.
-float chance_of(std::size_t index) {
-  const auto mixed = static_cast<std::uint32_t>(index) * 0x9E3779B9U;
-  return static_cast<float>(((mixed ^ (mixed >> 15)) * 0x85EBCA6BU) >> 8) * 0x1p-24F;
-}
-
-// Eight bits of a weight are kept; the zeros after them cost nothing to store. Ties go to even,
-// since sums of short numbers often tie.
-float shorten(float weight) {
-  const auto bits = std::bit_cast<std::uint32_t>(weight);
-  return std::bit_cast<float>((bits + 0x7FFF + ((bits >> 16) & 1)) & 0xFFFF0000);
-}
+struct Coarsening {
+  const Schema& schema;
+  const Lattice& lattice;
+  Level level;
+  Box bounds;
+  std::uint8_t color_depth;  // as `LayerBuild` has it
+};
 
 // Stores mean positions.
 template <class T>
@@ -142,14 +140,43 @@ std::size_t merge_cubes(const OrderedPoints& points, const Coarsening& how) {
   return merge_cubes<Position, void>(points, how, 0);
 }
 
+class PointCoarsener final : public Coarsener {
+ public:
+  explicit PointCoarsener(const LayerBuild& layer) : layer_(layer), schema_(layer.schema()) {}
+
+  // The light of a point goes with its area.
+  store::Node measure_leaf(const OrderedPoints& leaf) override {
+    std::fill_n(leaf.weights, leaf.count, 1.0F);
+    const Field* radius = schema_.radius();
+    for (std::size_t i = 0; radius != nullptr && i < leaf.count; ++i) {
+      const double value = radius->read(leaf.records + i * schema_.record_size);
+      leaf.weights[i] = weight_of_radius(value * radius->scale + radius->shift);
+    }
+    return {.bounds =
+                measure_spacings(schema_, layer_.lattice,
+                                 {leaf.records, leaf.count * schema_.record_size}, leaf.spacings)};
+  }
+
+  store::Node coarsen(const OrderedPoints& points, const Forest& below, Level level) override {
+    const Coarsening how{schema_, layer_.lattice, level, below.bounds, layer_.color_depth};
+    const ScalarType type = schema_.position().type;
+    const std::size_t count = type == ScalarType::i32   ? merge_cubes<std::int32_t>(points, how)
+                              : type == ScalarType::i64 ? merge_cubes<std::int64_t>(points, how)
+                              : type == ScalarType::f32 ? merge_cubes<float>(points, how)
+                                                        : merge_cubes<double>(points, how);
+    return {.error = side_of(level) * layer_.lattice.unit,
+            .count = static_cast<std::uint32_t>(count)};
+  }
+
+ private:
+  const LayerBuild& layer_;
+  const Schema& schema_;
+};
+
 }  // namespace
 
-std::size_t coarsen(OrderedPoints points, const Coarsening& how) {
-  const ScalarType type = how.schema.position().type;
-  if (type == ScalarType::i32) return merge_cubes<std::int32_t>(points, how);
-  if (type == ScalarType::i64) return merge_cubes<std::int64_t>(points, how);
-  return type == ScalarType::f32 ? merge_cubes<float>(points, how)
-                                 : merge_cubes<double>(points, how);
+std::unique_ptr<Coarsener> make_point_coarsener(const LayerBuild& layer) {
+  return std::make_unique<PointCoarsener>(layer);
 }
 
 }  // namespace lodestream::tiler

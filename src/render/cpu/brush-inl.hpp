@@ -1,0 +1,158 @@
+// The blend modes, for the kernels that paint sprites. Compiled once for each instruction set.
+#if defined(LODESTREAM_RENDER_BRUSH_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef LODESTREAM_RENDER_BRUSH_INL
+#undef LODESTREAM_RENDER_BRUSH_INL
+#else
+#define LODESTREAM_RENDER_BRUSH_INL
+#endif
+
+#include <hwy/highway.h>
+
+#include "render/cpu/canvas.hpp"
+#include "render/cpu/vectors-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace lodestream::render::HWY_NAMESPACE {
+
+/// A cell is this many vectors, each of whole rows.
+inline constexpr std::size_t kParts = Canvas::kCellPixels / kLanes;
+
+/// The centres of the pixels of a part, from the corner of its cell.
+HWY_INLINE FloatVec lane_x() {
+  return hn::Add(hn::ConvertTo(Floats(), hn::And(hn::Iota(Ints(), 0), hn::Set(Ints(), 3))),
+                 all(0.5F));
+}
+
+HWY_INLINE FloatVec lane_y(std::size_t part) {
+  const auto row = hn::ShiftRight<2>(hn::Iota(Ints(), part * kLanes));
+  return hn::Add(hn::ConvertTo(Floats(), row), all(0.5F));
+}
+
+/// The cells of `area` that have the pixel centres in a box of the canvas, each as the bytes of a
+/// `CellRange`. Narrows `seen` to the boxes that have any.
+HWY_INLINE hn::Vec<Words> cells_of(FloatVec left, FloatVec right, FloatVec top, FloatVec bottom,
+                                   const Rect& area, hn::Mask<Floats>& seen) {
+  const auto span = [&](FloatVec low, FloatVec high, int size) HWY_ATTR {
+    const auto first = hn::Max(hn::Ceil(hn::Sub(low, all(0.5F))), all(0));
+    const auto last = hn::Min(hn::Floor(hn::Sub(high, all(0.5F))), all(float(size - 1)));
+    seen = hn::And(seen, hn::And(hn::Le(first, last), hn::Le(low, high)));
+    const auto cell = [](FloatVec pixel) HWY_ATTR {
+      return hn::ShiftRight<2>(hn::BitCast(Words(), hn::ConvertInRangeTo(Ints(), pixel)));
+    };
+    return hn::Or(cell(first), hn::ShiftLeft<8>(cell(last)));
+  };
+  const auto across = span(left, right, area.right - area.left);
+  return hn::Or(across, hn::ShiftLeft<16>(span(top, bottom, area.bottom - area.top)));
+}
+
+/// Calls `paint(row, column, part)` for each part of those of `cells` that are open.
+template <class Paint>
+HWY_INLINE void for_each_part(Canvas& canvas, const CellRange cells, const Paint& paint) {
+  for (int row = cells.top; row <= cells.bottom; ++row) {
+    for (std::uint64_t open = canvas.open[row] & cells.columns(); open != 0; open &= open - 1) {
+      for (std::size_t part = 0; part < kParts; ++part) paint(row, std::countr_zero(open), part);
+    }
+  }
+  canvas.work += cells.count();
+}
+
+struct Colors {
+  FloatVec red;
+  FloatVec green;
+  FloatVec blue;
+};
+
+/// Whether `Brush<true>` will do for an item.
+HWY_INLINE bool is_plain(const Canvas& canvas, const ProjectedItem& item) {
+  return item.look->blend == Blend::normal && item.gain == 1 && item.dither_count == 0 &&
+         canvas.depths == nullptr;
+}
+
+/// Paints as the layer of an item says: with its blend, opacity, exposure and share of a dissolve,
+/// and behind what is opaque. To a brush, `opaque` is `normal`.
+template <bool kPlain>
+class Brush {
+ public:
+  Brush(const Canvas& canvas, const ProjectedItem& item)
+      : canvas_(canvas), item_(item), film_(canvas.film), blend_(item.look->blend) {}
+
+  /// `alpha` is finite and 0 or more, and may pass 1 only where the layer sums light.
+  HWY_INLINE void put(int row, int column, std::size_t part, FloatVec alpha, const Colors& colors,
+                      FloatVec depth) const {
+    const std::size_t cell = row * Canvas::kColumns + column;
+    const std::size_t lane = part * kLanes;
+    if constexpr (kPlain) return veil(film_[cell], lane, alpha, alpha, colors);
+    alpha = hn::Mul(alpha, all(item_.gain));
+    if (canvas_.depths != nullptr && blend_ != Blend::additive) {
+      alpha = hn::IfThenElseZero(hn::Le(depth, load(&canvas_.depths[cell][lane])), alpha);
+    }
+    if (blend_ == Blend::normal || blend_ == Blend::opaque) {
+      if (item_.dither_count != 0) alpha = hn::IfThenElseZero(owns(row, column, part), alpha);
+      return veil(film_[cell], lane, alpha, alpha, colors);
+    }
+    if (blend_ == Blend::volumetric) {
+      const auto thickness = hn::Mul(alpha, all(static_cast<float>(item_.look->absorption)));
+      const auto escaping = escaping_share(thickness);
+      return veil(film_[cell], lane, hn::Mul(alpha, escaping), hn::Mul(thickness, escaping),
+                  colors);
+    }
+    if (film_ != nullptr && blend_ != Blend::additive) {
+      alpha = hn::Mul(alpha, load(&film_[cell].clear[lane]));
+    }
+    if (blend_ != Blend::max) return add(canvas_.sums[cell], lane, alpha, colors);
+    Canvas::Cell& peak = canvas_.peaks[cell];
+    const auto raise = [&](Canvas::Plane& plane, FloatVec color) HWY_ATTR {
+      hn::Store(hn::Max(load(&plane[lane]), hn::Mul(color, alpha)), Floats(), &plane[lane]);
+    };
+    raise(peak.red, colors.red);
+    raise(peak.green, colors.green);
+    raise(peak.blue, colors.blue);
+  }
+
+ private:
+  static HWY_INLINE void add(Canvas::Cell& cell, std::size_t lane, FloatVec share,
+                             const Colors& colors) {
+    const Floats d;
+    hn::Store(hn::MulAdd(colors.red, share, load(&cell.red[lane])), d, &cell.red[lane]);
+    hn::Store(hn::MulAdd(colors.green, share, load(&cell.green[lane])), d, &cell.green[lane]);
+    hn::Store(hn::MulAdd(colors.blue, share, load(&cell.blue[lane])), d, &cell.blue[lane]);
+  }
+
+  // Lays a veil behind all that the film has.
+  static HWY_INLINE void veil(Canvas::Cell& cell, std::size_t lane, FloatVec given, FloatVec hidden,
+                              const Colors& colors) {
+    const auto clear = load(&cell.clear[lane]);
+    add(cell, lane, hn::Mul(given, clear), colors);
+    hn::Store(hn::NegMulAdd(hidden, clear, clear), Floats(), &cell.clear[lane]);
+  }
+
+  // (1 - e^-q) / q
+  static HWY_INLINE FloatVec escaping_share(FloatVec q) {
+    const auto power = hn::NegMulAdd(hn::Min(q, all(60)), all(kPowerPerE), all(kPowerOfOne));
+    const auto series = hn::MulAdd(hn::MulAdd(q, all(1.0F / 6), all(-0.5F)), q, all(1));
+    return hn::IfThenElse(hn::Lt(q, all(0.2F)), series,
+                          hn::Div(hn::Sub(all(1), from_power(power)), hn::Max(q, all(0.2F))));
+  }
+
+  [[nodiscard]] HWY_INLINE hn::Mask<Floats> owns(int row, int column, std::size_t part) const {
+    const Words u;
+    const auto x = static_cast<std::uint32_t>(canvas_.area.left + column * Canvas::kSide);
+    const auto y = static_cast<std::uint32_t>(canvas_.area.top + row * Canvas::kSide);
+    const auto lane = hn::Iota(u, part * kLanes);
+    const auto within = hn::Add(hn::Mul(hn::And(lane, hn::Set(u, 3)), hn::Set(u, kDitherX)),
+                                hn::Mul(hn::ShiftRight<2>(lane), hn::Set(u, kDitherY)));
+    const auto dither =
+        hn::Add(within, hn::Set(u, x * kDitherX + y * kDitherY - item_.dither_first));
+    return hn::RebindMask(Floats(), hn::Lt(dither, hn::Set(u, item_.dither_count)));
+  }
+
+  const Canvas& canvas_;
+  const ProjectedItem& item_;
+  Canvas::Cell* film_;
+  Blend blend_;
+};
+
+}  // namespace lodestream::render::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,1 @@
+target_sources(lodestream_render PRIVATE painter.cpp)

@@ -1,0 +1,51 @@
+// All that the CPU renderer needs to know of a kind of element.
+//
+// Opaque points and triangles are painted first, against a depth buffer, and then shaded. All else
+// is projected into sprites, which are painted on a `Canvas` in one order of depth.
+#pragma once
+
+#include "render/cpu/canvas.hpp"
+#include "render/cpu/frame.hpp"
+#include "render/renderer.hpp"
+
+namespace lodestream::render {
+
+/// It has no state, so threads share it.
+class Painter {
+ public:
+  virtual ~Painter() = default;
+
+  /// Sets what `item` has beyond its buffer, look, rows, dither and gain.
+  virtual void prepare(ProjectedItem& item, const Camera& camera, const Look& look) const = 0;
+
+  /// Fills one of `covers` for each block of `item`.
+  virtual void cover(const ProjectedItem& item, const RasterView& view,
+                     BlockCover* covers) const = 0;
+
+  /// Whether opaque layers go to `paint_opaque`. Otherwise they are sprites too.
+  [[nodiscard]] virtual bool paints_opaque() const { return false; }
+
+  /// Paints the entries of `tile`, which are all of this kind, over its `opaque_pixels`.
+  virtual void paint_opaque(const Tile& /*tile*/, const RasterView& /*view*/) const {}
+
+  /// Adds a sprite to `pile` for each element of a block that may draw on `area`, and
+  /// `SpritePile::kMostOfABlock` at most. None may be nearer than the entry says.
+  virtual void project(const ProjectedItem& item, const TileEntry& entry, const RasterView& view,
+                       const Rect& area, SpritePile& pile) const = 0;
+
+  /// Paints the sprites of `keys` in turn, through a `Brush`.
+  virtual void paint(const SpritePile& pile, std::span<const SpriteKey> keys,
+                     Canvas& canvas) const = 0;
+};
+
+[[nodiscard]] const Painter& point_painter();
+[[nodiscard]] const Painter& splat_painter();
+[[nodiscard]] const Painter& line_painter();
+[[nodiscard]] const Painter& mesh_painter();
+
+[[nodiscard]] inline const Painter& painter_of(ElementKind kind) {
+  constexpr std::array kPainters = {point_painter, splat_painter, line_painter, mesh_painter};
+  return kPainters[static_cast<std::size_t>(kind)]();
+}
+
+}  // namespace lodestream::render

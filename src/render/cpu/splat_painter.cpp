@@ -1,0 +1,155 @@
+// The footprint of a splat is its Gaussian under the projection made linear at its centre, widened
+// a little so that it cannot fall between pixels, as in 3D Gaussian Splatting.
+#include <hwy/cache_control.h>
+
+#include <glm/glm.hpp>
+
+#include "render/cpu/cover.hpp"
+#include "render/cpu/painter.hpp"
+#include "render/cpu/splat_sprite.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "render/cpu/splat_painter.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "render/cpu/splat_projector-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace lodestream::render::HWY_NAMESPACE {
+namespace {
+
+void project_splats(const ProjectedItem& item, const TileEntry& entry, const RasterView& view,
+                    const Rect& area, SpritePile& pile) {
+  SplatProjector(item, entry, view, area).project(pile);
+}
+
+// The cells of a row that the ellipse may reach.
+std::uint64_t columns_in_row(const SplatSprite& splat, int row) {
+  const float top = static_cast<float>(row * Canvas::kSide) + 0.5F - splat.y;
+  const float bottom = top + (Canvas::kSide - 1);
+  const float nearest = std::clamp(0.0F, top, bottom) * splat.per_y;
+  const float room = std::max(splat.peak - splat.faintest - nearest * nearest, 0.0F);
+  const float half = std::sqrt(room) / splat.per_x + 0.5F * std::abs(splat.slope) * (bottom - top);
+  const float centre = splat.x + 0.5F * splat.slope * (top + bottom);
+  const auto column = [](float x) {
+    return static_cast<std::uint8_t>(
+        static_cast<int>(std::min(std::max(0.0F, x), 1.0F * Tile::kWidth)) / Canvas::kSide);
+  };
+  return CellRange{column(centre - half + 0.5F), column(centre + half), 0, 0}.columns();
+}
+
+template <bool kPlain>
+HWY_INLINE void paint_splat(const SplatSprite& splat, const ProjectedItem& item, Canvas& canvas) {
+  constexpr int kNarrow = 3;  // cells, across which finding the ellipse's edge would not pay
+  const Brush<kPlain> brush(canvas, item);
+  const CellRange cells = splat.cells;
+  const Colors colors{all(splat.red), all(splat.green), all(splat.blue)};
+  const Blend blend = kPlain ? Blend::normal : item.look->blend;
+  const auto most = all(blend == Blend::normal ? kMostAlpha : item.look->sums() ? kMostLight : 1);
+  const auto faintest = all(splat.faintest);
+  const auto per_x = all(splat.per_x);
+  const auto from_left = hn::Sub(lane_x(), all(splat.x));
+  const std::uint64_t columns = cells.columns();
+  for (int row = cells.top; row <= cells.bottom; ++row) {
+    std::uint64_t open = canvas.open[row] & columns;
+    if (cells.right - cells.left >= kNarrow && open != 0) open &= columns_in_row(splat, row);
+    FloatVec ridge[kParts];   // NOLINT(*-avoid-c-arrays)
+    FloatVec across[kParts];  // NOLINT(*-avoid-c-arrays)
+    for (std::size_t part = 0; part < kParts; ++part) {
+      const auto down = hn::Add(lane_y(part), all(kCellStarts[row] - splat.y));
+      const auto scaled = hn::Mul(down, all(splat.per_y));
+      ridge[part] = hn::NegMulAdd(scaled, scaled, all(splat.peak));
+      across[part] = hn::Mul(hn::NegMulAdd(down, all(splat.slope), from_left), per_x);
+    }
+    for (; open != 0; open &= open - 1) {
+      const int column = std::countr_zero(open);
+      for (std::size_t part = 0; part < kParts; ++part) {
+        const auto away = hn::MulAdd(all(kCellStarts[column]), per_x, across[part]);
+        const auto power = hn::NegMulAdd(away, away, ridge[part]);
+        const auto inside = hn::Ge(power, faintest);
+        const auto alpha = hn::IfThenElseZero(inside, hn::Min(from_power(power), most));
+        if (blend == Blend::opaque) {
+          const Colors dimmed{hn::Mul(colors.red, alpha), hn::Mul(colors.green, alpha),
+                              hn::Mul(colors.blue, alpha)};
+          brush.put(row, column, part, hn::IfThenElseZero(inside, all(1)), dimmed,
+                    all(splat.depth));
+        } else {
+          brush.put(row, column, part, alpha, colors, all(splat.depth));
+        }
+      }
+    }
+  }
+  canvas.work += cells.count();
+}
+
+void paint_splats(const SpritePile& pile, std::span<const SpriteKey> keys, Canvas& canvas) {
+  for (const SpriteKey key : keys) hwy::Prefetch(&pile.at<SplatSprite>(key));
+  for (const SpriteKey key : keys) {
+    const auto& splat = pile.at<SplatSprite>(key);
+    const ProjectedItem& item = canvas.items[splat.item];
+    if (is_plain(canvas, item)) {
+      paint_splat<true>(splat, item, canvas);
+    } else {
+      paint_splat<false>(splat, item, canvas);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace lodestream::render::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace lodestream::render {
+
+HWY_EXPORT(project_splats);
+HWY_EXPORT(paint_splats);
+
+namespace {
+
+class SplatPainter final : public Painter {
+ public:
+  void prepare(ProjectedItem& item, const Camera& camera, const Look& /*look*/) const override {
+    const Buffer& buffer = *item.buffer;
+    // No direction is lengthened by more than the greatest row sum of this matrix allows.
+    const glm::dmat3 squared = glm::transpose(buffer.basis) * buffer.basis;
+    const glm::dvec3 sums = glm::abs(squared[0]) + glm::abs(squared[1]) + glm::abs(squared[2]);
+    const double longest = std::sqrt(std::max({sums.x, sums.y, sums.z}));
+    // Towards the edge of a picture, depth adds to the width of things.
+    const double aside =
+        camera.orthographic() ? 0 : 0.5 * kGuardBand * std::max(camera.width, camera.height);
+    item.size = {
+        .per_radius = static_cast<float>(2 * longest * std::hypot(camera.focal_length(), aside)),
+        .least = 0,
+        .most = std::numeric_limits<float>::max(),
+        .extra = static_cast<float>(2 * kSplatReach * std::sqrt(kWidening))};
+    if (glm::determinant(buffer.basis) == 0) return;
+    item.eye = glm::inverse(buffer.basis) *
+               (camera.orthographic() ? -camera.forward * longest : camera.eye - buffer.origin);
+  }
+
+  void cover(const ProjectedItem& item, const RasterView& view, BlockCover* covers) const override {
+    cover_blocks(item, view, item.as<SplatBuffer>().bounds(), covers);
+  }
+
+  void project(const ProjectedItem& item, const TileEntry& entry, const RasterView& view,
+               const Rect& area, SpritePile& pile) const override {
+    HWY_DYNAMIC_DISPATCH(project_splats)(item, entry, view, area, pile);
+  }
+
+  void paint(const SpritePile& pile, std::span<const SpriteKey> keys,
+             Canvas& canvas) const override {
+    HWY_DYNAMIC_DISPATCH(paint_splats)(pile, keys, canvas);
+  }
+};
+
+}  // namespace
+
+const Painter& splat_painter() {
+  static const SplatPainter kPainter;
+  return kPainter;
+}
+
+}  // namespace lodestream::render
+#endif

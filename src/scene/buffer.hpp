@@ -1,0 +1,97 @@
+// What loading hands to drawing, whatever the kind of element.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <glm/mat3x3.hpp>
+#include <glm/vec3.hpp>
+#include <optional>
+
+#include "base/pages.hpp"
+#include "lodestream/types.hpp"
+
+namespace lodestream {
+
+/// The elements of one node, in the form that is drawn. Each kind derives its own.
+struct Buffer {
+  explicit Buffer(ElementKind of) : kind(of) {}
+  Buffer(Buffer&&) = default;
+  Buffer& operator=(Buffer&&) = default;
+  virtual ~Buffer() = default;
+
+  /// Neighbouring elements lie in blocks, which are culled and dealt to tiles as wholes.
+  [[nodiscard]] virtual std::size_t block_count() const = 0;
+
+  ElementKind kind;
+  /// World coordinates are origin + basis * coordinates.
+  glm::dvec3 origin{0};
+  glm::dmat3 basis{1};
+  /// Each element stands for several.
+  bool coarse = false;
+  std::size_t count = 0;
+  /// All that grows with the elements: this is what the budget counts.
+  Pages memory;
+};
+
+/// The memory that `size` bytes of a buffer take.
+[[nodiscard]] inline std::size_t in_whole_pages(std::size_t size) {
+  constexpr std::size_t kPage = 4096;
+  return (size + kPage - 1) / kPage * kPage;
+}
+
+/// What culling needs to know of a block, in the buffer's coordinates.
+struct BlockBounds {
+  std::array<float, 3> min;
+  std::array<float, 3> max;
+  float radius;  ///< the greatest
+};
+
+/// A plane of coordinates on a continuous dimension that is not displayed.
+struct HiddenAxis {
+  std::size_t slab = 0;  ///< the index of its `Slab`
+  /// A cut at one value goes through points as through balls.
+  bool soft = false;
+};
+
+/// What is shown of such a dimension, in the units of its planes.
+struct Slab {
+  float low = 0;
+  float high = 0;
+  bool at_value = false;  ///< `low` and `high` then lie around `value`, for axes that are not soft
+  float value = 0;
+};
+
+/// How the elements of a layer become pixels. Their colours are already in their buffers.
+struct LayerLook {
+  Blend blend = Blend::opaque;
+  /// From 0 to 1. It is 1 if the blend is `opaque`.
+  double opacity = 1;
+  /// What light is multiplied by, in every blend but `opaque` and `normal`.
+  double exposure = 1;
+  /// For `volumetric`: the light that an element absorbs, over that which it gives.
+  double absorption = 1;
+  /// The diameter of every point in pixels. Absent, each follows its radius.
+  std::optional<double> point_size{};
+  /// With a `point_size`: the radius, in spacing units, of a point that has the whole light.
+  double usual_radius = 1;
+  /// The same for lines.
+  std::optional<double> line_width{};
+  Lighting lighting = Lighting::smooth;
+
+  /// Whether its light is summed and tone mapped.
+  [[nodiscard]] bool glows() const { return blend == Blend::additive || blend == Blend::luminous; }
+  /// Whether an element counts by all its light, rather than by its peak.
+  [[nodiscard]] bool sums() const { return glows() || blend == Blend::volumetric; }
+};
+
+/// A buffer to draw. In a dissolve it has the share `weight` of the light, or, if it hides things,
+/// the pixels whose dither value lies in [start, start + weight). The other level has the rest.
+struct DrawItem {
+  const Buffer* buffer = nullptr;
+  float start = 0;
+  float weight = 1;
+  std::uint32_t layer = 0;
+};
+
+}  // namespace lodestream
