@@ -387,6 +387,19 @@ def test_a_false_size_takes_no_memory(cli, name):
     assert refused.peak_rss < small.peak_rss + (8 << 20)
 
 
+def test_a_codebook_may_begin_with_null(cli):
+    def blank(meta):
+        meta["scales"]["codebook"][0] = None
+
+    found, _, _ = exported(cli, save(cli.folder / "a.sog", zipped(edited_sog(blank))))
+    assert_alike(found, SCENE, SOG * [1, 3, 1, 1, 1, 1])
+
+
+def test_an_image_that_outgrows_the_memory_is_refused_with_the_way_out(cli):
+    parts = edited_sog(lambda meta: meta.update(count=2**27), means_l=huge_image())
+    assert_refused(cli, save(cli.folder / "a.sog", zipped(parts)), "raise --memory")
+
+
 def test_files_with_and_without_anti_aliasing_are_not_merged(cli):
     save(cli.folder / "a.spz", spz(SCENE, 3, antialiased=True))
     save(cli.folder / "b.ply", inria(SCENE, comments=["postshot.anti_aliasing=1"]))

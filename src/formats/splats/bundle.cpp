@@ -54,7 +54,9 @@ std::string Bundle::read(const std::string& name, std::uint64_t limit) const {
   if (zip_stat(archive_.get(), path.lexically_normal().c_str(), 0, &entry) != 0) {
     refuse("is missing");
   }
-  if (entry.size > limit) refuse(fmt::format("has {} bytes, too many for its part", entry.size));
+  if (entry.size > limit) {
+    refuse(fmt::format("has {} bytes, too many for its splats or for --memory", entry.size));
+  }
   const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> file(
       zip_fopen_index(archive_.get(), entry.index, 0), zip_fclose);
   if (!file) refuse(fmt::format("cannot be read ({})", zip_strerror(archive_.get())));

@@ -14,7 +14,10 @@ namespace {
 constexpr std::size_t kChunkSplats = 256;
 static_assert(kChunkSplats == Splats::kCapacity);
 
-enum StripName : std::uint8_t { kChunks, kVertices, kHarmonics };
+// The strips.
+constexpr std::size_t kChunks = 0;
+constexpr std::size_t kVertices = 1;
+constexpr std::size_t kHarmonics = 2;
 
 /// Where each value is in its row, in bytes.
 struct Offsets {

@@ -28,7 +28,13 @@ constexpr std::size_t kPixel = 4;
 /// Entries of the palette of harmonics in a row of its image.
 constexpr std::size_t kPaletteColumns = 64;
 
-enum StripName : std::uint8_t { kLowBytes, kHighBytes, kRotations, kScales, kColors, kHarmonics };
+// The strips.
+constexpr std::size_t kLowBytes = 0;
+constexpr std::size_t kHighBytes = 1;
+constexpr std::size_t kRotations = 2;
+constexpr std::size_t kScales = 3;
+constexpr std::size_t kColors = 4;
+constexpr std::size_t kHarmonics = 5;
 
 /// What each value of a byte stands for.
 using Codebook = std::array<float, 256>;

@@ -33,7 +33,13 @@ struct Header {
 
 static_assert(sizeof(Header) == 16);
 
-enum StripName : std::uint8_t { kPositions, kOpacities, kColors, kScales, kRotations, kHarmonics };
+// The strips.
+constexpr std::size_t kPositions = 0;
+constexpr std::size_t kOpacities = 1;
+constexpr std::size_t kColors = 2;
+constexpr std::size_t kScales = 3;
+constexpr std::size_t kRotations = 4;
+constexpr std::size_t kHarmonics = 5;
 
 /// x, y and z, from which w follows.
 std::array<float, 4> first_three(const std::uint8_t* codes) {
