@@ -1,11 +1,12 @@
 #include "formats/mesh/mesh.hpp"
 
 #include "base/fail.hpp"
+#include "formats/mesh/obj_text.hpp"
 
 namespace lodestream::formats::mesh {
 
-bool has_faces(const std::filesystem::path& /*obj*/) {
-  return false;
+bool has_faces(const std::filesystem::path& file) {
+  return obj::has_statement(File::open(file), "f");
 }
 
 std::unique_ptr<Input> open(std::span<const std::filesystem::path> files,
