@@ -14,11 +14,10 @@ namespace lodestream::tiler {
 namespace {
 
 // A splat merges in cubes whose side is at least this share of its longest deviation.
-double kSidePerDeviation = getenv("SPD") ? atof(getenv("SPD")) : 1.0;
+constexpr double kSidePerDeviation = 0.5;
 // Drawing widens every splat by 0.3 square pixels, so that small ones weigh more than their area.
 // This is that area in squared sides, at the size at which a level is shown.
-double kWidening = getenv("WID") ? atof(getenv("WID")) : 0.25;
-double kSpread = getenv("SPR") ? atof(getenv("SPR")) : 1;
+constexpr double kWidening = 0.25;
 
 constexpr std::size_t kMostColors = 3 + harmonics_of_degree(kMaxSplatDegree);
 
@@ -75,8 +74,7 @@ class Merger {
     const glm::dvec3 offset = position_of(splat) - anchor_;
     weight_ += weight;
     offset_ += weight * offset;
-    spread_ += glm::outerProduct(weight * offset, offset);
-    shape_ += weight * covariance_of(splat, deviations);
+    moments_ += weight * (covariance_of(splat, deviations) + glm::outerProduct(offset, offset));
     opacity_ += weight * splat.opacity;
     sums_ += glm::dvec3(own.cover, own.crowd, own.mass);
     std::array<std::int16_t, kMostColors> codes;
@@ -91,7 +89,7 @@ class Merger {
     const glm::dvec3 mean = offset_ * share;
     const glm::vec3 centre = glm::clamp(anchor_ + mean, bounds.min, bounds.max);
     for (int axis = 0; axis < 3; ++axis) splat.position[axis] = centre[axis];
-    set_shape(splat, shape_ * share + kSpread * (spread_ * share - glm::outerProduct(mean, mean)));
+    set_shape(splat, moments_ * share - glm::outerProduct(mean, mean));
     splat.opacity = nearest_code<std::uint16_t>(static_cast<float>(opacity_ * share));
     std::memcpy(record, &splat, sizeof splat);
     std::array<std::int16_t, kMostColors> codes;
@@ -108,8 +106,7 @@ class Merger {
   double weight_ = 0;
   glm::dvec3 anchor_{0};
   glm::dvec3 offset_{0};
-  glm::dmat3 spread_{0};
-  glm::dmat3 shape_{0};
+  glm::dmat3 moments_{0};
   double opacity_ = 0;
   glm::dvec3 sums_{0};
   std::array<double, kMostColors> color_{};

@@ -3,6 +3,7 @@
 // read. If the shell is too full, its far part is dropped and painted in a further pass.
 #include "render/cpu/blender.hpp"
 
+#include <hwy/cache_control.h>
 #include <hwy/contrib/sort/vqsort.h>
 
 #include <algorithm>
@@ -73,8 +74,9 @@ void Blender::blend(const Rect& area, std::span<const ProjectedItem> items,
   const Glows glows{glow(painted(Way::summed_points), glow_sums_),
                     glow(painted(Way::brightest_points), glow_peaks_)};
   clear_canvas(entries.last(painted(Way::as_they_come).size() + painted(Way::by_depth).size()));
-  for (const TileEntry& entry : painted(Way::as_they_come)) {
-    project(entry);
+  const std::span unordered = painted(Way::as_they_come);
+  for (const TileEntry& entry : unordered) {
+    project(entry, unordered);
     paint({pile_.keys, std::exchange(pile_.count, 0)});
   }
   paint_by_depth(painted(Way::by_depth));
@@ -114,7 +116,13 @@ bool Blender::is_hidden(const TileEntry& entry) const {
   return (open & cells.columns()) == 0;
 }
 
-void Blender::project(const TileEntry& entry) {
+// `entry` is one of `entries`, whose order is not that of memory.
+void Blender::project(const TileEntry& entry, std::span<const TileEntry> entries) {
+  if (const TileEntry* next = &entry + 1; &entry != &entries.back() && !is_hidden(*next)) {
+    const ProjectedItem& item = canvas_.items[next->item];
+    const auto memory = painter_of(item.buffer->kind).memory_of(item, next->block);
+    for (std::size_t at = 0; at < memory.size(); at += 64) hwy::Prefetch(&memory[at]);
+  }
   const ProjectedItem& item = canvas_.items[entry.item];
   painter_of(item.buffer->kind).project(item, entry, *view_, canvas_.area, pile_);
 }
@@ -156,7 +164,7 @@ SpriteKey Blender::paint_from(SpriteKey floor, std::span<const TileEntry> entrie
       waiting = pile_.count;
     }
     if (nearest >= ceiling) break;
-    if (!is_hidden(entry)) project(entry);
+    if (!is_hidden(entry)) project(entry, entries);
   }
   paint_up_to(floor, ceiling, ceiling);
   return ceiling;

@@ -22,7 +22,7 @@ class Blender {
   [[nodiscard]] const std::byte* glow(std::span<const TileEntry> entries,
                                       const Pages& memory) const;
   [[nodiscard]] bool is_hidden(const TileEntry& entry) const;
-  void project(const TileEntry& entry);
+  void project(const TileEntry& entry, std::span<const TileEntry> entries);
   void paint(std::span<const SpriteKey> keys);
   void paint_by_depth(std::span<const TileEntry> entries);
   [[nodiscard]] SpriteKey paint_from(SpriteKey floor, std::span<const TileEntry> entries);

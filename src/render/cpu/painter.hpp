@@ -28,6 +28,12 @@ class Painter {
   /// Paints the entries of `tile`, which are all of this kind, over its `opaque_pixels`.
   virtual void paint_opaque(const Tile& /*tile*/, const RasterView& /*view*/) const {}
 
+  /// Memory that `project` will read for a block, which is worth fetching ahead.
+  [[nodiscard]] virtual std::span<const std::byte> memory_of(const ProjectedItem& /*item*/,
+                                                             std::size_t /*block*/) const {
+    return {};
+  }
+
   /// Adds a sprite to `pile` for each element of a block that may draw on `area`, and
   /// `SpritePile::kMostOfABlock` at most. None may be nearer than the entry says.
   virtual void project(const ProjectedItem& item, const TileEntry& entry, const RasterView& view,

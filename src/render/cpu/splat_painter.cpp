@@ -133,6 +133,11 @@ class SplatPainter final : public Painter {
     cover_blocks(item, view, item.as<SplatBuffer>().bounds(), covers);
   }
 
+  [[nodiscard]] std::span<const std::byte> memory_of(const ProjectedItem& item,
+                                                     std::size_t block) const override {
+    return std::as_bytes(std::span(item.as<SplatBuffer>().blocks() + block, 1));
+  }
+
   void project(const ProjectedItem& item, const TileEntry& entry, const RasterView& view,
                const Rect& area, SpritePile& pile) const override {
     HWY_DYNAMIC_DISPATCH(project_splats)(item, entry, view, area, pile);
