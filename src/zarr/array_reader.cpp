@@ -5,46 +5,13 @@
 #include <utility>
 
 #include "base/fail.hpp"
-#include "base/file.hpp"
 
 namespace lodestream::zarr {
 namespace {
 
-constexpr std::uint64_t kMaxMetadataSize = 16 << 20;
 constexpr std::size_t kMaxCachedIndices = 128;
 
-class Folder final : public Storage {
- public:
-  explicit Folder(std::filesystem::path root) : root_(std::move(root)) {}
-
-  [[nodiscard]] std::string name_of(const std::string& key) const override { return root_ / key; }
-
-  [[nodiscard]] std::string read_text(const std::string& key) const override {
-    return File::open(root_ / key).read_text(kMaxMetadataSize);
-  }
-
-  void read(const std::string& key, std::int64_t offset, std::span<std::byte> into) const override {
-    std::error_code error;
-    if (!std::filesystem::exists(root_ / key, error) && !error)
-      fail_damaged(name_of(key), "missing");
-    const File file = File::open(root_ / key);
-    if (offset < 0) offset += static_cast<std::int64_t>(file.size());
-    file.read(offset < 0 ? 0 : static_cast<std::uint64_t>(offset), into);
-  }
-
- private:
-  std::filesystem::path root_;
-};
-
 }  // namespace
-
-void fail_damaged(const std::string& place, const std::string& cause) {
-  fail("{}: {}; the store is damaged: copy or build it again", place, cause);
-}
-
-std::shared_ptr<Storage> open_folder(const std::filesystem::path& root) {
-  return std::make_shared<Folder>(root);
-}
 
 ArrayReader::ArrayReader(std::shared_ptr<const Storage> storage, std::string path,
                          ArrayLayout layout)

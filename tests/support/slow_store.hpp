@@ -41,15 +41,16 @@ class SlowStore {
         : real_(std::move(real)), hook_(std::move(hook)) {}
 
     [[nodiscard]] std::string name_of(const std::string& key) const override { return key; }
-    [[nodiscard]] std::string read_text(const std::string& key) const override {
-      return real_->read_text(key);
+    [[nodiscard]] std::optional<std::string> read_whole(const std::string& key,
+                                                        std::uint64_t limit) const override {
+      return real_->read_whole(key, limit);
     }
     // A node has one chunk of spacings. The opening thread reads only the sample's.
-    void read(const std::string& key, std::int64_t offset,
-              std::span<std::byte> into) const override {
+    [[nodiscard]] bool read_if_present(const std::string& key, std::int64_t offset,
+                                       std::span<std::byte> into) const override {
       const bool loading = std::this_thread::get_id() != opener_;
       if (loading && offset >= 0 && key.find("spacing") != std::string::npos) hook_(key);
-      real_->read(key, offset, into);
+      return real_->read_if_present(key, offset, into);
     }
 
    private:

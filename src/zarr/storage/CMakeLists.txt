@@ -1,0 +1,1 @@
+target_sources(lodestream_zarr PRIVATE folder.cpp)
