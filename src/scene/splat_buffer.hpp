@@ -10,8 +10,11 @@ namespace lodestream {
 
 inline constexpr std::size_t kBlockSplats = 64;
 
+/// Where a splat is fainter than this, it is not drawn.
+inline constexpr float kLeastAlpha = 1.0F / 255;
+
 /// A splat is drawn no farther from its centre than this many standard deviations: there an opaque
-/// one falls below 1/255. Coarse splats, which can be more than opaque, stop there too.
+/// one falls below `kLeastAlpha`. Coarse splats, which can be more than opaque, stop there too.
 inline constexpr double kSplatReach = 3.33;
 
 /// Neighbouring splats of like size, with the codes of `SplatRecord`. The last block of a buffer

@@ -47,10 +47,11 @@ class Deviations {
   return std::max(deviations.x * deviations.y * deviations.z, 0.01 * longest * middle * middle);
 }
 
-/// What a coarse splat stands for: sums over the finest splats that it was merged from.
+/// What a coarse splat stands for: sums over the finest splats that it was merged from. A
+/// splat's strength is its opacity less `kLeastAlpha`: leaving out its faint rim takes that much.
 struct SplatWeights {
-  float cover;  ///< of opacity times `splat_area`
-  float crowd;  ///< of opacity
+  float cover;  ///< of strength times `splat_area`
+  float crowd;  ///< of strength
   float mass;   ///< of opacity times `splat_volume`
 };
 

@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <glm/geometric.hpp>
 #include <numeric>
 
 #include "scene/splat_buffer.hpp"
 #include "scene/splat_shape.hpp"
+#include "scene/statistics.hpp"
 #include "stream/node_loader.hpp"
 
 namespace lodestream::stream {
@@ -211,6 +213,29 @@ class SplatLoader final : public NodeLoader {
     order.resize(buffer->block_count() * kBlockSplats, order.back());
     Packer(style, node, reader, order, *buffer).pack();
     return buffer;
+  }
+
+  // Training leaves a halo of floaters and sky, which may be a good part of all splats. A whole
+  // object, even a long one, lies within five times the median distance from its middle.
+  [[nodiscard]] Sketch sketch(const StyledLayer& style, const store::Node& node,
+                              std::span<const std::uint32_t> indices,
+                              ValueReader& reader) const override {
+    constexpr std::size_t kTooFewToJudge = 100;
+    Sketch sketch = NodeLoader::sketch(style, node, indices, reader);
+    if (sketch.places.size() < kTooFewToJudge) return sketch;
+    std::vector<double> values(sketch.places.size());
+    glm::dvec3 middle;
+    for (int axis = 0; axis < 3; ++axis) {
+      std::ranges::transform(sketch.places, values.begin(),
+                             [&](const auto& at) { return at[axis]; });
+      middle[axis] = quantile(values, 0.5);
+    }
+    const auto distance = [&](const glm::dvec3& place) { return glm::distance(place, middle); };
+    std::ranges::transform(sketch.places, values.begin(), distance);
+    const double farthest = std::max(5 * quantile(values, 0.5), quantile(values, 0.75));
+    std::erase_if(sketch.places,
+                  [&](const glm::dvec3& place) { return distance(place) > farthest; });
+    return sketch;
   }
 };
 

@@ -127,8 +127,9 @@ class SplatCoarsener final : public Coarsener {
       const SplatRecord splat = record_at(leaf.records + i * size_);
       const glm::dvec3 deviations = deviations_of(splat);
       const double opacity = splat.opacity / SplatRecord::kStepsPerOpacity;
-      weights_of(leaf)[i] = {static_cast<float>(opacity * splat_area(deviations)),
-                             static_cast<float>(opacity),
+      const double strength = std::max(opacity - kLeastAlpha, 0.0);
+      weights_of(leaf)[i] = {static_cast<float>(strength * splat_area(deviations)),
+                             static_cast<float>(strength),
                              static_cast<float>(opacity * splat_volume(deviations))};
       node.bounds.add(position_of(splat));
       leaf.spacings[i] = take_in(deviations, node);

@@ -142,7 +142,10 @@ store::LayerManifest build_layer(const RecordSource& source, const zarr::Destina
   layer.capacity =
       settings.node_capacity != 0 ? settings.node_capacity : capacity_for(layer.schema);
   std::vector<std::byte> sample = sample_of(source, layer.capacity);
-  if (sample.empty()) fail("{}: no row has finite coordinates; check --columns", settings.name);
+  if (sample.empty() && layer.schema.kind == ElementKind::points) {
+    fail("{}: no row has finite coordinates; check --columns", settings.name);
+  }
+  if (sample.empty()) fail("{}: none of its elements is usable; is it damaged?", settings.name);
   layer.dimensions = judge_dimensions(layer.schema, sample, settings.kinds);
   layer.slice_count = static_cast<std::uint32_t>(count_slices(layer, sample));
   if (settings.node_capacity == 0) {  // a slot takes time to fill up however few its points

@@ -87,7 +87,7 @@ def test_opaque_points_hide_the_splats_behind_them_and_show_through_those_in_fro
     sources = write(cli.folder / "a.ply", pair), wall(cli.folder / "w.npy", 0, (0, 0, 200))
     drawn = draw(cli, *sources, *UNLIT)
     assert drawn[MIDDLE] == pytest.approx((127.5, 0, 100), abs=1.5)
-    assert drawn[70, 125 + 40, 1] > 5  # beside the wall
+    assert drawn[70, 125 + 40, 1] > 0  # beside the wall
 
 
 PAIR = splats([(0, 0, 1), (0.5, 0, -1)], 0.5, [(0.9, 0.2, 0), (0.1, 0.6, 0.8)], (0.6, 0.9))

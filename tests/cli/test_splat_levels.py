@@ -7,7 +7,7 @@ import pytest
 import zarr
 from scenes import MIB, above, color_of, covered, film, picture, pose, psnr, span_of
 from splat_files import inria
-from splat_scenes import carpet, splats, write
+from splat_scenes import by_the_formula, carpet, splats, write
 
 FINEST = ("--level", "finest")
 
@@ -21,11 +21,11 @@ def store(module_cli):
 def test_the_root_keeps_the_opacity_and_the_spread_of_all_splats(cli, store):
     cli("validate", store)
     scene, layer = carpet(400_000), zarr.open(store, mode="r")["0"]
-    slot, count = layer["nodes/slot"][0], layer["nodes/count"][0]
+    slot, count = int(layer["nodes/slot"][0]), int(layer["nodes/count"][0])
     position = layer["fields/position"][slot, :, :count].T
     crowd = layer["weight"][slot, 1, :count]
     assert count < len(scene) / 10
-    assert crowd.sum() == pytest.approx(scene.opacity.sum(), rel=0.002)
+    assert crowd.sum() == pytest.approx((scene.opacity - 1 / 255).sum(), rel=0.002)
     assert np.average(position**2, 0, crowd)[:2] == pytest.approx(1 / 3, rel=0.01)
 
 
@@ -34,7 +34,7 @@ def test_a_distant_scene_looks_as_it_does_at_the_finest_level(cli, store, camera
     auto, finest = (film(cli, store, *level, path=[camera]) for level in ((), FINEST))
     assert auto.each("drawn")[0] < finest.each("drawn")[0] / 2
     assert psnr(auto.frames[0], finest.frames[0]) > 38
-    assert auto.frames.sum() == pytest.approx(finest.frames.sum(), rel=0.02)
+    assert auto.frames.mean() == pytest.approx(finest.frames.mean(), rel=0.02)
     assert covered(auto.frames[0])[finest.frames[0].min(axis=-1) > 40].all()
 
 
@@ -42,14 +42,14 @@ def test_a_thin_haze_keeps_its_brightness(cli):
     source = write(cli.folder / "a.ply", carpet(100_000, opacity=0.03))
     coarse, finest = (picture(cli, source, "--level", n, path=[above(0, 0, 1.2)]) for n in (1, 9))
     assert 30 < finest[20:70, 50:110].mean() < 110
-    assert coarse.sum() == pytest.approx(finest.sum(), rel=0.04)
+    assert coarse.mean() == pytest.approx(finest.mean(), rel=0.04)
 
 
 @pytest.mark.parametrize("blend", [("additive", "--exposure", 0.3), ("volumetric",)])
 def test_summed_light_is_the_same_at_every_level(cli, store, blend):
     view = {"path": [above(0, 0, 1.2)]}
     coarse, finest = (picture(cli, store, "--blend", *blend, "--level", n, **view) for n in (1, 9))
-    assert coarse.sum(axis=(0, 1)) == pytest.approx(finest.sum(axis=(0, 1)), rel=0.02)
+    assert coarse.mean(axis=(0, 1)) == pytest.approx(finest.mean(axis=(0, 1)), rel=0.02)
 
 
 def test_a_zoom_through_the_levels_neither_pops_nor_dims(cli, store):
@@ -61,27 +61,28 @@ def test_a_zoom_through_the_levels_neither_pops_nor_dims(cli, store):
         return np.abs(np.diff(movie.frames.astype(int), axis=0)).mean(axis=(1, 2, 3))
 
     assert (changes(auto) <= 1.5 * changes(finest) + 0.25).all()
-    assert auto.frames.sum((1, 2, 3)) == pytest.approx(finest.frames.sum((1, 2, 3)), rel=0.02)
+    assert auto.frames.mean((1, 2, 3)) == pytest.approx(finest.frames.mean((1, 2, 3)), rel=0.02)
 
 
 def test_a_tight_budget_holds_and_leaves_no_hole(cli, store):
-    tight = film(cli, store, "--budget", "4MiB", path=[above(0, 0, 0.5)], size=(640, 640))
+    view = {"path": [above(0, 0, 0.5)], "size": (640, 640)}
+    tight = film(cli, store, "--budget", "4MiB", **view)
     assert tight.report["peak_bytes"] <= 4 * MIB
     assert tight.each("state")[0] == "budget-limited"
-    assert tight.frames.max(axis=-1).min() > 25
+    assert (tight.frames[0].sum(-1) < 0.5 * picture(cli, store, **view).sum(-1)).mean() < 0.005
 
 
 def test_a_huge_splat_shows_from_outside_the_picture_at_every_level(cli):
-    scene = carpet(80_000) + splats((9, 0, 0), 4, (1, 0, 0))
-    source = write(cli.folder / "a.ply", scene)
+    huge, camera = splats((9, 0, 0), 4, (1, 0, 0)), above(5, 0, 1)
+    source = write(cli.folder / "a.ply", carpet(80_000) + huge)
     for level in (1, "finest"):
-        drawn = picture(cli, source, "--level", level, path=[above(5, 0, 1)])
-        assert drawn[45, 80, 0] == pytest.approx(255 * 0.8 * np.exp(-0.5), abs=60)
+        drawn = picture(cli, source, "--level", level, path=[camera])
+        assert np.abs(drawn - by_the_formula(huge, camera, (160, 90))[0]).max() < 2
 
 
 def test_far_floaters_stay_visible_but_do_not_spoil_the_framing(cli):
     rng = np.random.default_rng(1)
-    floaters = splats(rng.normal(0, 300, (1500, 3)), 0.5, (0, 0, 0)) + splats((0, 0, 900), 5, 1)
+    floaters = splats(rng.normal(0, 300, (4000, 3)), 0.5, (0, 0, 0)) + splats((0, 0, 900), 5, 1)
     source = write(cli.folder / "a.ply", carpet(20_000) + floaters)
     assert max(span_of(picture(cli, source, "--up", "z") > 60)) > 0.7
     assert picture(cli, source, path=[above(0, 0, 920)])[45, 80].min() > 150

@@ -210,7 +210,8 @@ class SplatProjector {
     // The light of the splats that were merged, each of them widened, spread over this footprint.
     const auto crowd = load(splats_.plane(1) + first_ + i);
     const auto widening = hn::Mul(crowd, all(format.antialiased ? 0 : kWidening));
-    const auto stacked = hn::Sqrt(hn::Div(bare.determinant_of(first, widening), determinant));
+    const auto strength = hn::Sqrt(hn::Div(bare.determinant_of(first, widening), determinant));
+    const auto stacked = hn::Add(strength, all(kLeastAlpha));
     if (item_.look->blend != Blend::normal) return hn::Min(stacked, opacity);
     // Splats that overlap hide less than the sum of their alphas: down to 0.65 of it, as one
     // clipped Gaussian has to be scaled to hide as much as 1 - e^-sum.

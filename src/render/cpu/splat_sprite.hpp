@@ -13,7 +13,6 @@ inline constexpr float kAntialiasing = 0.1F;
 /// The projection is made linear no farther from the middle than this many half pictures.
 inline constexpr float kGuardBand = 1.3F;
 inline constexpr float kMostAlpha = 0.99F;
-inline constexpr float kLeastAlpha = 1.0F / 255;
 inline constexpr float kMostLight = 1e12F;
 
 /// A footprint on a canvas. At (dx, dy) from its centre, alpha has the power, as `from_power` takes
