@@ -15,6 +15,8 @@ dependencies:
   - cli11=2
   - fast_float=8
   - fmt=12
+  - font-ttf-dejavu-sans-mono=2.37 # it holds DejaVuSans.ttf
+  - freetype=2.14
   - glm=1.0
   - indicators=2.3
   - laszip=3.4

@@ -8,7 +8,7 @@ include(${CMAKE_CURRENT_LIST_DIR}/lodestream-lod.cmake)
 if(NOT EXISTS ${CMAKE_CURRENT_LIST_DIR}/lodestream-engine.cmake)
   return()
 endif()
-foreach(lodestream_needs Threads PNG Crc32c FastFloat fmt glm LAZPERF libjpeg-turbo
+foreach(lodestream_needs Threads PNG Crc32c FastFloat fmt Freetype glm LAZPERF libjpeg-turbo
                          libzip meshoptimizer nlohmann_json WebP ZLIB zstd)
   find_package(${lodestream_needs} QUIET)
   if(NOT ${lodestream_needs}_FOUND)

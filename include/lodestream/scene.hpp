@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -10,6 +11,23 @@
 #include "lodestream/build.hpp"
 
 namespace lodestream {
+
+/// Where a layer comes from.
+struct Source {
+  /// One store, or input files and folders of them, which merge.
+  std::vector<std::filesystem::path> inputs{};
+  /// Empty: after the input.
+  std::string name{};
+  /// How input is read, as in `BuildOptions`.
+  std::vector<std::string> columns{};
+  std::vector<std::string> dimensions{};
+  std::string sequence{};
+  Vector scale{1, 1, 1};
+  std::string tracks{};
+  std::optional<ElementKind> kind{};
+
+  bool operator==(const Source&) const = default;
+};
 
 struct LayerInfo {
   std::string name;
@@ -20,6 +38,11 @@ struct LayerInfo {
   Bounds bounds;  ///< measured from the elements, never taken from a header
   std::vector<std::string> attributes;
   std::string crs;  ///< WKT or `EPSG:n`; empty if unknown
+  /// The index of the source that it came from. Only a store can give several layers.
+  std::size_t source = 0;
+  Axis up = Axis::z;
+  /// Of splats: the degree of their spherical harmonics, from 0 to 3.
+  std::optional<int> harmonic_degree{};
 };
 
 struct DimensionInfo {
@@ -38,9 +61,13 @@ class Scene {
  public:
   /// Each source is a store, an input file or a folder of them, and becomes a layer. Input is built
   /// with `options` into the user's cache, unless it is there already and has not changed.
-  /// With `options.sequence`, all the inputs are the steps of one layer.
+  /// `gather_scene` says which input gets which option, and is the way to open scene files.
   [[nodiscard]] static Scene open(std::span<const std::filesystem::path> sources,
                                   const BuildOptions& options, Monitor& monitor);
+  /// The same for sources that each say how they are read. `options` give only the memory, the
+  /// threads and the up direction.
+  [[nodiscard]] static Scene open_sources(std::span<const Source> sources,
+                                          const BuildOptions& options, Monitor& monitor);
   /// Opens a store, and nothing else.
   [[nodiscard]] static Scene open_store(const std::filesystem::path& store);
 

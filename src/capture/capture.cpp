@@ -68,6 +68,7 @@ class Film {
       monitor_.throw_if_cancelled();
       const stream::Shot replayed = shot(frame);
       stage_.stream().advance(time_of(frame), replayed);
+      stage_.skip(replayed.camera);
     }
     Report report{stage_.budget(), 0, std::string(stage_.device()), {}};
     for (std::size_t frame = frames().first; frame < frames().end; ++frame) {

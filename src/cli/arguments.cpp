@@ -7,6 +7,8 @@
 #include "base/bytes.hpp"
 #include "base/fail.hpp"
 #include "cli/values.hpp"
+#include "engine/options.hpp"
+#include "engine/values.hpp"
 #include "scene/colormap.hpp"
 
 namespace lodestream::cli {
@@ -133,8 +135,12 @@ void add_look_options(CLI::App& app, ViewOptions& view) {
   add(app, "--color-by", "NAME", "An attribute, x, y, z, height or rgb",
       [&](Text text) { view.color_by = text; });
   add(app, "--colormap", "NAME", Colormap::names(), [&](Text text) { view.colormap = text; });
+  add(app, "--color-range", "A:B", "The values at the colormap's ends (default: the middle 98%)",
+      [&](Text text) { view.color_range = parse_range(text); });
+  add(app, "--color", "'#rrggbb'", "One solid colour",
+      [&](Text text) { view.color = parse_color(text); });
   add(app, "--background", "'#rrggbb'|none", "Default: black. none writes alpha",
-      [&](Text text) { view.background = parse_color(text); });
+      [&](Text text) { view.background = parse_background(text); });
   add(app, "--point-size", "auto|PIXELS", "auto follows the spacing of the points", [&](Text text) {
     view.point_size = text == "auto" ? std::nullopt : std::optional(parse_number(text));
   });
@@ -152,27 +158,42 @@ void add_look_options(CLI::App& app, ViewOptions& view) {
   add(app, "--shading", "edl|flat|none",
       "edl (default) shades points by depth and meshes smoothly; flat shows facets",
       [&](Text text) {
-        constexpr std::array kLightings = {Lighting::smooth, Lighting::smooth, Lighting::flat,
-                                           Lighting::none};
-        view.lighting = kLightings[parse_choice(text, std::array{"edl", "smooth", "flat", "none"})];
+        view.lighting = engine::kShadings[parse_choice(text, engine::kShadingNames)];
         view.eye_dome_lighting = view.lighting != Lighting::none;
       });
-  add(app, "--where", "NAME=V,V|NAME=A:B", "Only points with these values; repeat to narrow down",
+  add(app, "--where", "NAME=V,V|NAME=A:B", "Only elements with these values; repeat to narrow down",
       [&](Text text) { view.where.push_back(parse_where(text)); });
-  add(app, "--clip", "X0,Y0,Z0,X1,Y1,Z1", "Only points in this box",
+  add(app, "--clip", "X0,Y0,Z0,X1,Y1,Z1", "Only what lies in this box",
       [&](Text text) { view.clip = parse_box(text); });
+}
+
+void add_figure_options(CLI::App& app, ViewOptions& view) {
+  app.option_defaults()->group("FIGURES");
+  add(app, "--supersample", "N", "Draw N times as large, up to 8, and average: smoother edges",
+      [&](Text text) { view.supersample = static_cast<int>(parse_count(text, 1'000'000)); });
+  add(app, "--scale-bar", "[UNIT]", "A bar of a round length, in the data's unit or in UNIT",
+      [&](Text text) {
+        if (std::error_code ignored; std::filesystem::exists(text, ignored)) {
+          fail<UsageError>("{} is a source, not a unit; put the option after the sources", text);
+        }
+        view.scale_bar = text;
+      })
+      ->expected(0, 1);
+  app.add_flag("--color-bar", view.color_bar, "What the colours mean: a bar, or a legend");
+  app.add_flag("--time-stamp", view.time_stamp, "The values of the played or sliced dimensions");
 }
 
 void add_commands(CLI::App& app, Arguments& args) {
   CLI::App& build =
       add_command(app, args, Command::build, "build", "Build input files into a store");
   add_sources(build, args, "INPUT",
-              "Point clouds or tables, or folders of them; they merge into one layer");
+              "Points, splats, lines or meshes: files or folders, which merge into one layer");
   add_output(build, args, "The store, such as scene.zarr")->required();
   add_build_options(build, args);
 
   CLI::App& render = add_command(app, args, Command::render, "render", "Draw a picture or a film");
-  add_sources(render, args, "SOURCE", "Stores, input files or folders of them; each is a layer");
+  add_sources(render, args, "SOURCE",
+              "Stores, input files or folders, each a layer; or a scene file (.json)");
   add_output(render, args,
              ".png, .jpg, .mp4, .webm, a pattern such as f/%05d.png, or - for raw RGB24")
       ->required();
@@ -182,11 +203,12 @@ void add_commands(CLI::App& app, Arguments& args) {
   add_dimension_options(render, args);
   add_detail_options(render, args.view);
   add_look_options(render, args.view);
+  add_figure_options(render, args.view);
   add_build_options(render, args);
 
   CLI::App& info =
-      add_command(app, args, Command::info, "info", "Describe a store or an input file");
-  add_sources(info, args, "SOURCE", "A store, an input file or a folder of them");
+      add_command(app, args, Command::info, "info", "Describe a store, an input file or a scene");
+  add_sources(info, args, "SOURCE", "Stores, input files, folders of them or a scene file");
   info.add_flag("--json", args.json, "Print JSON");
   add_budget_option(info, args.view);
   add_build_options(info, args);
@@ -196,9 +218,9 @@ void add_commands(CLI::App& app, Arguments& args) {
   add_sources(validate, args, "SCENE", "A store")->expected(1);
 
   CLI::App& exporting =
-      add_command(app, args, Command::export_file, "export", "Write a store's points to a file");
+      add_command(app, args, Command::export_file, "export", "Write the finest level to a file");
   add_sources(exporting, args, "SCENE", "A store, an input file or a folder of them")->expected(1);
-  add_output(exporting, args, ".las, .laz, .csv or .ply")->required();
+  add_output(exporting, args, ".ply, or for points also .las, .laz or .csv")->required();
   add_build_options(exporting, args);
 
   CLI::App& demo = add_command(app, args, Command::demo, "demo",
@@ -217,7 +239,7 @@ void add_commands(CLI::App& app, Arguments& args) {
 
 std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   Arguments args;
-  CLI::App app("Pictures and films of point clouds far larger than memory, inside a byte budget.",
+  CLI::App app("Pictures and films of points, splats, lines and meshes far larger than memory.",
                "lodestream");
   app.set_version_flag("--version", "lodestream " LODESTREAM_VERSION);
   app.require_subcommand(0, 1);
@@ -242,7 +264,44 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   }
   if (args.movie.orbit && args.path_file) fail<UsageError>("choose one of --orbit and --path");
   args.view.threads = args.threads;
+  for (const CLI::Option* option : app.get_subcommands().front()->get_options()) {
+    if (option->count() > 0) args.given.insert(option->get_name());
+  }
   return args;
+}
+
+ViewOptions view_over(const ViewOptions& file, const Arguments& args) {
+  const auto given = [&](const char* name) { return args.given.contains(name); };
+  ViewOptions view = args.view;
+  if (!given("--background")) view.background = file.background;
+  if (!view.up) view.up = file.up;
+  if (!view.clip) view.clip = file.clip;
+  if (!view.trail) view.trail = file.trail;
+  if (view.axes.empty()) view.axes = file.axes;
+  for (const Slice& slice : file.slices) {
+    const auto is_it = [&](Text name) { return engine::same_name(name, slice.dimension); };
+    if (!is_it(args.movie.play) && std::ranges::none_of(args.view.axes, is_it) &&
+        std::ranges::none_of(args.view.slices, is_it, &Slice::dimension)) {
+      view.slices.push_back(slice);
+    }
+  }
+  view.layers = file.layers;
+  for (LayerOptions& layer : view.layers) {
+    const bool recolored = given("--color") || given("--color-by");
+    if (recolored || given("--colormap")) layer.color.reset();
+    if (recolored) layer.color_by.clear();
+    if (recolored || given("--colormap")) layer.colormap.clear();
+    if (recolored) layer.color_range.reset();
+    if (view.color_range && !layer.color && !recolored) layer.color_range = view.color_range;
+    if (given("--opacity")) layer.opacity.reset();
+    if (given("--blend")) layer.blend.reset();
+    if (given("--exposure")) layer.exposure.reset();
+    if (given("--absorption")) layer.absorption.reset();
+    if (given("--point-size")) layer.point_size.reset();
+    if (given("--line-width")) layer.line_width.reset();
+    if (given("--shading")) layer.lighting.reset();
+  }
+  return view;
 }
 
 }  // namespace lodestream::cli

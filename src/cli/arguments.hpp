@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,8 @@ struct Arguments {
   BuildOptions build;
 
   ViewOptions view;
+  /// The long names of the options that were given.
+  std::set<std::string> given;
   Movie movie;
   std::optional<std::filesystem::path> path_file;
   std::optional<std::filesystem::path> report_file;
@@ -35,5 +38,8 @@ struct Arguments {
 /// Nothing if the command line only asked for help or the version, which is then printed.
 /// @throws UsageError
 [[nodiscard]] std::optional<Arguments> parse_arguments(int count, const char* const* words);
+
+/// `args.view`, with whatever a scene file says and the command line does not.
+[[nodiscard]] ViewOptions view_over(const ViewOptions& file, const Arguments& args);
 
 }  // namespace lodestream::cli

@@ -10,6 +10,8 @@
 #include "base/clock.hpp"
 #include "base/fail.hpp"
 #include "base/staging.hpp"
+#include "engine/options.hpp"
+#include "lodestream/scene_file.hpp"
 
 namespace lodestream::cli {
 namespace {
@@ -40,16 +42,23 @@ std::string with_commas(std::uint64_t count) {
   return fmt::format("{}", fmt::group_digits(count));
 }
 
+// What the count of a layer counts.
+const char* elements_of(const LayerInfo& layer) {
+  constexpr std::array kElements = {"points", "splats", "segments", "triangles"};
+  return kElements[std::ranges::find(kElementKindNames, layer.kind) - kElementKindNames.begin()];
+}
+
 void run_build(const Arguments& args, Terminal& terminal) {
   const double start = seconds_now();
   build(args.sources, args.output, build_options(args), terminal);
   const LayerInfo layer = Scene::open_store(args.output).layers().front();
   if (layer.dropped > 0) {
-    terminal.warn(
-        fmt::format("{} rows without finite coordinates were dropped", with_commas(layer.dropped)));
+    terminal.warn(fmt::format("{} {} without finite coordinates were dropped",
+                              with_commas(layer.dropped),
+                              layer.kind == "points" ? "rows" : elements_of(layer)));
   }
   terminal.say(fmt::format("{}: {} {} in {} level{}, built in {:.1f} s", args.output,
-                           with_commas(layer.count), layer.kind, layer.levels,
+                           with_commas(layer.count), elements_of(layer), layer.levels,
                            layer.levels == 1 ? "" : "s", seconds_now() - start));
 }
 
@@ -65,11 +74,16 @@ Report film(Capture& capture, const Scene& scene, const std::string& output, Ter
 
 void run_render(Arguments args, Terminal& terminal) {
   if (args.path_file) args.movie.path = read_path(*args.path_file);
-  Capture capture(args.output, args.overwrite, args.view, args.movie, terminal);
+  engine::check(args.view);  // wrong usage comes before any fault of the input
+  const SceneFile wanted = gather_scene(args.sources, args.build);
+  Capture capture(args.output, args.overwrite, view_over(wanted.view, args), args.movie, terminal);
   std::optional<Staging> report_staging;
   if (args.report_file) {
     std::vector<fs::path> in_use = args.sources;
     in_use.insert(in_use.end(), {args.output, "-", args.path_file.value_or(args.output)});
+    for (const Source& source : wanted.sources) {
+      in_use.insert(in_use.end(), source.inputs.begin(), source.inputs.end());
+    }
     require_free_for_file(*args.report_file, args.overwrite);
     for (const fs::path& other : in_use) {
       if (fs::weakly_canonical(fs::absolute(other)) ==
@@ -80,7 +94,7 @@ void run_render(Arguments args, Terminal& terminal) {
     report_staging.emplace(*args.report_file);
   }
 
-  const Scene scene = Scene::open(args.sources, build_options(args), terminal);
+  const Scene scene = Scene::open_sources(wanted.sources, build_options(args), terminal);
   const Report report = film(capture, scene, args.output, terminal);
   const bool moves =
       args.movie.orbit || args.path_file || !args.movie.play.empty() || args.movie.frames;
@@ -107,7 +121,9 @@ std::string describe_as_json(const Scene& scene) {
                               {"levels", layer.levels},
                               {"bounds", {{"min", layer.bounds.min}, {"max", layer.bounds.max}}},
                               {"attributes", layer.attributes},
-                              {"crs", layer.crs.empty() ? Json() : Json(layer.crs)}});
+                              {"crs", layer.crs.empty() ? Json() : Json(layer.crs)},
+                              {"up", kAxisNames[static_cast<int>(layer.up)]}});
+    if (layer.harmonic_degree) json["layers"].back()["harmonic_degree"] = *layer.harmonic_degree;
   }
   for (const DimensionInfo& dimension : scene.dimensions()) {
     Json entry = {{"name", dimension.name},
@@ -124,11 +140,14 @@ std::string describe_as_json(const Scene& scene) {
 
 std::string describe(const LayerInfo& layer) {
   std::string text = fmt::format("{}\n  {:<12}{}\n  levels      {}\n", printable(layer.name),
-                                 layer.kind, with_commas(layer.count), layer.levels);
+                                 elements_of(layer), with_commas(layer.count), layer.levels);
   for (std::size_t axis = 0; axis < 3; ++axis) {
     text += fmt::format("  {:<12}{:.13g} to {:.13g}\n", kAxisNames[axis], layer.bounds.min[axis],
                         layer.bounds.max[axis]);
   }
+  text += fmt::format("  up          {}\n", kAxisNames[static_cast<int>(layer.up)]);
+  if (layer.harmonic_degree)
+    text += fmt::format("  harmonics   degree {}\n", *layer.harmonic_degree);
   text += fmt::format("  attributes  {}\n",
                       printable(fmt::format("{}", fmt::join(layer.attributes, ", "))));
   if (layer.dropped > 0) text += fmt::format("  dropped     {}\n", with_commas(layer.dropped));
@@ -154,7 +173,8 @@ std::string describe(const DimensionInfo& dimension) {
 }
 
 void run_info(const Arguments& args, Terminal& terminal) {
-  const Scene scene = Scene::open(args.sources, build_options(args), terminal);
+  const Scene scene = Scene::open_sources(gather_scene(args.sources, args.build).sources,
+                                          build_options(args), terminal);
   if (args.json) return print(describe_as_json(scene));
   for (const LayerInfo& layer : scene.layers()) print(describe(layer));
   for (const DimensionInfo& dimension : scene.dimensions()) {
@@ -172,7 +192,7 @@ void run_export(const Arguments& args, Terminal& terminal) {
   const Scene scene = Scene::open(args.sources, build_options(args), terminal);
   scene.export_to(args.output, args.overwrite, args.threads, terminal);
   const LayerInfo layer = scene.layers().front();
-  terminal.say(fmt::format("{}: {} {}", args.output, with_commas(layer.count), layer.kind));
+  terminal.say(fmt::format("{}: {} {}", args.output, with_commas(layer.count), elements_of(layer)));
 }
 
 void run_demo(Arguments args, Terminal& terminal) {

@@ -8,6 +8,7 @@
 
 #include "base/fail.hpp"
 #include "base/numbers.hpp"
+#include "engine/options.hpp"
 
 namespace lodestream::cli {
 namespace {
@@ -95,16 +96,24 @@ std::size_t parse_choice(std::string_view text, std::span<const char* const> nam
   return static_cast<std::size_t>(found - names.begin());
 }
 
-std::optional<std::array<std::uint8_t, 3>> parse_color(std::string_view text) {
-  if (text == "none") return std::nullopt;
-  std::string_view digits = text == "black" ? "000000" : text == "white" ? "ffffff" : text;
-  if (digits.starts_with('#')) digits.remove_prefix(1);
-  const auto color = number_in<std::uint32_t>(digits, 16);
-  if (digits.size() != 6 || !color) {
+Range parse_range(std::string_view text) {
+  const auto parts = split(text, ":");
+  if (parts.size() != 2) fail<UsageError>("\"{}\" is not two numbers, A:B", text);
+  return {parse_number(parts[0]), parse_number(parts[1])};
+}
+
+Color parse_color(std::string_view text) {
+  const auto color = engine::color_in(text);
+  if (!color) fail<UsageError>("\"{}\" is not '#rrggbb', black or white", text);
+  return *color;
+}
+
+std::optional<Color> parse_background(std::string_view text) {
+  const auto color = engine::color_in(text);
+  if (!color && text != "none") {
     fail<UsageError>("\"{}\" is not '#rrggbb', black, white or none", text);
   }
-  return std::array{static_cast<std::uint8_t>(*color >> 16), static_cast<std::uint8_t>(*color >> 8),
-                    static_cast<std::uint8_t>(*color)};
+  return color;
 }
 
 }  // namespace lodestream::cli

@@ -24,7 +24,9 @@ namespace lodestream::cli {
 [[nodiscard]] Bounds parse_box(std::string_view text);
 /// The index of `text` among `names`.
 [[nodiscard]] std::size_t parse_choice(std::string_view text, std::span<const char* const> names);
+[[nodiscard]] Range parse_range(std::string_view text);
+[[nodiscard]] Color parse_color(std::string_view text);
 /// Nothing for `none`.
-[[nodiscard]] std::optional<std::array<std::uint8_t, 3>> parse_color(std::string_view text);
+[[nodiscard]] std::optional<Color> parse_background(std::string_view text);
 
 }  // namespace lodestream::cli

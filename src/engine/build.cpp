@@ -6,7 +6,7 @@
 #include "base/staging.hpp"
 #include "engine/values.hpp"
 #include "formats/formats.hpp"
-#include "lodestream/scene.hpp"
+#include "lodestream/scene_file.hpp"
 #include "scene/camera.hpp"
 #include "tiler/tiler.hpp"
 
@@ -170,6 +170,9 @@ void build(std::span<const fs::path> inputs, const fs::path& output, const Build
     fail<UsageError>("a store is a folder; name it like scene.zarr");
   for (const fs::path& input : inputs) {
     if (store::is_store(input)) fail("{}: is a store already; render or export it", input.string());
+    if (is_scene_file(input)) {
+      fail("{}: is no data; render a scene file as it is, or build its sources", input.string());
+    }
   }
   const std::vector<fs::path> files = formats::list_inputs(inputs);
   if (output.has_extension() && output.extension() == files.front().extension() &&

@@ -61,7 +61,7 @@ double thicken_cuts(const Dimensions& dimensions, const Layout& layout, const St
     const double thick = kThickCut * (high - low);
     // Cuts through a ball have, on average, two thirds of its greatest area.
     const double thin = axis.soft
-                            ? 4.0 / 3 * style.usual_radius / (styling.spacing_unit * hidden.scale)
+                            ? 4.0 / 3 * style.usual_radius / (style.spacing_unit * hidden.scale)
                             : hidden.thickness;
     if (!window.at_value || thin >= thick) continue;
     window = {window.low - thick / 2, window.high + thick / 2};

@@ -7,8 +7,11 @@
 #include "engine/build.hpp"
 #include "engine/cache.hpp"
 #include "engine/dimensions.hpp"
+#include "engine/sources.hpp"
 #include "formats/formats.hpp"
+#include "lodestream/scene_file.hpp"
 #include "scene/camera.hpp"
+#include "scene/splat_record.hpp"
 #include "store/layer_records.hpp"
 #include "store/validate.hpp"
 
@@ -17,47 +20,64 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool is_meant_as_store(const fs::path& source) {
-  std::error_code ignored;
-  return fs::exists(source / zarr::kMetadataName, ignored);
+using engine::is_meant_as_store;
+
+void add_layers(const fs::path& store, const Scene::Data::Origin& origin, Scene::Data& data) {
+  for (auto& layer : store::open_layers(zarr::open_folder(store))) {
+    data.layers.push_back(layer);
+    data.origins.push_back(
+        {origin.source, origin.name.empty() ? layer->manifest().name : origin.name});
+  }
 }
 
-void add_layers(const fs::path& store, Scene::Data& data) {
-  for (auto& layer : store::open_layers(zarr::open_folder(store))) data.layers.push_back(layer);
+// A mistyped name should not wait for a long build.
+void check(const Source& source) {
+  if (source.inputs.empty()) fail<UsageError>("a source needs at least one input");
+  const auto store = std::ranges::find_if(source.inputs, is_meant_as_store);
+  if (store == source.inputs.end()) {
+    std::ignore = formats::list_inputs(source.inputs);
+  } else if (source.inputs.size() > 1 || engine::reads_otherwise(source)) {
+    fail<UsageError>("{}: is built already, so it is a source by itself and is read as it is",
+                     store->string());
+  }
 }
 
 }  // namespace
 
 Scene Scene::open(std::span<const fs::path> sources, const BuildOptions& options,
                   Monitor& monitor) {
-  if (sources.empty()) fail<UsageError>("a scene needs at least one source");
-  std::vector<fs::path> inputs;
-  std::ranges::remove_copy_if(sources, std::back_inserter(inputs), is_meant_as_store);
-  if (!inputs.empty())
-    std::ignore = formats::list_inputs(inputs);  // a mistyped name should not wait for a long build
-  const bool reads_otherwise = !options.columns.empty() || !options.dimensions.empty() ||
-                               !options.sequence.empty() || !options.tracks.empty() ||
-                               options.kind || options.scale != BuildOptions().scale;
-  if (inputs.empty() && reads_otherwise) {
-    fail<UsageError>(
-        "{}: is built already; --columns, --dim, --kind, --scale, --sequence and --tracks go with "
-        "its input",
-        sources.front().string());
+  // Its layers would come without their transforms and looks.
+  if (const auto file = std::ranges::find_if(sources, is_scene_file); file != sources.end()) {
+    fail("{}: is no data; a scene file can be drawn or described, but only its sources exported",
+         file->string());
   }
+  return open_sources(gather_scene(sources, options).sources, options, monitor);
+}
 
+Scene Scene::open_sources(std::span<const Source> sources, const BuildOptions& options,
+                          Monitor& monitor) {
+  if (sources.empty()) fail<UsageError>("a scene needs at least one source");
+  for (const Source& source : sources) check(source);
   auto data = std::make_shared<Data>();
-  const auto add_input = [&](std::span<const fs::path> paths) {
-    engine::CachedStore cached = engine::cached_store(paths, options, monitor);
-    add_layers(cached.path, *data);
-    data->cache_claims.push_back(std::move(cached.claim));
-  };
-  if (!options.sequence.empty()) add_input(inputs);
-  for (const fs::path& source : sources) {
-    if (is_meant_as_store(source)) {
-      add_layers(source, *data);
-    } else if (options.sequence.empty()) {
-      add_input({&source, 1});
+  for (std::size_t index = 0; index < sources.size(); ++index) {
+    const Source& source = sources[index];
+    fs::path store = source.inputs.front();
+    if (!is_meant_as_store(store)) {
+      engine::CachedStore cached = engine::cached_store(source.inputs,
+                                                        {.memory = options.memory,
+                                                         .threads = options.threads,
+                                                         .columns = source.columns,
+                                                         .dimensions = source.dimensions,
+                                                         .sequence = source.sequence,
+                                                         .scale = source.scale,
+                                                         .tracks = source.tracks,
+                                                         .kind = source.kind,
+                                                         .up = options.up},
+                                                        monitor);
+      store = cached.path;
+      data->cache_claims.push_back(std::move(cached.claim));
     }
+    add_layers(store, {index, source.name}, *data);
   }
   return Scene(data);
 }
@@ -69,7 +89,7 @@ Scene Scene::open_store(const fs::path& store) {
          fs::exists(store, ignored) ? "not a store" : "no such store");
   }
   auto data = std::make_shared<Data>();
-  add_layers(store, *data);
+  add_layers(store, {}, *data);
   return Scene(data);
 }
 
@@ -77,14 +97,19 @@ std::vector<LayerInfo> Scene::layers() const {
   std::vector<LayerInfo> layers;
   for (const auto& layer : data_->layers) {
     const store::LayerManifest& manifest = layer->manifest();
-    LayerInfo info{.name = manifest.name,
+    const Data::Origin origin = data_->origin(layers.size());
+    LayerInfo info{.name = origin.name,
                    .kind = kElementKindNames[static_cast<std::size_t>(manifest.schema.kind)],
                    .count = manifest.count,
                    .dropped = manifest.dropped,
                    .levels = manifest.levels,
                    .bounds = {to_vector(manifest.bounds.min), to_vector(manifest.bounds.max)},
                    .attributes = {},
-                   .crs = manifest.schema.crs};
+                   .crs = manifest.schema.crs,
+                   .source = origin.source,
+                   .up = manifest.schema.up};
+    if (manifest.schema.kind == ElementKind::splats)
+      info.harmonic_degree = splat_degree(manifest.schema);
     for (const Field& field : std::span(manifest.schema.fields).subspan(1)) {
       info.attributes.push_back(field.name);
     }

@@ -8,6 +8,7 @@
 #include "base/fail.hpp"
 #include "base/workers.hpp"
 #include "engine/exposure.hpp"
+#include "engine/placing.hpp"
 #include "engine/windows.hpp"
 
 namespace lodestream {
@@ -19,49 +20,53 @@ std::uint64_t default_budget() {
 namespace engine {
 namespace {
 
-constexpr int kLongestSide = 16384;
-constexpr double kWidestPoint = 256;
-constexpr unsigned kMostThreads = 1024;
-
 // A coarse level is refined once its cells are this many pixels wide.
 constexpr double kTolerance = 1.5;
 
 render::Look look_for(const Styling& styling, const ViewOptions& options) {
   render::Look look{.spacing_unit = styling.spacing_unit,
-                    .eye_dome_lighting = options.eye_dome_lighting,
+                    .eye_dome_lighting = styling.eye_dome_lighting,
                     .background = options.background.value_or(std::array<std::uint8_t, 3>{}),
                     .alpha = !options.background};
   for (const auto& style : styling.layers) look.layers.push_back(style->look);
   return look;
 }
 
-}  // namespace
-
-void check(const ViewOptions& options) {
-  const auto require = [](bool holds, const char* rule) {
-    if (!holds) throw UsageError(rule);
-  };
-  require(std::min(options.width, options.height) >= 1 &&
-              std::max(options.width, options.height) <= kLongestSide,
-          "--size must be from 1 to 16384 pixels each way");
-  require(options.detail > 0 && std::isfinite(options.detail), "--detail must be above 0");
-  require(options.level.value_or(1) >= 1, "--level counts from 1, the coarsest");
-  require(options.point_size.value_or(1) >= 1 && options.point_size.value_or(1) <= kWidestPoint,
-          "--point-size must be auto, or from 1 to 256 pixels");
-  require(options.line_width.value_or(1) > 0 && options.line_width.value_or(1) <= kWidestPoint,
-          "--line-width must be auto, or above 0 and up to 256 pixels");
-  require(options.trail.value_or(0) >= 0, "--trail must be 0 or more");
-  require(options.opacity >= 0 && options.opacity <= 1, "--opacity must be from 0 to 1");
-  require(options.absorption >= 0 && options.absorption < 1e9, "--absorption must be 0 or more");
-  require(options.threads <= kMostThreads, "--threads must be 1024 at most");
-  require(!options.clip || !Box{to_glm(options.clip->min), to_glm(options.clip->max)}.empty(),
-          "--clip takes the lower corner first: X0,Y0,Z0,X1,Y1,Z1");
-  require(options.exposure > 0 && options.exposure < 1e9, "--exposure must be above 0");
-  require(options.axes.size() != 1 && options.axes.size() <= 3,
-          "--axes takes two or three dimensions");
-  if (!options.colormap.empty()) std::ignore = Colormap::named(options.colormap);
-  if (options.device == Device::gpu) fail("there is no GPU renderer; pass --device cpu");
+// For a picture that is `factor` times as large.
+render::Look enlarged(render::Look look, int factor) {
+  for (LayerLook& layer : look.layers) {
+    if (layer.point_size) *layer.point_size *= factor;
+    if (layer.line_width) *layer.line_width *= factor;
+  }
+  return look;
 }
+
+Scene visible_part(const Scene& scene, const ViewOptions& options) {
+  const Scene::Data& whole = scene.data();
+  const std::size_t sources = whole.origin(whole.layers.size() - 1).source + 1;
+  if (options.layers.size() > sources) {
+    fail<UsageError>("there are options for {} layers, but only {} sources", options.layers.size(),
+                     sources);
+  }
+  auto part = std::make_shared<Scene::Data>();
+  for (std::size_t i = 0; i < whole.layers.size(); ++i) {
+    const Scene::Data::Origin origin = whole.origin(i);
+    if (origin.source < options.layers.size() && !options.layers[origin.source].visible) continue;
+    part->layers.push_back(whole.layers[i]);
+    part->origins.push_back(origin);
+  }
+  if (part->layers.empty()) fail("every layer is hidden; make one visible");
+  return Scene(part);
+}
+
+bool has_dimension(const Scene& scene, std::string_view name) {
+  return std::ranges::any_of(scene.data().layers, [&](const auto& layer) {
+    return std::ranges::any_of(layer->schema().dimensions,
+                               [&](const std::string& own) { return same_name(own, name); });
+  });
+}
+
+}  // namespace
 
 const char* fault_of(const Pose& pose) {
   constexpr double kFarthest = 1e15;
@@ -79,29 +84,37 @@ const char* fault_of(const Pose& pose) {
 }
 
 Stage::Stage(const Scene& scene, const ViewOptions& options, lod::Mode mode, Monitor& monitor)
-    : scene_(scene),
+    : whole_scene_(scene),
+      scene_(visible_part(scene, options)),
       options_(options),
       mode_(mode),
       budget_(options.budget ? *options.budget : default_budget()),
-      dimensions_(scene.data(), options.trail),
-      layout_(dimensions_, scene.data(), options),
-      styling_(style_scene(scene.data(), dimensions_, layout_, options, monitor)),
+      dimensions_(scene_.data(), options.trail),
+      layout_(dimensions_, scene_.data(), options),
+      styling_(style_scene(scene_.data(), dimensions_, layout_, options, monitor)),
       look_(look_for(styling_, options)),
       renderer_(render::make_cpu_renderer(options.threads)),
       lengths_(dimensions_.all().size()) {
   std::uint32_t levels = 0;
-  for (const auto& layer : scene.data().layers) levels = std::max(levels, layer->manifest().levels);
+  for (const auto& layer : scene_.data().layers)
+    levels = std::max(levels, layer->manifest().levels);
   if (options.level > levels) {
     monitor.warn(
         fmt::format("there is no level {}; showing the finest, {}", *options.level, levels));
   }
   eye_height_ = -std::numeric_limits<double>::infinity();
   for (const auto& style : styling_.layers) {
-    const auto& [channel, range, of_slice, stretch] = style->axes[2];
-    const double top = std::max(range.low * stretch, range.high * stretch) + style->overhang;
+    const double top = world_box(*style, style->axes[2].range).max.z + style->overhang;
     eye_height_ = std::max(eye_height_, top + styling_.spacing_unit);
   }
   choose_start();
+  if (options.supersample > 1) {
+    downsampler_.emplace(options.width, options.height, !options.background, options.supersample,
+                         options.threads);
+  }
+  if (options.scale_bar || options.color_bar || options.time_stamp) {
+    figure_.emplace(dimensions_, layout_, styling_, options_, monitor);
+  }
 }
 
 void Stage::choose_start() {
@@ -114,6 +127,9 @@ void Stage::choose_start() {
         needs_finest_ || (continuous && !dimension.position_axis && layout_.displays(i));
   }
   for (const Slice& slice : options_.slices) {
+    // Hiding a layer does not make its slice a mistake.
+    if (has_dimension(whole_scene_, slice.dimension) && !has_dimension(scene_, slice.dimension))
+      continue;
     const std::size_t dimension = sliceable(slice.dimension);
     start_[dimension] = dimensions_.window(dimension, slice.value);
   }
@@ -155,7 +171,7 @@ Framing Stage::framing(bool all_round) const {
   double radius = 0;
   for (const auto& style : styling_.layers) {
     if (style->format.sizing == Sizing::own)
-      radius = std::max(radius, kOctahedronOfBall * style->usual_radius);
+      radius = std::max(radius, kOctahedronOfBall * style->usual_radius * size_factor(*style));
   }
   for (std::size_t i = 0; radius > 0 && i < styling_.outline.size(); ++i) {
     for (int side = 0; side < 6; ++side) {
@@ -201,11 +217,9 @@ stream::Shot Stage::shot(const Camera& camera, const Position& position) {
     const double margin = look_.widest_point(options_.height) / camera.focal_length();
     shot.depths = {shot.depths.high, -shot.depths.high};
     for (const auto& style : styling_.layers) {
-      for (const double end : {window.low, window.high}) {
-        const double depth = eye_height_ - end * style->axes[2].stretch;
-        shot.depths = {std::min(shot.depths.low, depth - margin),
-                       std::max(shot.depths.high, depth + margin)};
-      }
+      const Box box = world_box(*style, {window.low, window.high});
+      shot.depths = {std::min(shot.depths.low, eye_height_ - box.max.z - margin),
+                     std::max(shot.depths.high, eye_height_ - box.min.z + margin)};
     }
   }
   return shot;
@@ -220,7 +234,20 @@ void Stage::expose(const Position& position) {
 void Stage::draw(const Camera& camera, const Position& position, std::span<const DrawItem> items,
                  std::span<std::uint8_t> pixels) {
   set_cuts(styling_, position, look_);
-  renderer_->draw(camera, look_, items, pixels);
+  if (downsampler_) {
+    Camera large = camera;
+    large.width *= options_.supersample;
+    large.height *= options_.supersample;
+    renderer_->draw(large, enlarged(look_, options_.supersample), items, downsampler_->source());
+    downsampler_->reduce(pixels);
+  } else {
+    renderer_->draw(camera, look_, items, pixels);
+  }
+  if (figure_) figure_->draw(camera, position, pixels);
+}
+
+void Stage::skip(const Camera& camera) {
+  if (figure_) figure_->follow(camera);
 }
 
 }  // namespace engine

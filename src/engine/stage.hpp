@@ -3,16 +3,15 @@
 #include <memory>
 #include <optional>
 
+#include "engine/figure.hpp"
 #include "engine/framing.hpp"
+#include "engine/options.hpp"
 #include "engine/slicer.hpp"
 #include "engine/styling.hpp"
+#include "output/downsample.hpp"
 #include "render/renderer.hpp"
 
 namespace lodestream::engine {
-
-/// Throws `UsageError` for options that are wrong whatever the scene, and `Error` for a device that
-/// is not there.
-void check(const ViewOptions& options);
 
 /// What is wrong with `pose`, if anything is.
 [[nodiscard]] const char* fault_of(const Pose& pose);
@@ -54,11 +53,14 @@ class Stage {
   [[nodiscard]] stream::Shot shot(const Camera& camera, const Position& position);
   void draw(const Camera& camera, const Position& position, std::span<const DrawItem> items,
             std::span<std::uint8_t> pixels);
+  /// Takes the place of `draw` for a frame of a movie that is left out.
+  void skip(const Camera& camera);
 
  private:
   void choose_start();
 
-  Scene scene_;
+  Scene whole_scene_;  // it keeps the stores in the cache
+  Scene scene_;        // of the visible layers
   ViewOptions options_;
   lod::Mode mode_;
   std::uint64_t budget_;
@@ -67,6 +69,8 @@ class Stage {
   Styling styling_;
   render::Look look_;
   std::unique_ptr<render::Renderer> renderer_;
+  std::optional<output::Downsampler> downsampler_;
+  std::optional<Figure> figure_;
   Position start_;
   double eye_height_ = 0;  // of a flat view
 

@@ -3,6 +3,7 @@
 
 #include "engine/kinds.hpp"
 #include "engine/overview.hpp"
+#include "engine/placing.hpp"
 #include "render/renderer.hpp"
 #include "scene/statistics.hpp"
 #include "stream/node_loader.hpp"
@@ -57,6 +58,9 @@ void style_points(StyledLayer& style, const StyleRequest& request) {
   const store::Layer& layer = *style.layer;
   const store::LayerManifest& manifest = layer.manifest();
   const bool opaque = blend == Blend::opaque;
+  // Radii are counted in spacing units, so a smaller unit makes them all larger.
+  const double enlarged = size_factor(style);
+  style.spacing_unit /= enlarged;
   const double thinned = style.filters.empty() ? 1 : thinning(style, reader);
   style.error_scale = std::pow(thinned, 1.5);
   style.format.light = !opaque && blend != Blend::max;
@@ -68,7 +72,7 @@ void style_points(StyledLayer& style, const StyleRequest& request) {
     for (double& each : radii) each = std::sqrt(weight_of_radius(each));
     style.format.sizing = Sizing::own;
     style.usual_radius = std::max(quantile(radii, 0.5), 1e-3 * manifest.max_radius);
-    style.overhang = manifest.max_radius * (opaque ? 1 : render::kGlowPerRadius);
+    style.overhang = enlarged * manifest.max_radius * (opaque ? 1 : render::kGlowPerRadius);
     return;
   }
 
@@ -90,7 +94,7 @@ void style_points(StyledLayer& style, const StyleRequest& request) {
                              ? std::min(kSparseRadiusPerSpacing * usual, manifest.spacing_unit / 40)
                              : shrink * kGlowRadiusPerSpacing * usual;
     if (sparse && !opaque) style.usual_radius /= render::kGlowPerRadius;  // as wide as the balls
-    style.overhang = opaque ? 0 : render::kGlowPerRadius * style.usual_radius;
+    style.overhang = opaque ? 0 : enlarged * render::kGlowPerRadius * style.usual_radius;
     return;
   }
   // Stray points are far from their neighbours, and would otherwise be drawn huge.

@@ -5,8 +5,11 @@
 
 #include "base/fail.hpp"
 #include "engine/channels.hpp"
+#include "engine/coloring.hpp"
 #include "engine/kinds.hpp"
+#include "engine/options.hpp"
 #include "engine/overview.hpp"
+#include "engine/placing.hpp"
 #include "scene/camera.hpp"
 #include "scene/statistics.hpp"
 
@@ -16,51 +19,34 @@ namespace {
 using stream::StyledLayer;
 using stream::ValueReader;
 
-bool asks_for_own_colors(const ViewOptions& options) {
-  return options.color_by == "rgb" || options.color_by == "RGB" ||
-         options.color_by == field_names::kColor;
-}
+using Layers = std::span<const std::shared_ptr<const store::Layer>>;
 
-void require_channel(const Scene::Data& scene, const std::string& name) {
+void require_channel(Layers layers, const std::string& name) {
   const auto has_it = [&](const auto& layer) { return find_channel(layer->manifest(), name); };
-  if (std::ranges::none_of(scene.layers, [&](const auto& l) { return has_it(l).has_value(); })) {
-    const store::LayerManifest& first = scene.layers.front()->manifest();
+  if (std::ranges::none_of(layers, [&](const auto& l) { return has_it(l).has_value(); })) {
+    const store::LayerManifest& first = layers.front()->manifest();
     fail("{}: has no attribute \"{}\"; choose from {}", first.name, name, channel_names(first));
   }
 }
 
-// A layer without the attribute keeps its default colours.
-void choose_colors(StyledLayer& style, const ViewOptions& options, Monitor& monitor) {
-  const store::LayerManifest& layer = style.layer->manifest();
-  const bool has_colors =
-      std::ranges::any_of(layer.color_depths, [](int bits) { return bits > 0; });
-  const auto named = find_channel(layer, options.color_by);
-  const bool wants_map = named || (options.color_by.empty() && !options.colormap.empty());
-  style.own_colors = has_colors && !wants_map;
-  style.channel = named.value_or(height_channel(layer));
-  const auto up = static_cast<int>(style.channel.component);
-  if (!named &&
-      layer.bounds.min[up] == layer.bounds.max[up]) {  // level ground has no height to show
-    style.channel = find_channel(layer, "intensity").value_or(style.channel);
+// Some of `layers` must have each attribute that `options` name.
+void require_channels(Layers layers, const ViewOptions& options) {
+  if (!options.color_by.empty() && !asks_for_own_colors(options)) {
+    require_channel(layers, options.color_by);
   }
-  if (asks_for_own_colors(options) && !has_colors) {
-    monitor.warn(fmt::format("{}: has no colours, so it is coloured by height", layer.name));
-  }
-
-  std::string_view colormap = options.colormap;
-  if (colormap.empty()) {
-    const Field& field = *style.channel.field;
-    colormap = &field == &layer.schema.position()                             ? "height"
-               : field.categorical || same_name(field.name, "classification") ? "classes"
-                                                                              : "viridis";
-  }
-  style.colormap = Colormap::named(colormap);
+  for (const Where& where : options.where) require_channel(layers, where.attribute);
 }
 
-// A layer without the attribute has no point that passes.
-void choose_filters(StyledLayer& style, const ViewOptions& options) {
+// A layer without the attribute has no element that passes, if others of its kind have it. A
+// filter that is meant for cells leaves the surface around them alone.
+void choose_filters(StyledLayer& style, const ViewOptions& options, Layers layers) {
   for (const Where& where : options.where) {
+    const auto is_concerned = [&](const auto& layer) {
+      return layer->schema().kind == style.layer->schema().kind &&
+             find_channel(layer->manifest(), where.attribute);
+    };
     const auto channel = find_channel(style.layer->manifest(), where.attribute);
+    if (!channel && std::ranges::none_of(layers, is_concerned)) continue;
     stream::Filter filter{channel.value_or(style.channel), {}};
     for (const Value& value : channel ? where.values : std::vector<Value>()) {
       const Field& field = *channel->field;
@@ -132,7 +118,7 @@ std::optional<double> plane_step(const store::Layer& layer, const stream::Channe
 // A point is as thick along a hidden axis of the position as it is wide, unless it lies in one of a
 // stack of planes. A radius reaches along any dimension but time.
 HiddenDimension hide(std::size_t index, const Dimensions& dimensions, std::size_t slab,
-                     std::span<StyledLayer> styles, ValueReader& reader) {
+                     std::span<StyledLayer> styles, double spacing_unit, ValueReader& reader) {
   constexpr double kThickness = 0.02;  // of the range
   const Dimension& dimension = dimensions[index];
   const auto axis = dimension.position_axis;
@@ -140,8 +126,7 @@ HiddenDimension hide(std::size_t index, const Dimensions& dimensions, std::size_
   const auto step =
       axis ? plane_step(first, dimensions.in_layer(0, index)->channel, reader) : std::nullopt;
   const HiddenDimension hidden{
-      index, dimension.range,
-      (axis ? first.schema().stretch[*axis] : 1) / styles.front().spacing_unit,
+      index, dimension.range, (axis ? first.schema().stretch[*axis] : 1) / spacing_unit,
       step.value_or(kThickness * (dimension.range.high - dimension.range.low))};
   const bool is_time = same_name(dimension.name, "t") || same_name(dimension.name, "time");
   for (std::size_t layer = 0; layer < styles.size(); ++layer) {
@@ -155,53 +140,61 @@ HiddenDimension hide(std::size_t index, const Dimensions& dimensions, std::size_
   return hidden;
 }
 
-// Layers in different coordinate systems make a picture in which each is a speck.
-void warn_if_far_apart(const Scene::Data& scene, Monitor& monitor) {
-  Box all;
-  double sizes = 0;
-  for (const auto& layer : scene.layers) {
-    all.add(layer->manifest().bounds);
-    sizes += layer->manifest().bounds.longest_side();
-  }
-  if (sizes > 0 && all.longest_side() > 50 * sizes) {
-    monitor.warn("the layers lie far apart; check that they share a coordinate system");
-  }
+bool is_points(const StyledLayer& style) {
+  return style.layer->schema().kind == ElementKind::points;
+}
+
+// The sizes of points are kept in steps from this, so points look as they do without other kinds.
+double spacing_unit_of(std::span<const StyledLayer> styles) {
+  const auto points = std::ranges::find_if(styles, is_points);
+  const StyledLayer& style = points != styles.end() ? *points : styles.front();
+  return style.layer->manifest().spacing_unit * size_factor(style);
 }
 
 }  // namespace
 
 Styling style_scene(const Scene::Data& scene, const Dimensions& dimensions, const Layout& layout,
                     const ViewOptions& options, Monitor& monitor) {
-  if (!options.color_by.empty() && !asks_for_own_colors(options)) {
-    require_channel(scene, options.color_by);
+  require_channels(scene.layers, options);
+  std::vector<StyledLayer> styles(scene.layers.size());
+  std::vector<ViewOptions> looks;
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < styles.size(); ++i) {
+    const auto [source, name] = scene.origin(i);
+    const LayerOptions own =
+        source < options.layers.size() ? options.layers[source] : LayerOptions();
+    require_channels({&scene.layers[i], 1}, with_own({}, own));
+    looks.push_back(with_own(options, own));
+    names.push_back(name);
+    styles[i].layer = scene.layers[i];
+    choose_axes(styles[i], i, scene, dimensions, layout);
+    set_transform(styles[i], own.transform);
   }
-  for (const Where& where : options.where) require_channel(scene, where.attribute);
-  warn_if_far_apart(scene, monitor);
+  warn_of_misfits(styles, monitor);
 
-  const store::LayerManifest& first = scene.layers.front()->manifest();
   Styling styling;
-  styling.spacing_unit = first.spacing_unit;
+  styling.spacing_unit = spacing_unit_of(styles);
   const std::uint64_t budget = options.budget ? *options.budget : default_budget();
   ValueReader reader;
-  std::vector<StyledLayer> styles(scene.layers.size());
   for (std::size_t i = 0; i < styles.size(); ++i) {
     StyledLayer& style = styles[i];
-    style.layer = scene.layers[i];
     style.spacing_unit = styling.spacing_unit;
-    choose_colors(style, options, monitor);
-    choose_filters(style, options);
-    choose_axes(style, i, scene, dimensions, layout);
-    choose_look(style, {options, dimensions, layout, i, budget / styles.size(), reader, monitor});
+    choose_colors(style, looks[i], monitor);
+    choose_filters(style, looks[i], scene.layers);
+    choose_look(style, {looks[i], dimensions, layout, i, budget / styles.size(), reader, monitor});
+    styling.eye_dome_lighting |=
+        is_points(style) && style.look.blend == Blend::opaque && looks[i].eye_dome_lighting;
   }
   for (const std::size_t index : layout.hidden) {
-    styling.hidden.push_back(hide(index, dimensions, styling.hidden.size(), styles, reader));
+    styling.hidden.push_back(
+        hide(index, dimensions, styling.hidden.size(), styles, styling.spacing_unit, reader));
   }
 
-  // Layers share one range, so that equal values have equal colours.
   Overview overview = overview_of(styles);
   styling.outline = std::move(overview.outline);
+  share_colors(styles, looks, overview.color_range);
+  if (options.color_bar) styling.color_keys = color_keys(styles, looks, names);
   for (StyledLayer& style : styles) {
-    style.range = overview.color_range;
     styling.layers.push_back(std::make_shared<const StyledLayer>(std::move(style)));
   }
   return styling;

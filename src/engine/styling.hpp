@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "engine/dimensions.hpp"
+#include "output/overlay.hpp"
 #include "stream/styled_layer.hpp"
 
 namespace lodestream::engine {
@@ -27,10 +28,14 @@ struct Styling {
   /// Points in world coordinates that outline what is shown in any slice, without strays.
   /// Never empty.
   std::vector<glm::dvec3> outline;
+  bool eye_dome_lighting = false;
+  /// Empty unless a colour bar is asked for.
+  std::vector<output::ColorKey> color_keys;
 };
 
 /// Finds the attributes that `options` name, and judges from each layer's sample what they leave
 /// open: the range of the colormap, the size of points, and what the camera should frame.
+/// Every layer of `scene` is shown, whatever its options say.
 [[nodiscard]] Styling style_scene(const Scene::Data& scene, const Dimensions& dimensions,
                                   const Layout& layout, const ViewOptions& options,
                                   Monitor& monitor);
