@@ -9,6 +9,7 @@
 #include "base/fail.hpp"
 #include "base/natural_order.hpp"
 #include "scene/camera.hpp"
+#include "scene/line_record.hpp"
 #include "scene/statistics.hpp"
 
 namespace lodestream::engine {
@@ -36,6 +37,13 @@ double length_of(const stream::Interval& range) {
   return range.high - range.low;
 }
 
+// A fifth of the steps, but from 5 to 20 of them, or a tenth of a continuum.
+double usual_trail(const Dimension& time) {
+  if (time.steps.size() < 2) return length_of(time.range) / 10;
+  const auto steps = static_cast<double>(time.steps.size() - 1);
+  return std::clamp(std::round(steps / 5), 5.0, 20.0) * length_of(time.range) / steps;
+}
+
 }  // namespace
 
 std::size_t Dimension::step_near(double value) const {
@@ -52,7 +60,7 @@ double Dimension::rounding() const {
   return step > 0 ? std::min(digits, 0.01 * step) : digits;
 }
 
-Dimensions::Dimensions(const Scene::Data& scene, std::optional<double> /*trail*/)
+Dimensions::Dimensions(const Scene::Data& scene, std::optional<double> trail)
     : by_layer_(scene.layers.size()) {
   Box bounds;
   const Schema* named = &scene.layers.front()->schema();
@@ -72,27 +80,70 @@ Dimensions::Dimensions(const Scene::Data& scene, std::optional<double> /*trail*/
     }
   }
   for (std::size_t i = 0; i < scene.layers.size(); ++i) {
-    for (const store::Dimension& own : scene.layers[i]->manifest().dimensions)
-      add(i, *scene.layers[i], own);
+    std::span<const store::Dimension> own = scene.layers[i]->manifest().dimensions;
+    // Tracks have their time first and their periods last.
+    if (track_time(scene.layers[i]->schema()) != nullptr) own = own.subspan(1, own.size() - 2);
+    for (const store::Dimension& each : own) add(i, *scene.layers[i], each);
+  }
+  for (std::size_t i = 0; i < scene.layers.size(); ++i) {
+    if (track_time(scene.layers[i]->schema()) != nullptr) add_tracks(i, *scene.layers[i]);
   }
   for (std::size_t i = 0; i < all_.size(); ++i) {
     if (all_[i].kind != DimensionKind::continuous) settle_steps(i, scene);
+    if (all_[i].trail)
+      all_[i].trail =
+          std::min(trail.value_or(usual_trail(all_[i])), 1e6 * length_of(all_[i].range));
   }
+}
+
+// Finds or adds the dimension of this name, and widens it to `range`.
+std::size_t Dimensions::share(const Field& field, DimensionKind kind, stream::Interval range) {
+  auto found = std::ranges::find_if(all_, [&](const Dimension& known) {
+    return !known.position_axis && same_name(known.name, field.name);
+  });
+  if (found == all_.end()) {
+    found =
+        all_.insert(found, {.name = field.name, .unit = field.unit, .kind = kind, .range = range});
+  }
+  found->range = {std::min(found->range.low, range.low), std::max(found->range.high, range.high)};
+  return static_cast<std::size_t>(found - all_.begin());
+}
+
+// Tracks can be cut anywhere, so their time is of whatever kind other layers have made it.
+void Dimensions::add_tracks(std::size_t layer_index, const store::Layer& layer) {
+  const Field& field = *track_time(layer.schema());
+  LineHeader header = LineHeader::decode(layer.read_header()).value_or(LineHeader());
+  const store::Dimension& own = layer.manifest().dimensions.front();
+  const DimensionKind kind =
+      header.steps.empty() ? DimensionKind::continuous : DimensionKind::discrete;
+  const std::size_t known = all_.size();
+  const std::size_t index = share(field, kind, {own.min, own.max});
+  Dimension& shared = all_[index];
+  if (shared.kind == DimensionKind::categorical) {
+    fail("{}: its dimension {} is numbers, but that of another layer is text; rename one",
+         layer.manifest().name, field.name);
+  }
+  shared.trail = 0;
+  shared.only_of_tracks = shared.only_of_tracks || index == known;
+  if (shared.only_of_tracks && kind == DimensionKind::continuous) shared.kind = kind;
+
+  LayerDimension mine{.channel = stream::Channel::of(layer.schema(), field, 0),
+                      .values = std::move(header.steps),
+                      .periods = std::move(header.periods)};
+  for (const store::Slice& slice : layer.slices()) {
+    const double period = slice.coordinates.empty() ? -1 : slice.coordinates.back();
+    if (period < 0 || period >= static_cast<double>(mine.periods.size()))
+      zarr::fail_damaged(layer.location(), "the periods of its tracks are missing");
+    mine.period_of_slice.push_back(static_cast<std::size_t>(period));
+  }
+  by_layer_[layer_index].resize(all_.size());
+  by_layer_[layer_index][index] = std::move(mine);
 }
 
 void Dimensions::add(std::size_t layer_index, const store::Layer& layer,
                      const store::Dimension& own) {
   const Field& field = layer.schema().fields[own.field];
-  const auto index = static_cast<std::size_t>(
-      std::ranges::find_if(all_,
-                           [&](const Dimension& known) {
-                             return !known.position_axis && same_name(known.name, field.name);
-                           }) -
-      all_.begin());
-  if (index == all_.size()) {
-    all_.push_back(
-        {.name = field.name, .unit = field.unit, .kind = own.kind, .range = {own.min, own.max}});
-  }
+  const std::size_t index = share(field, own.kind, {own.min, own.max});
   Dimension& shared = all_[index];
   if (shared.kind != own.kind) {
     fail(
@@ -101,7 +152,6 @@ void Dimensions::add(std::size_t layer_index, const store::Layer& layer,
         layer.manifest().name, field.name, kDimensionKindNames[static_cast<int>(own.kind)],
         kDimensionKindNames[static_cast<int>(shared.kind)], field.name);
   }
-  shared.range = {std::min(shared.range.low, own.min), std::max(shared.range.high, own.max)};
 
   LayerDimension mine{stream::Channel::of(layer.schema(), field, 0)};
   const auto slicing = layer.manifest().slicing_fields();
@@ -137,8 +187,9 @@ void Dimensions::settle_steps(std::size_t dimension, const Scene::Data& scene) {
         value = static_cast<double>(found - shared.labels.begin());
       }
     }
-    own.values = own.of_slice;
+    if (own.periods.empty()) own.values = own.of_slice;
     keep_distinct(own.values);
+    if (own.values.empty()) continue;
     own.tolerance = 0.5 * even_step(own.values).value_or(std::numeric_limits<double>::infinity());
     shared.steps.insert(shared.steps.end(), own.values.begin(), own.values.end());
   }
@@ -175,6 +226,10 @@ Window Dimensions::window(std::size_t dimension, const Value& value) const {
                                               : 1e-6 * std::abs(low);
   if (asked.high < low - slack || asked.low > high + slack) {
     fail("{} runs from {} to {}; slice it within that", known.name, low, high);
+  }
+  if (asked.at_value && known.trail && !known.steps.empty()) {
+    const double step = known.steps[known.step_near(asked.low)];
+    return {step, step, true};
   }
   if (asked.at_value) return asked;
   return {std::max(asked.low, low - slack), std::min(asked.high, high + slack)};

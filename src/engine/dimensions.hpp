@@ -23,6 +23,10 @@ struct Dimension {
   /// Unless continuous: rising. If they are evenly spaced, those without points are among them.
   std::vector<double> steps{};
   std::vector<std::string> labels{};
+  /// If it is the time of any tracks: how far they reach back from a value.
+  std::optional<double> trail{};
+  /// No other layers have it.
+  bool only_of_tracks = false;
 
   /// The index of the step nearest to `value`.
   [[nodiscard]] std::size_t step_near(double value) const;
@@ -39,6 +43,10 @@ struct LayerDimension {
   std::vector<double> values{};
   /// How far from a value a slice still shows: half the step, or any distance if that is uneven.
   double tolerance = 0;
+  /// For the time of tracks, in place of `of_slice`: the period of each slice, and the times that
+  /// each period has.
+  std::vector<std::size_t> period_of_slice{};
+  std::vector<Range> periods{};
 };
 
 /// A window on each dimension of a scene.
@@ -62,6 +70,8 @@ class Dimensions {
 
  private:
   void add(std::size_t layer_index, const store::Layer& layer, const store::Dimension& own);
+  void add_tracks(std::size_t layer_index, const store::Layer& layer);
+  [[nodiscard]] std::size_t share(const Field& field, DimensionKind kind, stream::Interval range);
   void settle_steps(std::size_t dimension, const Scene::Data& scene);
 
   std::vector<Dimension> all_;

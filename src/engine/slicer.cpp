@@ -10,6 +10,10 @@ namespace {
 
 stream::Interval values_shown(const Dimension& dimension, const LayerDimension& own,
                               const Window& window) {
+  if (!own.periods.empty()) {
+    const double trail = window.low == window.high ? dimension.trail.value_or(0) : 0;
+    return {window.low - trail, window.high};
+  }
   if (!window.at_value)
     return {window.low - dimension.rounding(), window.high + dimension.rounding()};
   const double step = dimension.steps[dimension.step_near(window.low)];
@@ -31,6 +35,17 @@ std::size_t most_within(std::span<const double> values, double length) {
   return most;
 }
 
+// How many periods in a row a window of `length` can touch.
+std::size_t most_touched(std::span<const Range> periods, double length) {
+  std::size_t most = 1;
+  for (std::size_t first = 0; first < periods.size(); ++first) {
+    for (std::size_t last = first + most; last < periods.size(); ++last) {
+      if (periods[last][0] - periods[first][1] <= length) most = last - first + 1;
+    }
+  }
+  return most;
+}
+
 }  // namespace
 
 std::vector<std::uint32_t> slices_at(const Dimensions& dimensions, std::size_t layer,
@@ -39,14 +54,17 @@ std::vector<std::uint32_t> slices_at(const Dimensions& dimensions, std::size_t l
   bool first = true;
   for (std::size_t d = 0; d < position.size(); ++d) {
     const LayerDimension* own = dimensions.in_layer(layer, d);
-    if (own == nullptr || own->of_slice.empty()) continue;
+    if (own == nullptr || (own->of_slice.empty() && own->periods.empty())) continue;
     const auto [low, high] = values_shown(dimensions[d], *own, position[d]);
     const auto shown = [&](std::uint32_t slice) {
-      return own->of_slice[slice] >= low && own->of_slice[slice] <= high;
+      const Range times = own->periods.empty() ? Range{own->of_slice[slice], own->of_slice[slice]}
+                                               : own->periods[own->period_of_slice[slice]];
+      return times[1] >= low && times[0] <= high;
     };
     if (std::exchange(first, false)) {
       slices.clear();
-      for (std::uint32_t slice = 0; slice < own->of_slice.size(); ++slice) {
+      for (std::uint32_t slice = 0; slice < own->of_slice.size() + own->period_of_slice.size();
+           ++slice) {
         if (shown(slice)) slices.push_back(slice);
       }
     } else {
@@ -64,6 +82,16 @@ Slicer::Slicer(const Dimensions& dimensions, const Scene::Data& scene,
     std::vector<std::vector<std::size_t>> places(scene.layers[layer]->manifest().slice_count);
     for (std::size_t d = 0; d < lengths.size(); ++d) {
       const LayerDimension* own = dimensions.in_layer(layer, d);
+      if (own != nullptr && !own->periods.empty()) {
+        // Nothing is known of the windows on a continuum. Lengths may round either way.
+        const double length = dimensions[d].steps.empty()
+                                  ? std::numeric_limits<double>::infinity()
+                                  : std::max(lengths[d], dimensions[d].trail.value_or(0)) +
+                                        4 * dimensions[d].rounding();
+        const std::size_t width = most_touched(own->periods, length);
+        for (std::size_t slice = 0; slice < places.size(); ++slice)
+          places[slice].push_back(own->period_of_slice[slice] % width);
+      }
       if (own == nullptr || own->of_slice.empty() || lengths[d] == 0) continue;
       const std::size_t width = most_within(own->values, lengths[d] + 4 * dimensions[d].rounding());
       for (std::size_t slice = 0; slice < places.size(); ++slice) {

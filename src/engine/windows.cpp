@@ -28,8 +28,8 @@ Position default_position(const Dimensions& dimensions, const Layout& layout,
     const bool filtered = std::ranges::any_of(options.where, [&](const Where& where) {
       return same_name(where.attribute, dimension.name);
     });
-    const bool whole =
-        layout.displays(i) || filtered || (continuous && !has_balls_along(i, layout, styling));
+    const bool whole = layout.displays(i) || filtered || dimension.only_of_tracks ||
+                       (continuous && !has_balls_along(i, layout, styling));
     position.push_back(whole ? Window{low, high} : Window{value, value, true});
   }
   return position;

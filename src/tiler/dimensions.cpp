@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "scene/line_record.hpp"
 #include "scene/statistics.hpp"
 
 namespace lodestream::tiler {
@@ -43,7 +44,8 @@ std::vector<store::Dimension> judge_dimensions(const Schema& schema,
 }
 
 std::size_t count_slices(const store::LayerManifest& layer, std::span<const std::byte> sample) {
-  const auto fields = layer.slicing_fields();
+  auto fields = layer.slicing_fields();
+  std::erase(fields, track_time(layer.schema));
   std::vector<double> coordinates(fields.size());
   std::set<std::vector<double>> slices;
   for (std::size_t at = 0; at < sample.size(); at += layer.schema.record_size) {

@@ -8,17 +8,26 @@
 
 #include "base/fail.hpp"
 #include "base/natural_order.hpp"
+#include "scene/line_record.hpp"
 
 namespace lodestream::tiler {
 namespace {
 
 constexpr std::size_t kSampleSize = 16384;
 
+// A segment lies between two times, so time cannot slice tracks as it does points.
+store::LayerManifest with_tracks_unsliced(store::LayerManifest layer) {
+  if (track_time(layer.schema) != nullptr) layer.dimensions[0].kind = DimensionKind::continuous;
+  return layer;
+}
+
 }  // namespace
 
 LayerBuild::LayerBuild(const zarr::Destination& destination, store::LayerManifest layer,
                        const Lattice& layer_lattice, std::string name)
-    : writer(destination, std::move(layer)),
+    : tracks_have_steps(track_time(layer.schema) != nullptr &&
+                        layer.dimensions[0].kind == DimensionKind::discrete),
+      writer(destination, with_tracks_unsliced(std::move(layer))),
       lattice(layer_lattice),
       slicing(writer.manifest().slicing_fields()),
       name_(std::move(name)) {}
@@ -106,9 +115,16 @@ store::LayerManifest LayerBuild::finish(const RecordSource& source) {
     records.append(point, 0, point.size() - 1);
     spacings.push_back(static_cast<std::uint8_t>(point.back()));
   }
+  std::optional<LineHeader> lines = LineHeader::decode(source.header());
+  if (lines && !tracks_have_steps) lines->steps.clear();
   store::LayerManifest layer = writer.finish(
       std::move(roots_), {reinterpret_cast<const std::byte*>(records.data()), spacings},
-      source.header(), labels_);
+      lines ? lines->encode() : source.header(), labels_);
+  for (std::size_t i = 0; lines && i < layer.dimensions.size(); ++i) {
+    if (layer.dimensions[i].kind != DimensionKind::continuous) continue;
+    layer.dimensions[i].min = lines->ranges.at(i)[0];
+    layer.dimensions[i].max = lines->ranges.at(i)[1];
+  }
   layer.color_depths = source.color_depths();
   layer.dropped = source.dropped();
   return layer;

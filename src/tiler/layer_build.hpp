@@ -34,6 +34,8 @@ class LayerBuild {
 
   [[nodiscard]] store::LayerManifest finish(const RecordSource& source);
 
+  /// Whether the time of tracks was judged discrete. It makes no slices all the same.
+  const bool tracks_have_steps;
   store::LayerWriter writer;
   const Lattice lattice;
   /// The fields that make up the coordinates of a slice.

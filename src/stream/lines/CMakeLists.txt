@@ -1,1 +1,1 @@
-target_sources(lodestream_stream PRIVATE)
+target_sources(lodestream_stream PRIVATE line_loader.cpp shown_segments.cpp)

@@ -1,1 +1,1 @@
-target_sources(lodestream_tiler PRIVATE coarsener.cpp)
+target_sources(lodestream_tiler PRIVATE chains.cpp coarsener.cpp)

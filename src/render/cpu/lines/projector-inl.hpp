@@ -1,0 +1,315 @@
+// From a block of segments to sprites. Compiled once for each instruction set.
+#if defined(LODESTREAM_RENDER_LINE_PROJECTOR_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef LODESTREAM_RENDER_LINE_PROJECTOR_INL
+#undef LODESTREAM_RENDER_LINE_PROJECTOR_INL
+#else
+#define LODESTREAM_RENDER_LINE_PROJECTOR_INL
+#endif
+
+#include <hwy/highway.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "render/cpu/brush-inl.hpp"
+#include "render/cpu/lines/line_sprite.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace lodestream::render::HWY_NAMESPACE {
+
+class LineProjector {
+ public:
+  LineProjector(const ProjectedItem& item, const TileEntry& entry, const RasterView& view,
+                const Rect& area)
+      : item_(item),
+        buffer_(item.as<LineBuffer>()),
+        format_(buffer_.format),
+        block_(buffer_.blocks()[entry.block]),
+        entry_(entry),
+        view_(view),
+        area_(area) {
+    if (format_.clock) times_.emplace(*format_.clock, view.windows[format_.clock->dimension]);
+  }
+
+  void project(SpritePile& pile) {
+    const std::size_t count =
+        std::min(kBlockSegments, buffer_.count - entry_.block * kBlockSegments);
+    for (std::size_t first = 0; first < count; first += kLanes) {
+      const auto [seen, long_ones] = project_lanes(first, count - first);
+      for (std::uint64_t rest = seen; rest != 0; rest &= rest - 1) {
+        const int lane = std::countr_zero(rest);
+        if (((long_ones >> lane) & 1) != 0) {
+          add_pieces(lane, pile);
+        } else {
+          fill(lane, add(0.5F * (depth_[0][lane] + depth_[1][lane]), pile));
+        }
+      }
+    }
+  }
+
+ private:
+  // A sprite has one place in the order of depth, and is painted on all of its box. So longer
+  // segments are cut into pieces of this many pixels on their longer axis, or of their width.
+  static constexpr float kLongestPiece = 12;
+  static constexpr int kMostPieces = SpritePile::kMostOfABlock / kBlockSegments;
+
+  template <class T>
+  using Lanes = std::array<T, kLanes>;
+  using Mask = hn::Mask<Floats>;
+
+  // Shares of the way along segments.
+  struct Parts {
+    FloatVec from;
+    FloatVec to;
+    Mask seen;
+  };
+
+  static HWY_INLINE FloatVec between(FloatVec a, FloatVec b, FloatVec share) {
+    return hn::IfThenElse(hn::Eq(share, all(1)), b, hn::MulAdd(hn::Sub(b, a), share, a));
+  }
+
+  // Keeps the parts in which a number that goes from `a` to `b` lies from `low` to `high`.
+  static HWY_INLINE void cut(FloatVec a, FloatVec b, float low, float high, Parts& parts) {
+    parts.seen = hn::And(
+        parts.seen, hn::And(hn::Ge(hn::Max(a, b), all(low)), hn::Le(hn::Min(a, b), all(high))));
+    const auto start = hn::Clamp(a, all(low), all(high));
+    const auto end = hn::Clamp(b, all(low), all(high));
+    const auto change = hn::Sub(b, a);
+    parts.from = hn::IfThenElse(hn::Eq(start, a), parts.from,
+                                hn::Max(parts.from, hn::Div(hn::Sub(start, a), change)));
+    parts.to = hn::IfThenElse(hn::Eq(end, b), parts.to,
+                              hn::Min(parts.to, hn::Div(hn::Sub(end, a), change)));
+  }
+
+  [[nodiscard]] HWY_INLINE FloatVec plane(std::size_t pair, std::size_t end,
+                                          std::size_t first) const {
+    return load(buffer_.plane(pair, end) + entry_.block * kBlockSegments + first);
+  }
+
+  [[nodiscard]] HWY_INLINE FloatVec row(std::size_t index, std::size_t end,
+                                        std::size_t first) const {
+    const auto& axes = block_.ends[end];
+    return apply(Floats(), item_.rows[index], load(&axes[0][first]), load(&axes[1][first]),
+                 load(&axes[2][first]));
+  }
+
+  static HWY_INLINE std::uint64_t bits_of(Mask mask) {
+    std::array<std::uint8_t, 8> bytes{};
+    hn::StoreMaskBits(Floats(), mask, bytes.data());
+    return bytes[0] | bytes[1] << 8;
+  }
+
+  // Fills the lanes. Returns a bit for each segment that may be seen, and for each that is long.
+  HWY_INLINE std::pair<std::uint64_t, std::uint64_t> project_lanes(std::size_t first,
+                                                                   std::size_t count) {
+    Parts parts{all(0), all(1), hn::FirstN(Floats(), count)};
+    if (times_) {
+      const std::size_t pair = format_.pair_of_times();
+      cut(plane(pair, 0, first), plane(pair, 1, first), times_->low, times_->high, parts);
+    }
+    for (std::size_t pair = format_.first_hidden_pair(); const std::size_t index : format_.slabs) {
+      const Slab& slab = view_.slabs[index];
+      cut(plane(pair, 0, first), plane(pair, 1, first), slab.low, slab.high, parts);
+      ++pair;
+    }
+    if (hn::AllFalse(Floats(), parts.seen)) return {};
+    const bool near = entry_.nearest <= view_.near_plane;
+    if (near) cut(row(2, 0, first), row(2, 1, first), view_.near_plane, kHuge, parts);
+    const bool is_cut = near || times_ || !format_.slabs.empty();
+    parts.seen = hn::And(parts.seen, hn::Le(parts.from, parts.to));
+    place_end(0, parts.from, is_cut, first);
+    place_end(1, parts.to, is_cut, first);
+
+    const auto x0 = load(x_[0].data());
+    const auto x1 = load(x_[1].data());
+    const auto y0 = load(y_[0].data());
+    const auto y1 = load(y_[1].data());
+    const auto reach =
+        hn::Add(hn::Max(load(radius_[0].data()), load(radius_[1].data())), all(0.5F));
+    const auto cells = cells_of(hn::Sub(hn::Min(x0, x1), reach), hn::Add(hn::Max(x0, x1), reach),
+                                hn::Sub(hn::Min(y0, y1), reach), hn::Add(hn::Max(y0, y1), reach),
+                                area_, parts.seen);
+    if (hn::AllFalse(Floats(), parts.seen)) return {};
+    hn::Store(cells, Words(), cells_.data());
+    weigh(parts, is_cut, first);
+    const auto length = hn::Max(hn::AbsDiff(x0, x1), hn::AbsDiff(y0, y1));
+    return {bits_of(parts.seen),
+            bits_of(hn::Gt(length, hn::Max(all(kLongestPiece), hn::Add(reach, reach))))};
+  }
+
+  HWY_INLINE void place_end(std::size_t end, FloatVec share, bool is_cut, std::size_t first) {
+    const auto at_end = [&](const auto& of)
+                            HWY_ATTR { return is_cut ? between(of(0), of(1), share) : of(end); };
+    const auto of_row = [&](std::size_t index) HWY_ATTR {
+      return at_end([&](std::size_t which) HWY_ATTR { return row(index, which, first); });
+    };
+    const auto depth = hn::Max(of_row(2), all(view_.near_plane));
+    const auto nearness = nearness_of(Floats(), view_, depth);
+    hn::Store(depth, Floats(), depth_[end].data());
+    hn::Store(hn::MulSub(of_row(0), nearness, all(float(area_.left))), Floats(), x_[end].data());
+    hn::Store(hn::MulSub(of_row(1), nearness, all(float(area_.top))), Floats(), y_[end].data());
+    auto width = all(item_.size.least);
+    if (format_.radii) {
+      const auto own = at_end([&](std::size_t which) HWY_ATTR { return plane(0, which, first); });
+      width = hn::Clamp(hn::Mul(hn::Mul(own, nearness), all(item_.size.per_radius)), width,
+                        all(item_.size.most));
+    }
+    hn::Store(hn::Mul(width, all(0.5F)), Floats(), radius_[end].data());
+    const auto bulge = hn::Mul(hn::Add(width, all(1)), all(0.5F / view_.focal_length));
+    hn::Store(hn::NegMulAdd(bulge, view_.orthographic ? all(1) : depth, depth), Floats(),
+              front_[end].data());
+  }
+
+  // Fills in the colours and weights.
+  HWY_INLINE void weigh(const Parts& parts, bool is_cut, std::size_t first) {
+    const Words u;
+    const auto of_start = hn::LoadU(u, &block_.colors[0][first]);
+    const auto of_end = hn::LoadU(u, &block_.colors[1][first]);
+    const auto byte = [](hn::Vec<Words> colors, int index) HWY_ATTR {
+      const auto own = hn::And(hn::ShiftRightSame(colors, 8 * index), hn::Set(Words(), 0xFF));
+      return hn::ConvertTo(Floats(), hn::BitCast(Ints(), own));
+    };
+    const auto to_byte = [](FloatVec value, int index) HWY_ATTR {
+      const auto whole = hn::NearestInt(hn::Clamp(value, all(0), all(255)));
+      return hn::ShiftLeftSame(hn::BitCast(Words(), whole), 8 * index);
+    };
+    for (std::size_t end = 0; end < 2; ++end) {
+      auto color = hn::Or(end == 0 ? of_start : of_end, hn::Set(u, 0xFF000000));
+      if (is_cut) {
+        const auto share = end == 0 ? parts.from : parts.to;
+        auto left = all(1);
+        if (times_) {
+          const std::size_t pair = format_.pair_of_times();
+          const auto time = between(plane(pair, 0, first), plane(pair, 1, first), share);
+          left = hn::MulAdd(hn::Sub(time, all(times_->high)), all(times_->fade_per_time), left);
+        }
+        color = to_byte(hn::Mul(left, all(255)), 3);
+        for (int i = 0; i < 3; ++i)
+          color = hn::Or(color, to_byte(between(byte(of_start, i), byte(of_end, i), share), i));
+      }
+      hn::Store(color, u, color_[end].data());
+    }
+    const auto weight = format_.weights ? plane(format_.pair_of_weights(), 0, first) : all(1);
+    const auto starts =
+        format_.weights ? plane(format_.pair_of_weights(), 1, first) : byte(of_start, 3);
+    hn::Store(weight, Floats(), weight_.data());
+    hn::Store(hn::IfThenElse(hn::Gt(parts.from, all(0)), weight, starts), Floats(), starts_.data());
+  }
+
+  HWY_INLINE LineSprite& add(float depth, SpritePile& pile) const {
+    return pile.add<LineSprite>(ElementKind::lines, std::max(entry_.nearest, depth));
+  }
+
+  HWY_INLINE void fill(int lane, LineSprite& sprite) const {
+    sprite = {x_[0][lane],
+              y_[0][lane],
+              x_[1][lane] - x_[0][lane],
+              y_[1][lane] - y_[0][lane],
+              {radius_[0][lane], radius_[1][lane]},
+              {front_[0][lane], front_[1][lane]},
+              {color_[0][lane], color_[1][lane]},
+              weight_[lane],
+              starts_[lane],
+              entry_.item,
+              std::bit_cast<CellRange>(cells_[lane])};
+  }
+
+  static std::uint32_t blend(std::uint32_t a, std::uint32_t b, double share) {
+    const auto of_b = static_cast<std::uint32_t>(share * 256 + 0.5);
+    const auto halves = [&](int shift) {
+      constexpr std::uint32_t kEven = 0x00FF00FF;
+      return ((((a >> shift) & kEven) * (256 - of_b) + ((b >> shift) & kEven) * of_b +
+               0x00800080) >>
+              8) &
+             kEven;
+    };
+    return halves(0) | halves(8) << 8;
+  }
+
+  // Cuts up the part of a long segment that crosses the tile. Its far end may lie millions of
+  // pixels away, so this is in doubles.
+  void add_pieces(int lane, SpritePile& pile) const {
+    const std::array<double, 2> start = {x_[0][lane], y_[0][lane]};
+    const std::array<double, 2> along = {x_[1][lane] - start[0], y_[1][lane] - start[1]};
+    const std::array sides = {area_.right - area_.left, area_.bottom - area_.top};
+    const double growth = radius_[1][lane] - radius_[0][lane];
+    const double reach = std::max(radius_[0][lane], radius_[1][lane]) + 1;
+    double from = 0;
+    double to = 1;
+    for (std::size_t axis = 0; axis < 2; ++axis) {
+      if (along[axis] == 0) continue;
+      const double a = (-reach - start[axis]) / along[axis];
+      const double b = (sides[axis] + reach - start[axis]) / along[axis];
+      from = std::max(from, std::min(a, b));
+      to = std::min(to, std::max(a, b));
+    }
+    const double length = (to - from) * std::max(std::abs(along[0]), std::abs(along[1]));
+    if (!(length > 0 && length < kHuge)) return;
+    const double wanted = 1 + length / std::max<double>(kLongestPiece, 2 * reach);
+    const int pieces = static_cast<int>(std::min<double>(wanted, kMostPieces));
+
+    LineSprite piece;
+    fill(lane, piece);
+    std::array<float, 2> end{};
+    float depth = 0;  // there
+    // Makes the end of `piece` the place that is `share` of the way across the picture.
+    const auto reach_to = [&](double share) {
+      const double near = share * depth_[0][lane];
+      const double own = view_.orthographic ? share : near / (near + (1 - share) * depth_[1][lane]);
+      end = {float(start[0] + share * along[0]), float(start[1] + share * along[1])};
+      piece.radius[1] = static_cast<float>(radius_[0][lane] + share * growth);
+      depth = static_cast<float>((1 - own) * depth_[0][lane] + own * depth_[1][lane]);
+      piece.front[1] = static_cast<float>((1 - own) * front_[0][lane] + own * front_[1][lane]);
+      piece.color[1] = blend(color_[0][lane], color_[1][lane], own);
+    };
+    reach_to(from);
+    for (int i = 1; i <= pieces; ++i) {
+      piece.x = end[0];
+      piece.y = end[1];
+      piece.radius[0] = piece.radius[1];
+      piece.front[0] = piece.front[1];
+      const float depth_before = depth;
+      piece.color[0] = piece.color[1];
+      reach_to(from + (to - from) * i / pieces);
+      piece.dx = end[0] - piece.x;
+      piece.dy = end[1] - piece.y;
+      const float margin = std::max(piece.radius[0], piece.radius[1]);
+      const auto cell = [&](float pixel, std::size_t axis) {
+        const float within = std::min(std::max(0.0F, pixel), float(sides[axis] - 1));
+        return static_cast<std::uint8_t>(static_cast<int>(within) / Canvas::kSide);
+      };
+      piece.cells = {
+          cell(std::min(piece.x, end[0]) - margin, 0), cell(std::max(piece.x, end[0]) + margin, 0),
+          cell(std::min(piece.y, end[1]) - margin, 1), cell(std::max(piece.y, end[1]) + margin, 1)};
+      add(0.5F * (depth_before + depth), pile) = piece;
+      piece.starts = 0;
+    }
+  }
+
+  static constexpr float kHuge = std::numeric_limits<float>::max();
+
+  const ProjectedItem& item_;
+  const LineBuffer& buffer_;
+  const LineFormat& format_;
+  const LineBlock& block_;
+  const TileEntry& entry_;
+  const RasterView& view_;
+  const Rect& area_;
+  std::optional<TrackCut> times_;
+
+  // By end and lane.
+  alignas(64) std::array<Lanes<float>, 2> x_;
+  std::array<Lanes<float>, 2> y_;
+  std::array<Lanes<float>, 2> radius_;
+  std::array<Lanes<float>, 2> depth_;
+  std::array<Lanes<float>, 2> front_;
+  std::array<Lanes<std::uint32_t>, 2> color_;
+  Lanes<float> weight_;
+  Lanes<float> starts_;
+  Lanes<std::uint32_t> cells_;
+};
+
+}  // namespace lodestream::render::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
