@@ -13,6 +13,7 @@
 #include "engine/units.hpp"
 #include "engine/values.hpp"
 #include "formats/text.hpp"
+#include "scene/line_record.hpp"
 
 namespace lodestream::engine {
 namespace {
@@ -166,21 +167,23 @@ bool asks_for_own_colors(const ViewOptions& options) {
          options.color_by == field_names::kColor;
 }
 
+void set_solid_color(StyledLayer& style, const Color& color) {
+  style.own_colors = false;
+  style.channel = height_channel(style.layer->manifest());  // it is never NaN, which would be grey
+  style.colormap = {};
+  style.colormap.colors.fill(color[0] | color[1] << 8 | color[2] << 16);
+}
+
 void choose_colors(StyledLayer& style, const ViewOptions& options, Monitor& monitor) {
   const store::LayerManifest& layer = style.layer->manifest();
   const bool has_colors =
       std::ranges::any_of(layer.color_depths, [](int bits) { return bits > 0; });
   const auto named = find_channel(layer, options.color_by);
   const bool wants_map =
-      named || options.color ||
-      (options.color_by.empty() && (!options.colormap.empty() || options.color_range));
+      named || (options.color_by.empty() && (!options.colormap.empty() || options.color_range));
   style.own_colors = has_colors && !wants_map;
   style.channel = named.value_or(height_channel(layer));
-  if (options.color) {
-    const auto [red, green, blue] = *options.color;
-    style.colormap.colors.fill(red | green << 8 | blue << 16);
-    return;
-  }
+  if (options.color) return set_solid_color(style, *options.color);
   const auto up = static_cast<int>(style.channel.component);
   if (!named &&
       layer.bounds.min[up] == layer.bounds.max[up]) {  // level ground has no height to show
@@ -232,7 +235,8 @@ std::vector<output::ColorKey> color_keys(std::span<const StyledLayer> styles,
   output::ColorKey solids;
   for (std::size_t i = 0; i < styles.size(); ++i) {
     if (options[i].color) solids.swatches.push_back({names[i], styles[i].colormap.colors[0]});
-    if (!uses_colormap(styles[i])) continue;
+    // The colours of tracks only tell them apart.
+    if (!uses_colormap(styles[i]) || styles[i].channel.field->name == field_names::kTrack) continue;
     output::ColorKey key = key_of(styles[i], options[i]);
     if (std::ranges::none_of(keys, [&](output::ColorKey& known) { return absorb(known, key); })) {
       keys.push_back(std::move(key));

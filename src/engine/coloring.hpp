@@ -14,6 +14,8 @@ namespace lodestream::engine {
 
 [[nodiscard]] bool asks_for_own_colors(const ViewOptions& options);
 
+void set_solid_color(stream::StyledLayer& style, const Color& color);
+
 /// Chooses all but the range. A layer without the attribute keeps its default colours.
 void choose_colors(stream::StyledLayer& style, const ViewOptions& options, Monitor& monitor);
 

@@ -58,9 +58,7 @@ void style_points(StyledLayer& style, const StyleRequest& request) {
   const store::Layer& layer = *style.layer;
   const store::LayerManifest& manifest = layer.manifest();
   const bool opaque = blend == Blend::opaque;
-  // Radii are counted in spacing units, so a smaller unit makes them all larger.
   const double enlarged = size_factor(style);
-  style.spacing_unit /= enlarged;
   const double thinned = style.filters.empty() ? 1 : thinning(style, reader);
   style.error_scale = std::pow(thinned, 1.5);
   style.format.light = !opaque && blend != Blend::max;

@@ -178,10 +178,12 @@ Styling style_scene(const Scene::Data& scene, const Dimensions& dimensions, cons
   ValueReader reader;
   for (std::size_t i = 0; i < styles.size(); ++i) {
     StyledLayer& style = styles[i];
-    style.spacing_unit = styling.spacing_unit;
+    // The layer counts the scene's unit in its own lengths, which its transform then scales.
+    style.spacing_unit = styling.spacing_unit / size_factor(style);
     choose_colors(style, looks[i], monitor);
     choose_filters(style, looks[i], scene.layers);
     choose_look(style, {looks[i], dimensions, layout, i, budget / styles.size(), reader, monitor});
+    if (looks[i].color) set_solid_color(style, *looks[i].color);  // over the kind's own default
     styling.eye_dome_lighting |=
         is_points(style) && style.look.blend == Blend::opaque && looks[i].eye_dome_lighting;
   }

@@ -1,1 +1,1 @@
-lodestream_test(view SOURCES view_test.cpp LINK lodestream_engine)
+lodestream_test(view SOURCES scene_file_test.cpp view_test.cpp LINK lodestream_engine)
