@@ -1,12 +1,17 @@
 #include "stream/loader.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <deque>
+#include <list>
 #include <mutex>
 #include <thread>
 #include <utility>
+
+#include "lodestream/error.hpp"
+#include "zarr/storage/stop_scope.hpp"
 
 namespace lodestream::stream {
 namespace {
@@ -16,12 +21,20 @@ struct Request {
   Loader::Job job;
 };
 
-Loader::Result carry_out(const Request& request, ValueReader& reader) {
+struct Running {
+  lod::LoadId load{};
+  std::atomic<bool> cancelled = false;
+};
+
+Loader::Result carry_out(const Request& request, const Running& running, ValueReader& reader) {
   try {
+    const zarr::StopScope scope([&] { return running.cancelled.load(); });
     return {.load = request.load, .buffer = request.job(reader)};
   } catch (const std::bad_alloc&) {
     return {.load = request.load, .error = "out of memory; pass a smaller --budget"};
   } catch (const std::exception& error) {
+    if (running.cancelled && dynamic_cast<const Cancelled*>(&error) != nullptr)
+      return {.load = request.load};
     return {.load = request.load, .error = error.what()};
   }
 }
@@ -34,7 +47,7 @@ struct Loader::Shared {
   std::condition_variable work_ended;
   std::deque<Request> waiting;
   std::vector<Result> results;
-  std::size_t running = 0;
+  std::list<Running> running;
   bool stopping = false;
   std::vector<std::thread> threads;
 
@@ -45,11 +58,12 @@ struct Loader::Shared {
       if (stopping) return;
       const Request request = std::move(waiting.front());
       waiting.pop_front();
-      ++running;
+      const auto own = running.emplace(running.end());
+      own->load = request.load.id;
       lock.unlock();
-      Result result = carry_out(request, reader);
+      Result result = carry_out(request, *own, reader);
       lock.lock();
-      --running;
+      running.erase(own);
       results.push_back(std::move(result));
       work_ended.notify_one();
     }
@@ -58,9 +72,10 @@ struct Loader::Shared {
   void stop() {
     std::unique_lock lock(mutex);
     stopping = true;
+    for (Running& each : running) each.cancelled = true;
     work_arrived.notify_all();
     const bool idle =
-        work_ended.wait_for(lock, std::chrono::seconds(1), [&] { return running == 0; });
+        work_ended.wait_for(lock, std::chrono::seconds(1), [&] { return running.empty(); });
     lock.unlock();
     for (std::thread& thread : threads) idle ? thread.join() : thread.detach();
   }
@@ -93,6 +108,9 @@ void Loader::request(const lod::Load& load, Job job) {
 
 void Loader::cancel(lod::LoadId load) {
   const std::scoped_lock lock(shared_->mutex);
+  for (Running& running : shared_->running) {
+    if (running.load == load) running.cancelled = true;
+  }
   auto& waiting = shared_->waiting;
   const auto found = std::ranges::find(waiting, load, [](const Request& r) { return r.load.id; });
   if (found == waiting.end()) return;

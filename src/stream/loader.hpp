@@ -17,8 +17,7 @@ class Loader {
  public:
   using Job = std::function<std::unique_ptr<Buffer>(ValueReader&)>;
 
-  /// With neither a buffer, which may be null, nor an error, the request was cancelled before it
-  /// started.
+  /// With neither a buffer, which may be null, nor an error, the request was cancelled.
   struct Result {
     lod::Load load;
     std::optional<std::unique_ptr<Buffer>> buffer{};
@@ -33,7 +32,8 @@ class Loader {
 
   /// Requests start in the order given, except that prefetch gives way to all others.
   void request(const lod::Load& load, Job job);
-  /// A load that has started runs to its end. Either way it has a result.
+  /// A load that has started runs to its end, unless it has to wait for a server. Either way it has
+  /// a result.
   void cancel(lod::LoadId load);
   /// Sleeps until there is a result, and for `seconds` at most. True if there is one.
   bool wait(double seconds);

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "zarr/storage/archive.hpp"
 #include "zarr/storage/keys.hpp"
 
 namespace lodestream::zarr {
@@ -18,7 +19,8 @@ void Storage::read(const std::string& key, std::int64_t offset, std::span<std::b
 
 std::string Storage::read_text(const std::string& key) const {
   std::optional<std::string> text = read_whole(key, kMaxMetadataSize);
-  if (!text) fail("{}: there is no such file", name_of(key));
+  if (!text && is_remote()) fail("{}: the server has no such file; check the URL", name_of(key));
+  if (!text) fail_damaged(name_of(key), "missing");
   return std::move(*text);
 }
 
@@ -58,8 +60,22 @@ bool is_url(const std::filesystem::path& source) {
          ::strncasecmp(source.c_str(), "https://", 8) == 0;
 }
 
+std::string shown_name(const std::filesystem::path& source) {
+  return is_url(source) ? Url(source.native()).shown({}) : source.string();
+}
+
+bool is_zip(const std::filesystem::path& source) {
+  return ::strcasecmp(std::filesystem::path(shown_name(source)).extension().c_str(), ".zip") == 0;
+}
+
 std::shared_ptr<Storage> open_storage(const std::filesystem::path& source) {
-  return open_folder(source);
+  if (is_url(source)) {
+    const Url url(source.native());
+    return is_zip(source) ? open_zip(open_web_archive(url)) : open_web_folder(url);
+  }
+  std::error_code ignored;
+  return std::filesystem::is_directory(source, ignored) ? open_folder(source)
+                                                        : open_zip(open_local_archive(source));
 }
 
 }  // namespace lodestream::zarr

@@ -24,7 +24,7 @@ struct Extent {
 ///
 /// A key is a path below the root, of names joined by single slashes. One that could lead out of
 /// the root throws `Error`, as does every failure: a file is "absent" only if the storage says that
-/// there is no such file.
+/// there is no such file. A read that waits can be cancelled: see `StopScope`.
 class Storage {
  public:
   virtual ~Storage() = default;
@@ -49,6 +49,8 @@ class Storage {
 
   /// Whether reads take a round trip, so that `prefetch` is worth the trouble.
   [[nodiscard]] virtual bool is_remote() const { return false; }
+  /// False where reading a part of `key` costs as much as reading all of it.
+  [[nodiscard]] virtual bool reads_in_parts(const std::string& /*key*/) const { return true; }
   /// Starts to fetch all of `extents` at once, and returns. Reads that lie within them then share
   /// one round trip. It is only a hint: memory stays bounded, and it is the reads that fail.
   virtual void prefetch(std::span<const Extent> /*extents*/) const {}
@@ -67,6 +69,11 @@ inline constexpr std::uint64_t kMaxMetadataSize = 16 << 20;
 
 /// Whether `source` starts with `http://` or `https://`, in any case.
 [[nodiscard]] bool is_url(const std::filesystem::path& source);
+
+/// Whether the name of `source`, a path or a URL, ends in `.zip`, in any case.
+[[nodiscard]] bool is_zip(const std::filesystem::path& source);
+/// How messages name `source`: a URL is without its user, password and query.
+[[nodiscard]] std::string shown_name(const std::filesystem::path& source);
 
 /// The hierarchy in a local folder.
 [[nodiscard]] std::shared_ptr<Storage> open_folder(const std::filesystem::path& root);
