@@ -9,6 +9,7 @@
 #include "cli/values.hpp"
 #include "engine/options.hpp"
 #include "engine/values.hpp"
+#include "formats/table/names.hpp"
 #include "scene/colormap.hpp"
 
 namespace lodestream::cli {
@@ -173,7 +174,8 @@ void add_figure_options(CLI::App& app, ViewOptions& view) {
       [&](Text text) { view.supersample = static_cast<int>(parse_count(text, 1'000'000)); });
   add(app, "--scale-bar", "[UNIT]", "A bar of a round length, in the data's unit or in UNIT",
       [&](Text text) {
-        if (std::error_code ignored; std::filesystem::exists(text, ignored)) {
+        if (std::error_code ignored;
+            !formats::is_unit(text) && std::filesystem::exists(text, ignored)) {
           fail<UsageError>("{} is a source, not a unit; put the option after the sources", text);
         }
         view.scale_bar = text;

@@ -11,6 +11,7 @@
 #include "formats/formats.hpp"
 #include "lodestream/scene_file.hpp"
 #include "scene/camera.hpp"
+#include "scene/line_record.hpp"
 #include "scene/splat_record.hpp"
 #include "store/layer_records.hpp"
 #include "store/validate.hpp"
@@ -111,7 +112,8 @@ std::vector<LayerInfo> Scene::layers() const {
     if (manifest.schema.kind == ElementKind::splats)
       info.harmonic_degree = splat_degree(manifest.schema);
     for (const Field& field : std::span(manifest.schema.fields).subspan(1)) {
-      info.attributes.push_back(field.name);
+      // The second ends of segments, and the like, are no attributes of the user's.
+      if (!field.name.starts_with(field_names::kOfLine)) info.attributes.push_back(field.name);
     }
     layers.push_back(std::move(info));
   }
