@@ -13,7 +13,7 @@ find_package(hwy CONFIG REQUIRED)
 set(folders lod)
 if(NOT LODESTREAM_LOD_ONLY)
   include(cmake/dependencies.cmake)
-  list(APPEND folders base output scene formats zarr store tiler stream render engine
+  list(APPEND folders base output scene formats zarr luxar store tiler stream render engine
                       capture demo cli)
 endif()
 if(LODESTREAM_TESTS)

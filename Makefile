@@ -2,6 +2,7 @@
 
 BIN := .env/bin
 CXX_FILES = $(shell find include src tests bench examples -name '*.[ch]pp' -o -name '*.[ch]')
+ORACLE := build/peers/luxar
 PRESETS := release asan tsan
 CONFIGURES := $(PRESETS:%=configure-%)
 TESTS := $(PRESETS:%=test-%)
@@ -11,7 +12,7 @@ program_release := build/bin/lodestream
 program_asan := build/asan/bin/lodestream
 program_tsan := build/tsan/bin/lodestream
 
-.PHONY: all demo test lint format bench clean environment $(CONFIGURES) $(TESTS)
+.PHONY: all demo test lint format bench oracle clean environment $(CONFIGURES) $(TESTS)
 .NOTPARALLEL: # Ninja uses every core already
 
 all: configure-release
@@ -44,6 +45,13 @@ format: environment
 bench: configure-release
 	$(BIN)/cmake --build --preset release --target lodestream laz_decode lod_select
 	$(BIN)/python -m bench $(ROWS) $(BENCH_ARGS)
+
+oracle: configure-release
+	$(BIN)/cmake --build --preset release --target lodestream luxar_dump
+	tests/oracle/install.sh $(ORACLE)
+	$(ORACLE)/bin/python tests/oracle/make_stores.py build/oracle --all --scale 40 --seed 2
+	LODESTREAM_LUXAR_STORES=build/oracle $(BIN)/pytest -q tests/luxar/test_luxar_values.py
+	$(ORACLE)/bin/pytest -q tests/oracle
 
 clean:
 	rm -rf build

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "zarr/plain/array.hpp"
+
+namespace lodestream::luxar {
+
+struct Encoding;
+using zarr::plain::Rows;
+
+/// An array as its decoded values: `rows()` by `columns()` of them, or none if it is absent.
+/// It is cheap to copy and keeps no data. Calls may run together.
+class Channel {
+ public:
+  Channel() = default;
+  Channel(zarr::plain::Array array, Encoding encoding);
+
+  /// Whether the store has it. Of an absent one, only the sizes may be asked, and they are 0.
+  explicit operator bool() const { return source_ != nullptr; }
+  [[nodiscard]] std::uint64_t rows() const;
+  [[nodiscard]] std::size_t columns() const;
+
+  /// How messages name the array that holds the data.
+  [[nodiscard]] std::string name() const;
+  /// Ranges that start and end at multiples of this decode no chunk twice.
+  [[nodiscard]] std::uint64_t chunk_rows() const;
+  /// Whether all rows are the same, so that reading one is enough.
+  [[nodiscard]] bool is_uniform() const;
+  /// The type of the values before they were encoded.
+  [[nodiscard]] zarr::plain::ScalarType origin() const;
+
+  /// Decodes `rows` into `into`, row by row. Beyond that, it takes the memory of a chunk or two.
+  /// A float array may hold NaN and infinities.
+  /// @pre `into` has `rows.size() * columns()` places.
+  /// @throws Error for a damaged chunk or a failed read.
+  void read(Rows rows, std::span<float> into) const;
+  /// The same for an array of whole numbers. One that does not fit reads as the largest that does.
+  void read(Rows rows, std::span<std::uint32_t> into) const;
+  void read(Rows rows, std::span<std::uint8_t> into) const;
+
+  /// Appends what `read` would fetch, for `zarr::Storage::prefetch`.
+  void add_extents(Rows rows, std::vector<zarr::Extent>& extents) const;
+
+ private:
+  struct Source;
+  std::shared_ptr<const Source> source_;
+};
+
+}  // namespace lodestream::luxar

@@ -1,0 +1,4 @@
+# The Python tests beside it run this, and compare what it prints with what Luxar reads.
+add_executable(luxar_dump dump.cpp)
+target_link_libraries(luxar_dump PRIVATE lodestream_luxar nlohmann_json::nlohmann_json)
+target_compile_options(luxar_dump PRIVATE -O0)
