@@ -13,7 +13,7 @@ constexpr float kInfinity = std::numeric_limits<float>::infinity();
 constexpr std::size_t kLongestChain = 32;
 // Colours are blended between the ends of a segment, and not through their colormap. So even a
 // straight line costs this share of its length.
-constexpr float kCostOfLength = 1.0F / 128;
+constexpr float kCostOfLength = 1.0F / 256;
 // An attribute that is wrong by all its range costs this share of the length that it is wrong on.
 constexpr float kCostOfAttribute = 0.25F;
 

@@ -14,7 +14,12 @@ namespace {
 
 constexpr double kParentShare = 0.29;
 // Segments are merged if their middles lie in one cube of this many tolerances.
-constexpr float kSidePerTolerance = 0.75F;
+constexpr float kSidePerTolerance = 1.25F;
+// The other lines of a bundle hide much of what merging does, so it counts for this share.
+constexpr float kErrorOfMerging = 0.5F;
+// Against the background, a line that moves by a small part of a pixel is seen to move. So errors
+// count up to this many times over, until pixels are so large that the lines fill the node.
+constexpr double kErrorOfLoneLines = 20;
 // Tolerances are shares of the node's size. At the greatest, all lies in one cube.
 constexpr float kLeastTolerance = 1e-7F;
 constexpr float kMostTolerance = 16;
@@ -45,9 +50,16 @@ class LineCoarsener final : public Coarsener {
     return node;
   }
 
-  // The lattice plays no part: `coarsen` finds the tolerance that gives this count.
-  [[nodiscard]] std::size_t count_at(const OrderedPoints& points, Level /*level*/) const override {
-    return std::max<std::size_t>(1, std::size_t(kParentShare * double(points.count)));
+  // The lattice plays no part. A level counts steps of thinning, a segment's spacing byte those
+  // that it has been through, and `coarsen` finds the tolerance that gives this count.
+  [[nodiscard]] std::size_t count_at(const OrderedPoints& points, Level level) const override {
+    constexpr std::size_t kRun = 256;  // the bytes change only from node to node
+    double count = 0;
+    for (std::size_t i = 0; i < points.count; i += kRun) {
+      count += static_cast<double>(std::min(kRun, points.count - i)) *
+               std::pow(kParentShare, std::max(1, level - points.spacings[i]));
+    }
+    return std::max<std::size_t>(1, static_cast<std::size_t>(count));
   }
 
   [[nodiscard]] store::Node coarsen(const OrderedPoints& points, const Forest& below,
@@ -55,9 +67,11 @@ class LineCoarsener final : public Coarsener {
     chains_.find(points, below.bounds);
     measure_speed();
     const float tolerance = find_tolerance(count_at(points, level));
-    const float error = merge(points, tolerance);
+    const double error = std::max(merge(points, tolerance), kLeastTolerance) * chains_.unit();
     write(points);
-    return {.error = below.error + std::max(error, kLeastTolerance) * chains_.unit(),
+    std::fill_n(points.spacings, groups_.size(), level);
+    return {.error = below.error +
+                     std::clamp(filling_width() - below.error, error, kErrorOfLoneLines * error),
             .count = static_cast<std::uint32_t>(groups_.size())};
   }
 
@@ -137,7 +151,7 @@ class LineCoarsener final : public Coarsener {
     return enough;
   }
 
-  // Fills `groups_`, and returns the farthest that anything moves.
+  // Fills `groups_`, and returns the error.
   [[nodiscard]] float merge(const OrderedPoints& points, float tolerance) {
     const std::span<const Link> links = chains_.links();
     table_.reset(links.size());
@@ -174,9 +188,20 @@ class LineCoarsener final : public Coarsener {
       };
       const glm::vec3& a = links[first].start.place;
       const glm::vec3& b = links[last].end.place;
-      error = std::max(error, simplified + std::min(apart(a, b), apart(b, a)));
+      error = std::max(error, simplified + kErrorOfMerging * std::min(apart(a, b), apart(b, a)));
     }
     return error;
+  }
+
+  // The width at which the lines of `groups_` would cover a side of their node twice over.
+  [[nodiscard]] double filling_width() const {
+    double length = 0;
+    double starts = 0;
+    for (const Group& group : groups_) {
+      length += group.length;
+      starts += group.starts;
+    }
+    return chains_.unit() / std::max(length / 2, std::sqrt(starts / 2));
   }
 
   // Never 0, so that it can be divided by.

@@ -25,10 +25,6 @@ struct LineSprite {
   CellRange cells;
 };
 
-[[nodiscard]] inline bool is_weighted(const LineSprite& line) {
-  return line.weight != 1 || line.starts > 1;
-}
-
 /// What `window` shows of tracks, in the units of their planes.
 struct TrackCut {
   TrackCut(const LineClock& clock, const Range& window) {

@@ -6,6 +6,7 @@
 #define LODESTREAM_RENDER_LINE_PROJECTOR_INL
 #endif
 
+#include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
 #include <algorithm>
@@ -32,6 +33,9 @@ class LineProjector {
   }
 
   void project(SpritePile& pile) {
+    // Blocks come in the order of depth, which no hardware foresees.
+    for (std::size_t at = 0; at < sizeof block_; at += 64)
+      hwy::Prefetch(reinterpret_cast<const std::byte*>(&block_) + at);
     const std::size_t count =
         std::min(kBlockSegments, buffer_.count - entry_.block * kBlockSegments);
     for (std::size_t first = 0; first < count; first += kLanes) {

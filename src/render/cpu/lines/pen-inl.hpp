@@ -1,0 +1,187 @@
+// A segment covers the hull of the discs at its two ends, with an edge one pixel soft. The disc at
+// its start is the one at the end of the segment before it, so it is taken off again, in whichever
+// way undoes the layer's blend. Joints then have neither gaps nor double light, however short the
+// segments, and no segment needs to know its neighbours. Compiled once for each instruction set.
+#if defined(LODESTREAM_RENDER_LINE_PEN_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef LODESTREAM_RENDER_LINE_PEN_INL
+#undef LODESTREAM_RENDER_LINE_PEN_INL
+#else
+#define LODESTREAM_RENDER_LINE_PEN_INL
+#endif
+
+#include <hwy/highway.h>
+
+#include <cmath>
+
+#include "render/cpu/brush-inl.hpp"
+#include "render/cpu/lines/line_sprite.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace lodestream::render::HWY_NAMESPACE {
+
+/// The first two need a canvas with nothing opaque, and pens that are thin.
+enum class Stroke : std::uint8_t { thin, thin_weighted, any };
+
+/// A sprite, made ready to be painted a cell at a time.
+class Pen {
+ public:
+  /// Both must outlive the painting.
+  HWY_INLINE void take(const LineSprite& line, const ProjectedItem& item) {
+    line_ = &line;
+    item_ = &item;
+    const hn::FixedTag<float, 4> d;
+    const auto color = [&](std::size_t end) HWY_ATTR {
+      const auto bytes = hn::LoadU(hn::Rebind<std::uint8_t, decltype(d)>(),
+                                   reinterpret_cast<const std::uint8_t*>(&line.color[end]));
+      const auto whole = hn::PromoteTo(hn::RebindToSigned<decltype(d)>(), bytes);
+      return hn::Mul(hn::ConvertTo(d, whole), hn::Set(d, 1.0F / 255));
+    };
+    hn::StoreU(color(0), d, color_.data());
+    hn::StoreU(hn::Sub(color(1), color(0)), d, color_change_.data());
+    const float per_square = 1 / square();
+    along_ = {line.dx * per_square, line.dy * per_square};
+    edge_ = line.radius[0] + 0.5F;
+    veils_ = item.look->blend == Blend::normal || item.look->blend == Blend::opaque;
+  }
+
+  /// Narrow, of one width, and as solid as can be.
+  [[nodiscard]] HWY_INLINE bool is_thin() const {
+    constexpr float kWidestRadius = 4;
+    return veils_ && item_->gain == 1 && item_->dither_count == 0 &&
+           line_->radius[0] == line_->radius[1] &&
+           line_->radius[0] <= (item_->balls ? 1 : kWidestRadius) &&
+           (line_->color[0] & line_->color[1]) >> 24 == 0xFF;
+  }
+  [[nodiscard]] HWY_INLINE bool is_weighted() const {
+    return line_->weight != 1 || line_->starts > 1;
+  }
+
+  /// For `Stroke::any`.
+  HWY_INLINE void allow_for_width() {
+    growth_ = line_->radius[1] - line_->radius[0];
+    is_tube_ = veils_ && item_->balls && std::max(line_->radius[0], line_->radius[1]) > 1;
+    const bool nested = growth_ * growth_ >= square();  // one disc holds the other
+    lean_ =
+        nested || growth_ == 0 ? 0 : growth_ / (square() * std::sqrt(square() - growth_ * growth_));
+    bias_ = nested && growth_ > 0 ? 1 : 0;
+    per_length_ = nested || !is_tube_ ? 0 : 1 / std::sqrt(square());
+    if (nested) along_ = {};
+  }
+
+  template <Stroke kStroke>
+  HWY_INLINE void paint(const Canvas& canvas, int row, int column, std::size_t part) const {
+    constexpr bool kThin = kStroke != Stroke::any;
+    const LineSprite& line = *line_;
+    const Brush<kThin> brush(canvas, *item_);
+    const auto x = hn::Add(hn::Sub(lane_x(), all(line.x)), all(kCellStarts[column]));
+    const auto y = hn::Add(hn::Sub(lane_y(part), all(line.y)), all(kCellStarts[row]));
+    auto along = hn::MulAdd(x, all(along_[0]), hn::Mul(y, all(along_[1])));
+    auto aside = all(0);  // times the length
+    if constexpr (!kThin) {
+      aside = hn::Abs(hn::MulSub(x, all(line.dy), hn::Mul(y, all(line.dx))));
+      along = hn::MulAdd(aside, all(lean_), hn::Add(along, all(bias_)));
+    }
+    const auto share = hn::Clamp(along, all(0), all(1));
+    const auto distance = length_of<kThin>(hn::NegMulAdd(share, all(line.dx), x),
+                                           hn::NegMulAdd(share, all(line.dy), y));
+    const auto edge = kThin ? all(edge_) : hn::MulAdd(share, all(growth_), all(edge_));
+    const auto hull = hn::Clamp(hn::Sub(edge, distance), all(0), all(1));
+    const auto disc = hn::Clamp(hn::Sub(all(edge_), length_of<kThin>(x, y)), all(0), hull);
+    const auto channel = [&](std::size_t index) HWY_ATTR {
+      return hn::MulAdd(share, all(color_change_[index]), all(color_[index]));
+    };
+    Colors colors{channel(0), channel(1), channel(2)};
+    if constexpr (kThin) {
+      const auto alpha = kStroke == Stroke::thin ? veil(hull, disc) : weighted_veil(hull, disc);
+      return brush.put(row, column, part, alpha, colors, all(0));
+    }
+    if (is_tube_) {
+      // Shading runs on through joints, and goes round an end only where the line begins.
+      const auto round = hn::Or(hn::Eq(all(per_length_), all(0)),
+                                hn::And(hn::Lt(along, all(0)), hn::Gt(all(line.starts), all(0))));
+      shade(hn::IfThenElse(round, distance, hn::Mul(aside, all(per_length_))), edge, colors);
+    }
+    brush.put(row, column, part, alpha_of(hull, disc, channel(3)), colors,
+              hn::MulAdd(share, all(line.front[1] - line.front[0]), all(line.front[0])));
+  }
+
+ private:
+  // What is left clear behind something that covers a pixel. It keeps divisions finite.
+  static constexpr float kLeastClear = 1.0F / 1024;
+  static constexpr float kLeastSquare = 1e-12F;
+
+  [[nodiscard]] HWY_INLINE float square() const {
+    return line_->dx * line_->dx + line_->dy * line_->dy + kLeastSquare;
+  }
+
+  template <bool kRough>
+  static HWY_INLINE FloatVec length_of(FloatVec x, FloatVec y) {
+    const auto square = hn::MulAdd(x, x, hn::MulAdd(y, y, all(kLeastSquare)));
+    return kRough ? hn::Mul(square, hn::ApproximateReciprocalSqrt(square)) : hn::Sqrt(square);
+  }
+
+  // As a tube that is lit from the eye. Narrow ones are left as they are.
+  static HWY_INLINE void shade(FloatVec aside, FloatVec edge, Colors& colors) {
+    const auto sine = hn::Mul(aside, hn::ApproximateReciprocal(edge));
+    const auto facing = hn::Sqrt(hn::Max(hn::NegMulAdd(sine, sine, all(1)), all(0)));
+    const auto strength = hn::Clamp(hn::MulSub(edge, all(0.4F), all(0.6F)), all(0), all(0.8F));
+    const auto light = hn::NegMulAdd(strength, hn::Sub(all(1), facing), all(1));
+    colors = {hn::Mul(colors.red, light), hn::Mul(colors.green, light),
+              hn::Mul(colors.blue, light)};
+  }
+
+  // The brush multiplies it by the gain.
+  [[nodiscard]] HWY_INLINE FloatVec alpha_of(FloatVec hull, FloatVec disc, FloatVec fade) const {
+    if (veils_) {
+      const auto strength = hn::Mul(fade, all(item_->gain));
+      hull = hn::Mul(hull, strength);
+      disc = hn::Mul(disc, strength);
+      const auto alpha = is_weighted() ? weighted_veil(hull, disc) : veil(hull, disc);
+      // What is solid is painted in the joint too, so that the nearer segment shows there.
+      return hn::Mul(hn::IfThenElse(hn::Ge(hull, all(1)), all(1), alpha), all(1 / item_->gain));
+    }
+    if (item_->look->blend == Blend::max) return hn::Mul(hull, fade);
+    return hn::Mul(fade, hn::MulAdd(hn::Sub(hull, disc), all(line_->weight),
+                                    hn::Mul(disc, all(line_->starts))));
+  }
+
+  // The alpha that, with the disc of the segment before, makes up that of the hull.
+  [[nodiscard]] HWY_INLINE FloatVec veil(FloatVec hull, FloatVec disc) const {
+    const auto taken = hn::NegMulAdd(disc, all(line_->starts), disc);
+    const auto clear = hn::Max(hn::Sub(all(1), taken), all(kLeastClear));
+    return hn::Min(hn::Mul(hn::Sub(hull, taken), hn::ApproximateReciprocal(clear)), all(1));
+  }
+
+  // The alpha that leaves ((1 - hull) / (1 - disc))^weight * (1 - disc)^starts clear.
+  [[nodiscard]] HWY_INLINE FloatVec weighted_veil(FloatVec hull, FloatVec disc) const {
+    const auto log_of_clear = [](FloatVec covered) HWY_ATTR {
+      return hn::Sub(to_power(hn::Max(hn::Sub(all(1), covered), all(kLeastClear))),
+                     all(kPowerOfOne));
+    };
+    const auto of_disc = log_of_clear(disc);
+    const auto power = hn::MulAdd(hn::Sub(log_of_clear(hull), of_disc), all(line_->weight),
+                                  hn::MulAdd(of_disc, all(line_->starts), all(kPowerOfOne)));
+    const auto clear = from_power(hn::Max(power, all(0.5F * kPowerOfOne)));
+    return hn::IfThenElseZero(hn::Lt(power, all(kPowerOfOne)), hn::Sub(all(1), clear));
+  }
+
+  const LineSprite* line_;
+  const ProjectedItem* item_;
+  // Red, green, blue and what is left after fading: at the start, and from there to the end.
+  std::array<float, 4> color_;
+  std::array<float, 4> color_change_;
+  std::array<float, 2> along_;  // the share of the way, for each pixel across and down
+  float edge_;                  // the distance from the start at which nothing is covered any more
+  float growth_;
+  // Where the radius changes, the disc that reaches a pixel best is not the nearest.
+  float lean_;
+  float bias_;
+  float per_length_;
+  bool veils_;
+  bool is_tube_;
+};
+
+}  // namespace lodestream::render::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
