@@ -40,17 +40,24 @@ std::optional<LineClock> clock_of(const StyleRequest& request) {
 void style_lines(stream::StyledLayer& style, const StyleRequest& request) {
   // A thin line that is a pixel off looks wrong, where a surface of points does not.
   constexpr double kDetailOfLines = 1.5;
+  // In pictures of more rows than these, lines are wider than a pixel.
+  constexpr int kRowsPerUsualWidth = 720;
+  constexpr int kRowsPerLeastWidth = 1080;
   const store::LayerManifest& layer = style.layer->manifest();
   if (!is_line_schema(layer.schema))
     zarr::fail_damaged(style.layer->location(), "its fields are not those of lines");
   const Field* track = layer.schema.find(field_names::kTrack);
-  if (track != nullptr && request.options.colormap.empty() &&
+  if (track != nullptr && request.options.colormap.empty() && !request.options.color_range &&
       !find_channel(layer, request.options.color_by)) {
     style.channel = stream::Channel::of(layer.schema, *track, 0);
     style.colormap = track_colors();
   }
   style.error_scale = kDetailOfLines;
-  style.loader = stream::make_line_loader(clock_of(request));
+  const bool radii = layer.schema.radius() != nullptr && !style.look.line_width;
+  const int rows =
+      std::min(request.options.height, radii ? kRowsPerLeastWidth : kRowsPerUsualWidth);
+  style.loader =
+      stream::make_line_loader({.width = 1.0 / rows, .radii = radii, .clock = clock_of(request)});
 }
 
 }  // namespace lodestream::engine

@@ -35,7 +35,9 @@ struct LineClock {
 
 /// A buffer has its blocks, then pairs of planes of one float a segment, then each block's bounds.
 struct LineFormat {
-  /// A pair with the radius at each end, in the buffer's coordinates.
+  /// The width of lines without radii, or else the least, as a share of the picture's height.
+  double width = 0;
+  /// A pair with the radius at each end, in spacing units.
   bool radii = false;
   /// A pair that says how many lines each segment stands for, and how many begin with it.
   bool weights = false;
@@ -55,7 +57,7 @@ struct LineFormat {
   }
 };
 
-/// Its coordinates are alike on all axes, so that radii hold.
+/// The segments of one node.
 struct LineBuffer final : Buffer {
   LineBuffer() : Buffer(ElementKind::lines) {}
 

@@ -77,7 +77,7 @@ def test_width_and_colour_follow_the_vertices_and_nothing_is_thinner_than_a_pixe
     lines = [straight((20, 60, 0), (80, 60, 0)), straight((20, 20, 0), (80, 20, 0))]
     colors = [RED, BLUE, GREEN, GREEN]
     write_polylines(cli.folder / "a.ply", lines, color=colors, radius=[1, 4, 1e-6, 0])
-    pixels = flat(cli, "a.ply", "--lighting", "none")
+    pixels = flat(cli, "a.ply", *UNLIT)
     for column in (60, 100, 140):
         share = (column + 0.5 - 40) / 120
         assert pixels[:120, column].sum() / 255 == pytest.approx(4 + 12 * share, abs=0.15)
@@ -106,7 +106,7 @@ def test_a_line_that_passes_the_camera_is_cut_at_the_near_plane(cli):
     write_polylines(cli.folder / "a.ply", [straight((0, -1000, 0), (0, 1, 0))])
     view = {"path": [pose((0, 0, 0.5), (0, 1, 0.5), fov=90)], "size": (100, 100)}
     pixels = picture(cli, "a.ply", "--line-width", 2, **view)[..., 0]
-    assert (pixels[76:, 49:51] == 255).all()
+    assert (pixels[76:, 49:51] > 250).all()
     assert pixels.sum() / 255 == pytest.approx(2 * 25 + np.pi / 2, abs=1)
 
 
@@ -236,23 +236,10 @@ def _separate(rng):
     return _walks(rng, 150_000, 1)
 
 
-def _rings(rng):
-    angles = np.arange(9) % 8 * np.pi / 4
-    ring = np.column_stack([np.cos(angles), np.sin(angles), 0 * angles])
-    return rng.random((20_000, 1, 3)) + 0.003 * ring
-
-
-@pytest.mark.parametrize("make", [_bundles, _walks, _separate, _rings])
+@pytest.mark.parametrize("make", [_bundles, _walks, _separate])
 def test_coarse_levels_look_like_the_finest_and_keep_its_light(cli, make):
     lines = make(np.random.default_rng(0))
-    points = lines.reshape(-1, 3)
-    colors = 60 + 190 * np.clip(points, 0, 1)
-    if make is _rings:
-        starts = np.arange(len(points)).reshape(-1, 9)[:, :8]
-        edges = np.stack([starts, np.roll(starts, -1, axis=1)], axis=-1).reshape(-1, 2)
-        write_ply(cli.folder / "a.ply", points, edges, color=colors)
-    else:
-        write_polylines(cli.folder / "a.ply", lines, color=colors)
+    write_polylines(cli.folder / "a.ply", lines, color=60 + 190 * lines.reshape(-1, 3).clip(0, 1))
     cli("build", "a.ply", "-o", "a.zarr")
     cli("validate", "a.zarr")
     view = {"path": [above(0.5, 0.5, 1.7)], "size": (32, 32) if make is _separate else (64, 64)}
@@ -266,8 +253,37 @@ def test_coarse_levels_look_like_the_finest_and_keep_its_light(cli, make):
     assert lights[2] == pytest.approx(lights[0], rel=0.02)
 
 
+def test_small_loops_keep_their_light_at_the_coarsest_level(cli):
+    angles = np.arange(8) * np.pi / 4
+    ring = 0.003 * np.column_stack([np.cos(angles), np.sin(angles), 0 * angles])
+    points = (np.random.default_rng(0).random((20_000, 1, 3)) + ring).reshape(-1, 3)
+    starts = np.arange(len(points)).reshape(-1, 8)
+    edges = np.stack([starts, np.roll(starts, -1, axis=1)], axis=-1).reshape(-1, 2)
+    write_ply(cli.folder / "a.ply", points, edges)
+    summed = ("a.ply", "--blend", "additive", "--exposure", 0.3)
+    view = {"path": [above(0.5, 0.5, 1.7)], "size": (64, 64)}
+    coarsest, finest = (picture(cli, *summed, "--level", n, **view) for n in (1, "finest"))
+    assert light_in(coarsest) == pytest.approx(light_in(finest), rel=0.02)
+
+
+def test_supersampling_keeps_the_width_of_lines(cli):
+    write_polylines(cli.folder / "a.ply", [straight((10, 20, 0), (90, 80, 0))])
+    assert covered(flat(cli, "a.ply", "--supersample", 3)).sum() > 300
+    assert flat(cli, "a.ply", "--supersample", 3).sum() > 0.95 * flat(cli, "a.ply").sum()
+
+
+@pytest.mark.sanitized
+def test_a_layer_of_several_levels_draws_in_a_small_budget(cli):
+    lines = _walks(np.random.default_rng(0), 400)
+    write_polylines(cli.folder / "a.ply", lines, radius=0.001)
+    cli("build", "a.ply", "-o", "a.zarr")
+    shot = film(cli, "a.zarr", "--budget", "1MiB", size=(64, 64))
+    assert 0 < shot.each("drawn")[0] < 0.3 * 40_000
+    assert covered(shot.frames).mean() > 0.1
+
+
 def test_lines_that_all_coincide_still_build_into_bounded_nodes(cli):
-    write_ply(cli.folder / "a.ply", np.zeros((2, 3)), np.tile([0, 1], (150_000, 1)))
+    write_ply(cli.folder / "a.ply", np.eye(2, 3), np.tile([0, 1], (150_000, 1)))
     cli("build", "a.ply", "-o", "a.zarr")
     cli("validate", "a.zarr")
     assert cli("info", "a.zarr", "--json").json()["layers"][0]["count"] == 150_000

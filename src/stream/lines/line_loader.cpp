@@ -9,10 +9,6 @@
 namespace lodestream::stream {
 namespace {
 
-const Field* radius_of(const StyledLayer& style) {
-  return style.look.line_width ? nullptr : style.layer->schema().radius();
-}
-
 double usable_radius(double radius) {
   return radius > 0 && std::isfinite(radius) ? radius : 0;
 }
@@ -177,7 +173,7 @@ class Packer {
   }
 
   void pack_radii() const {
-    fill(0, shown_.values(Channel::of(schema_, *radius_of(style_), 0)), [&](double radius) {
+    fill(0, shown_.values(Channel::of(schema_, *schema_.radius(), 0)), [&](double radius) {
       return std::min(usable_radius(radius) / style_.spacing_unit, 1e15);
     });
     for (std::size_t i = 0; i < order_.size(); ++i) {
@@ -197,7 +193,7 @@ class Packer {
 
 class LineLoader final : public NodeLoader {
  public:
-  explicit LineLoader(std::optional<LineClock> clock) : clock_(clock) {}
+  explicit LineLoader(LineFormat format) : format_(std::move(format)) {}
 
   [[nodiscard]] std::size_t bytes_for(const StyledLayer& style,
                                       const store::Node& node) const override {
@@ -225,7 +221,7 @@ class LineLoader final : public NodeLoader {
     const ShownSegments shown(style, node, reader);
     const std::array axes = {shown.coordinates(0), shown.coordinates(1), shown.coordinates(2)};
     const AtEnds values = shown.values(style.channel);
-    const Field* radius = radius_of(style);
+    const Field* radius = format_.radii ? style.layer->schema().radius() : nullptr;
     const AtEnds radii = radius != nullptr ? shown.values({radius}) : AtEnds();
     Sketch sketch;
     for (std::size_t end = 0; end < 2; ++end) {
@@ -245,20 +241,21 @@ class LineLoader final : public NodeLoader {
 
  private:
   [[nodiscard]] LineFormat format_of(const StyledLayer& style, const store::Node& node) const {
-    LineFormat format{radius_of(style) != nullptr, node.child_count > 0, clock_};
+    LineFormat format = format_;
+    format.weights = node.child_count > 0;
     for (std::size_t i = 0; i < style.hidden.size(); ++i) {
       if (is_cut_by_slab(style, i)) format.slabs.push_back(style.format.hidden[i].slab);
     }
     return format;
   }
 
-  std::optional<LineClock> clock_;
+  LineFormat format_;
 };
 
 }  // namespace
 
-std::shared_ptr<const NodeLoader> make_line_loader(std::optional<LineClock> clock) {
-  return std::make_shared<LineLoader>(clock);
+std::shared_ptr<const NodeLoader> make_line_loader(LineFormat format) {
+  return std::make_shared<LineLoader>(std::move(format));
 }
 
 }  // namespace lodestream::stream

@@ -5,7 +5,7 @@
 
 namespace lodestream::stream {
 
-/// `clock` is for tracks whose time is not displayed.
-[[nodiscard]] std::shared_ptr<const NodeLoader> make_line_loader(std::optional<LineClock> clock);
+/// `format` has the width, whether there are radii, and any clock. The rest follows from the node.
+[[nodiscard]] std::shared_ptr<const NodeLoader> make_line_loader(LineFormat format);
 
 }  // namespace lodestream::stream

@@ -2,8 +2,6 @@
 
 #include <hwy/cache_control.h>
 
-#include <glm/geometric.hpp>
-
 #include "render/cpu/cover.hpp"
 #include "render/cpu/lines/line_sprite.hpp"
 
@@ -129,20 +127,14 @@ namespace {
 
 class LinePainter final : public Painter {
  public:
-  void prepare(ProjectedItem& item, const Camera& camera, const Look& /*look*/) const override {
-    // The rows of a picture to each pixel of width, for lines without radii and for the thinnest.
-    constexpr double kRowsPerUsualWidth = 720;
-    constexpr double kRowsPerLeastWidth = 1080;
+  void prepare(ProjectedItem& item, const Camera& camera, const Look& look) const override {
     constexpr double kWidestInPictures = 4;
     const auto& buffer = item.as<LineBuffer>();
-    const double width = item.look->line_width.value_or(std::max(
-        1.0, camera.height / (buffer.format.radii ? kRowsPerLeastWidth : kRowsPerUsualWidth)));
-    const double unit = std::max(
-        {glm::length(buffer.basis[0]), glm::length(buffer.basis[1]), glm::length(buffer.basis[2])});
-    item.size = {.per_radius = static_cast<float>(2 * unit * camera.focal_length()),
+    const double width = item.look->line_width.value_or(buffer.format.width * camera.height);
+    item.size = {.per_radius = static_cast<float>(2 * look.spacing_unit * camera.focal_length()),
                  .least = static_cast<float>(std::max(width, 1.0)),
                  .most = static_cast<float>(std::max(width, kWidestInPictures * camera.height))};
-    item.gain *= static_cast<float>(std::min(width, 1.0));
+    item.gain *= std::min(static_cast<float>(width), 1.0F);
     item.balls = buffer.format.radii && item.look->lighting != Lighting::none;
   }
 
