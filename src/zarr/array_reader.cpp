@@ -12,6 +12,7 @@ namespace {
 constexpr std::size_t kMaxCachedIndices = 128;
 constexpr std::uint64_t kLargestShard = std::uint64_t{1} << 62;
 constexpr std::size_t kCodingOverhead = 1024;
+constexpr std::size_t kUsualMetadataSize = 4096;
 
 }  // namespace
 
@@ -90,6 +91,14 @@ void ArrayReader::plan_start(std::vector<Extent>& extents) const {
   const std::size_t tail = index_size() + (only_chunk ? chunk : 0);
   extents.push_back({key_of(0), -static_cast<std::int64_t>(tail), tail});
   if (!only_chunk) extents.push_back({key_of(0), 0, chunk});
+}
+
+void ArrayReader::plan_metadata(std::vector<Extent>& extents) const {
+  extents.push_back({fmt::format("{}/{}", path_, kMetadataName), 0, kUsualMetadataSize, true});
+  for (std::uint64_t shard = 0;
+       shard < kMaxCachedIndices && shard * layout_.shard_rows < layout_.shape[0]; ++shard) {
+    plan_index(shard * layout_.chunks_per_shard(), extents);
+  }
 }
 
 void prefetch(const Storage& storage, std::span<const Chunks> chunks) {

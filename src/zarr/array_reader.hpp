@@ -32,6 +32,8 @@ class ArrayReader {
   void plan_chunk(std::uint64_t chunk, std::vector<Extent>& extents) const;
   /// Adds the index and the first chunk of an array that was written in order, reading nothing.
   void plan_start(std::vector<Extent>& extents) const;
+  /// Adds what `check_metadata` reads, of the first shards at least.
+  void plan_metadata(std::vector<Extent>& extents) const;
 
   /// Throws unless the array's own `zarr.json` describes `layout()`, and each shard has its index.
   void check_metadata() const;

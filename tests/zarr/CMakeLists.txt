@@ -1,1 +1,1 @@
-lodestream_test(zarr SOURCES zarr_test.cpp LINK lodestream_zarr zstd::libzstd_shared)
+lodestream_test(zarr SOURCES storage_test.cpp zarr_test.cpp LINK lodestream_zarr zstd::libzstd_shared)

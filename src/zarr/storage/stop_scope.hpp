@@ -3,6 +3,8 @@
 #include <chrono>
 #include <functional>
 
+#include "lodestream/monitor.hpp"
+
 namespace lodestream::zarr {
 
 /// While this lives, reads that keep its thread waiting throw `Cancelled` once `stop` is true.
@@ -14,6 +16,8 @@ class StopScope {
   static constexpr std::chrono::milliseconds kInterval{20};
 
   explicit StopScope(Stop stop);
+  explicit StopScope(const Monitor& monitor)
+      : StopScope([&monitor] { return monitor.cancelled(); }) {}
   StopScope(const StopScope&) = delete;
   StopScope& operator=(const StopScope&) = delete;
   ~StopScope();

@@ -1,0 +1,1 @@
+lodestream_test(stream SOURCES loader_test.cpp LINK lodestream_stream)

@@ -1,0 +1,44 @@
+#include "zarr/storage.hpp"
+
+#include <gmock/gmock.h>
+
+#include "base/file.hpp"
+#include "lodestream/error.hpp"
+#include "support/temporary_folder.hpp"
+#include "zarr/storage/url.hpp"
+
+namespace lodestream::zarr {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::Optional;
+using ::testing::ThrowsMessage;
+
+TEST(Storage, NoKeyLeadsOutOfTheRoot) {
+  const testing::TemporaryFolder folder;
+  std::filesystem::create_directories(folder / "root/a");
+  File::create(folder / "root/a/b").write_text("inside");
+  File::create(folder / "secret").write_text("outside");
+  const auto storage = open_storage(folder / "root");
+  EXPECT_EQ(storage->read_whole("a/b", 6), "inside");
+  EXPECT_EQ(storage->read_whole("a/c", 6), std::nullopt);
+  EXPECT_THAT(storage->list("a"), Optional(ElementsAre("b")));
+  for (const std::string& key :
+       std::vector<std::string>{"../secret", "a/../../secret", (folder / "secret").string(), "a//b",
+                                "..\\secret", "./a/b", "", std::string("a/b\0c", 5)}) {
+    EXPECT_THAT([&] { std::ignore = storage->read_whole(key, 99); },
+                ThrowsMessage<Error>(HasSubstr("not a path inside the store")));
+  }
+}
+
+TEST(Storage, AKeyStaysInThePathOfItsUrl) {
+  const Url url("https://me:secret@host/my store/?key=secret#part");
+  EXPECT_EQ(url.of("%2e%2e/a?b#c"),
+            "https://me:secret@host/my%20store/%252e%252e/a%3Fb%23c?key=secret");
+  EXPECT_EQ(url.shown("a"), "https://host/my store/a");
+  EXPECT_EQ(shown_name("http://[::1]:80/data@2/s.zarr"), "http://[::1]:80/data@2/s.zarr");
+}
+
+}  // namespace
+}  // namespace lodestream::zarr
