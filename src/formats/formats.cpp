@@ -280,7 +280,7 @@ std::vector<fs::path> list_inputs(std::span<const fs::path> inputs) {
 
 std::vector<fs::path> files_read_with(const fs::path& file) {
   if (splats::is_sog_index(file)) return splats::companions(file);
-  return {};
+  return mesh::companions(file);
 }
 
 std::unique_ptr<RecordSource> open(std::span<const fs::path> files, const OpenOptions& options,

@@ -16,6 +16,7 @@ bool is_sound(const Node& node, std::uint32_t id, const LayerManifest& layer) {
       (node.child_count <= kMaxChildren && node.first_child > id &&
        std::uint64_t{node.first_child} + node.child_count <= layer.node_count);
   return children_sound && node.count > 0 && node.count <= layer.capacity &&
+         node.blocks <= node.count && node.vertices <= 3 * node.count &&
          node.slot < layer.slot_count && node.slice < layer.slice_count && node.error >= 0 &&
          node.reach >= 0 && std::isfinite(node.error + node.reach) && !node.bounds.empty() &&
          std::isfinite(node.bounds.longest_side());
@@ -172,6 +173,27 @@ FormatHeader Layer::read_header() const {
   FormatHeader header{manifest_.header_format, std::vector<std::byte>(manifest_.header_size)};
   read_whole(header_array(manifest_), header.bytes);
   return header;
+}
+
+std::vector<std::byte> Layer::read_header(std::uint64_t start, std::uint64_t size) const {
+  const std::uint64_t whole = manifest_.header_size;
+  if (start > whole || size > whole - start) zarr::fail_damaged(location(), "its header is short");
+  const ArraySpec array = header_array(manifest_);
+  const zarr::ArrayReader reader = open(array);
+  const std::uint64_t length = array.layout.chunk_length();
+  zarr::ChunkCodec codec;
+  std::vector<std::byte> chunk;
+  std::vector<std::byte> bytes(size);
+  for (std::uint64_t done = 0; done < size;) {
+    const std::uint64_t index = (start + done) / length;
+    const std::uint64_t skipped = (start + done) % length;
+    chunk.resize(std::min(length, whole - index * length));
+    reader.read(index, chunk, codec);
+    const std::uint64_t taken = std::min(chunk.size() - skipped, size - done);
+    std::memcpy(&bytes[done], &chunk[skipped], taken);
+    done += taken;
+  }
+  return bytes;
 }
 
 void Layer::check_metadata() const {

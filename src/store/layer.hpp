@@ -47,6 +47,8 @@ class Layer {
   [[nodiscard]] std::vector<std::byte> read_records(const Node& node,
                                                     zarr::ChunkCodec& codec) const;
   [[nodiscard]] FormatHeader read_header() const;
+  /// Some of the header's bytes. Any past its end are damage.
+  [[nodiscard]] std::vector<std::byte> read_header(std::uint64_t start, std::uint64_t size) const;
 
   /// Throws unless every array's own metadata agrees with the manifest.
   void check_metadata() const;

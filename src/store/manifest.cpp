@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/fail.hpp"
+#include "scene/mesh_record.hpp"
 #include "scene/splat_record.hpp"
 
 namespace lodestream::store {
@@ -16,6 +17,7 @@ using Json = nlohmann::json;
 constexpr const char* kAttribute = "lodestream";
 constexpr std::uint32_t kMaxSlotsPerShard = 4096;
 constexpr std::uint64_t kMaxBlobSize = 256 << 20;
+constexpr std::uint64_t kMaxTexturesSize = std::uint64_t{1} << 40;
 
 // Users' text becomes part of a path only if it is plainly harmless. Other fields go by number.
 std::string field_path(const Schema& schema, std::size_t field) {
@@ -182,6 +184,7 @@ LayerManifest layer_from(const Json& json) {
   layer.schema.kind = choice<ElementKind>(json, "kind", kElementKindNames);
   layer.schema.up = choice<Axis>(json, "up", kAxisNames);
   require(layer.schema.kind != ElementKind::splats || splat_degree(layer.schema) >= 0, "fields");
+  require(layer.schema.kind != ElementKind::mesh || MeshLayout::of(layer.schema), "fields");
   layer.schema.antialiased = json.value("antialiased", false);
   layer.count = whole_number<std::uint64_t>(json, "count", 1, kAny * kMaxCapacity);
   layer.levels = whole_number<std::uint32_t>(json, "levels", 1, kAny);
@@ -207,7 +210,9 @@ LayerManifest layer_from(const Json& json) {
   require(layer.max_radius >= 0, "max_radius");
   layer.labels_size = whole_number<std::uint64_t>(json, "labels_size", 0, kMaxBlobSize);
   layer.header_format = json.at("header").at("format");
-  layer.header_size = whole_number<std::uint64_t>(json.at("header"), "size", 0, kMaxBlobSize);
+  layer.header_size = whole_number<std::uint64_t>(
+      json.at("header"), "size", 0,
+      layer.schema.kind == ElementKind::mesh ? kMaxTexturesSize : kMaxBlobSize);
   return layer;
 }
 
@@ -292,6 +297,10 @@ std::vector<NodeColumn> node_columns(const LayerManifest& layer) {
                          column("slice", ScalarType::u32, offsetof(Node, slice), 4)};
   if (layer.schema.kind != ElementKind::points) {
     columns.push_back(column("reach", ScalarType::f64, offsetof(Node, reach), 8));
+  }
+  if (layer.schema.kind == ElementKind::mesh) {
+    columns.push_back(column("blocks", ScalarType::u32, offsetof(Node, blocks), 4));
+    columns.push_back(column("vertices", ScalarType::u32, offsetof(Node, vertices), 4));
   }
   return columns;
 }

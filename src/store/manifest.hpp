@@ -36,6 +36,9 @@ struct Node {
   std::uint32_t first_child = 0;
   std::uint32_t child_count = 0;
   std::uint32_t slice = 0;
+  /// Of a mesh: the blocks that its triangles lie in, and the vertices of all those together.
+  std::uint32_t blocks = 0;
+  std::uint32_t vertices = 0;
 };
 
 /// A dimension beyond the three of the position.

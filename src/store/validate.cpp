@@ -91,7 +91,10 @@ void check_points(const Layer& layer, const Node& node, Workspace& workspace) {
 void validate(const Layer& layer, Workers& workers, Monitor& monitor) {
   layer.check_metadata();
   check_tree(layer);
-  std::ignore = layer.read_header();
+  constexpr std::uint64_t kPiece = 16 << 20;
+  for (std::uint64_t at = 0, size = layer.manifest().header_size; at < size; at += kPiece) {
+    std::ignore = layer.read_header(at, std::min(kPiece, size - at));
+  }
   std::ignore = layer.labels(layer.schema().position());
 
   const std::uint32_t nodes = layer.manifest().node_count;

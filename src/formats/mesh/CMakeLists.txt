@@ -1,1 +1,14 @@
-target_sources(lodestream_formats PRIVATE mesh.cpp)
+target_sources(lodestream_formats PRIVATE
+  gltf.cpp layer.cpp mesh.cpp model.cpp obj.cpp ply.cpp stl.cpp surface.cpp writer.cpp)
+target_link_libraries(lodestream_formats PRIVATE meshoptimizer::meshoptimizer)
+
+# Loaded on first use, like the Arrow module.
+add_library(lodestream_assimp SHARED assimp.cpp)
+target_include_directories(lodestream_assimp PRIVATE ${PROJECT_SOURCE_DIR}/include
+                           ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(lodestream_assimp PRIVATE assimp::assimp glm::glm-header-only)
+set_target_properties(lodestream_assimp PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} CXX_VISIBILITY_PRESET hidden)
+add_dependencies(lodestream_formats lodestream_assimp)
+include(GNUInstallDirs)
+install(TARGETS lodestream_assimp DESTINATION ${CMAKE_INSTALL_LIBDIR})

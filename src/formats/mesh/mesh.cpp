@@ -1,22 +1,63 @@
 #include "formats/mesh/mesh.hpp"
 
-#include "base/fail.hpp"
+#include "formats/mesh/layer.hpp"
 #include "formats/mesh/obj_text.hpp"
+#include "formats/opening.hpp"
 
 namespace lodestream::formats::mesh {
+namespace {
 
-bool has_faces(const std::filesystem::path& file) {
+namespace fs = std::filesystem;
+
+struct Format {
+  std::string_view extension;
+  Model (*read)(const Reading&);
+  std::vector<std::string> (*names)(const fs::path&);
+};
+
+constexpr std::array kFormats{
+    Format{".ply", read_ply, names_in_ply}, Format{".obj", read_obj, names_in_obj},
+    Format{".stl", read_stl, nullptr}, Format{".gltf", read_gltf, names_in_gltf},
+    Format{".glb", read_gltf, names_in_gltf}};
+
+const Format* format_of(const fs::path& file) {
+  const auto* format =
+      std::ranges::find(kFormats, lower_case(file.extension().string()), &Format::extension);
+  return format != kFormats.end() ? format : nullptr;
+}
+
+}  // namespace
+
+bool has_faces(const fs::path& file) {
   return obj::has_statement(File::open(file), "f");
 }
 
-std::unique_ptr<Input> open(std::span<const std::filesystem::path> files,
-                            const OpenOptions& /*options*/, Monitor& /*monitor*/) {
-  fail("{}: this version cannot read mesh", files.front().string());
+std::vector<fs::path> companions(const fs::path& file) {
+  const Format* format = format_of(file);
+  std::vector<fs::path> files;
+  if (format == nullptr || format->names == nullptr) return files;
+  for (const std::string& name : format->names(file)) {
+    if (auto place = seek(file, name)) files.push_back(std::move(*place));
+  }
+  return files;
 }
 
-void write_ply(const RecordSource& /*source*/, const File& output, Workers& /*workers*/,
-               Monitor& /*monitor*/) {
-  fail("{}: this version cannot write mesh", output.path().string());
+std::unique_ptr<Input> open(std::span<const fs::path> files, const OpenOptions& options,
+                            Monitor& monitor) {
+  if (!options.columns.empty() || !options.dimensions.empty()) {
+    fail<UsageError>("{}: is a mesh, which takes no --columns or --dim; for time, use --sequence",
+                     files.front().string());
+  }
+  LayerMaker maker(options, files.size() > 1 && options.sequence.empty());
+  Textures textures;
+  std::uint32_t number = 0;
+  std::ignore = open_each(files, ElementKind::mesh, monitor, [&](const fs::path& file) {
+    const Format* format = format_of(file);
+    if (format == nullptr) fail("{}: cannot be read as a mesh; leave out --kind", file.string());
+    const Reading reading{file, options.memory, textures, monitor};
+    return maker.add(format->read(reading), number++, reading);
+  });
+  return std::move(maker).finish(files.front(), std::move(textures));
 }
 
 }  // namespace lodestream::formats::mesh

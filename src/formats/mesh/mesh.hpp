@@ -6,9 +6,14 @@
 namespace lodestream::formats::mesh {
 
 /// Whether an OBJ file has a face.
-[[nodiscard]] bool has_faces(const std::filesystem::path& obj);
+[[nodiscard]] bool has_faces(const std::filesystem::path& file);
 
-/// As `formats::open`, with `files` in the order of any sequence.
+/// The other files that reading `file` may read: buffers, materials and textures. Some may be
+/// missing. None for a file that is no model.
+[[nodiscard]] std::vector<std::filesystem::path> companions(const std::filesystem::path& file);
+
+/// As `formats::open`, with `files` in the order of any sequence. Each is read whole in its turn,
+/// and its triangles wait in a temporary file.
 [[nodiscard]] std::unique_ptr<Input> open(std::span<const std::filesystem::path> files,
                                           const OpenOptions& options, Monitor& monitor);
 

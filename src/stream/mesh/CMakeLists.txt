@@ -1,1 +1,1 @@
-target_sources(lodestream_stream PRIVATE)
+target_sources(lodestream_stream PRIVATE mesh_loader.cpp textures.cpp)

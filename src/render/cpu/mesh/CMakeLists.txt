@@ -1,1 +1,1 @@
-target_sources(lodestream_render PRIVATE painter.cpp)
+target_sources(lodestream_render PRIVATE large_triangle.cpp painter.cpp)

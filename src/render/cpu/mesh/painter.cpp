@@ -1,11 +1,167 @@
 #include "render/cpu/painter.hpp"
 
-#include "base/fail.hpp"
+#include <glm/glm.hpp>
 
+#include "render/cpu/cover.hpp"
+#include "render/cpu/mesh/large_triangle.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "render/cpu/mesh/painter.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "render/cpu/mesh/opaque-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace lodestream::render::HWY_NAMESPACE {
+namespace {
+
+struct TriangleSprite {
+  std::array<Corner, 3> corners;
+  const RasterView* view;
+  std::uint32_t item;
+  std::uint16_t block;
+  std::uint16_t index;
+};
+
+void paint_opaque_triangles(const Tile& tile, const RasterView& view) {
+  OpaqueMeshPainter painter(tile, view);
+  for (const TileEntry& entry : tile.entries) painter.paint(tile.items[entry.item], entry.block);
+}
+
+void project_triangles(const ProjectedItem& item, const TileEntry& entry, const RasterView& view,
+                       const Rect& area, SpritePile& pile) {
+  const MeshBlock& block = item.as<MeshBuffer>().blocks[entry.block];
+  BlockCorners block_corners(view);
+  block_corners.project(item, block);
+  for (std::size_t first = 0; first < block.triangles; first += kLanes) {
+    std::uint64_t seen = hn::BitsFromMask(Floats(), block_corners.triangles(first, area).seen);
+    for (; seen != 0; seen &= seen - 1) {
+      const auto index = static_cast<std::uint16_t>(first + std::countr_zero(seen));
+      const auto corners = block_corners.triangle(index);
+      const float middle = (corners[0].depth + corners[1].depth + corners[2].depth) / 3;
+      pile.add<TriangleSprite>(ElementKind::mesh, std::max(entry.nearest, middle)) = {
+          corners, &view, entry.item, entry.block, index};
+    }
+  }
+}
+
+void paint_triangles(const SpritePile& pile, std::span<const SpriteKey> keys, Canvas& canvas) {
+  TrianglePieces pieces;
+  for (const SpriteKey key : keys) {
+    const auto& [corners, view, number, block, index] = pile.at<TriangleSprite>(key);
+    const ProjectedItem& item = canvas.items[number];
+    const MeshSurface surface(item, block, *view);
+    const Brush<false> brush(canvas, item);
+    const auto is_hidden = [&](int row, int column, std::size_t, FloatMask, FloatVec)
+                               HWY_ATTR { return (canvas.open[row] >> column & 1) == 0; };
+    const auto put = [&](int row, int column, std::size_t part, FloatMask covered,
+                         const Colors& colors, FloatVec depth) HWY_ATTR {
+      brush.put(row, column, part, hn::IfThenElseZero(covered, all(1)),
+                times(colors, all(1.0F / 255)), depth);
+      ++canvas.work;
+    };
+    const std::size_t count = set_up(corners, surface, index, *view, canvas.area, pieces);
+    for (const LargeTriangle& piece : std::span(pieces).first(count)) {
+      fill(piece, surface, *view, canvas.area, is_hidden, put);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace lodestream::render::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
 namespace lodestream::render {
 
+HWY_EXPORT(paint_opaque_triangles);
+HWY_EXPORT(project_triangles);
+HWY_EXPORT(paint_triangles);
+
+namespace {
+
+class MeshPainter final : public Painter {
+ public:
+  // The rows are made to take coordinates from `item.eye`, so that what is near the eye keeps all
+  // its digits however far it is from the origin.
+  void prepare(ProjectedItem& item, const Camera& camera, const Look& /*look*/) const override {
+    const Buffer& buffer = *item.buffer;
+    const glm::vec3 anchor = glm::inverse(buffer.basis) * (camera.eye - buffer.origin);
+    item.size = {.least = 0, .most = 0};
+    if (!std::isfinite(anchor.x + anchor.y + anchor.z)) return;
+    item.eye = anchor;
+    const glm::dvec3 from_eye = buffer.origin - camera.eye + buffer.basis * glm::dvec3(anchor);
+    const double depth = glm::dot(from_eye, camera.forward);
+    const glm::dvec2 aside(glm::dot(from_eye, camera.right), -glm::dot(from_eye, camera.up));
+    const glm::vec2 at =
+        camera.focal_length() * aside +
+        0.5 * glm::dvec2(camera.width, camera.height) * (camera.orthographic() ? 1 : depth);
+    item.rows[0][3] = at.x;
+    item.rows[1][3] = at.y;
+    item.rows[2][3] = static_cast<float>(depth);
+  }
+
+  void cover(const ProjectedItem& item, const RasterView& view, BlockCover* covers) const override {
+    const auto& buffer = item.as<MeshBuffer>();
+    const glm::vec3 anchor = item.eye.value_or(glm::vec3(0));
+    std::vector<BlockBounds> bounds(buffer.bounds, buffer.bounds + buffer.block_count());
+    for (BlockBounds& box : bounds) {
+      for (int axis = 0; axis < 3; ++axis) {
+        box.min[axis] -= anchor[axis];
+        box.max[axis] -= anchor[axis];
+      }
+    }
+    cover_blocks(item, view, bounds.data(), covers);
+    for (std::size_t i = 0; i < bounds.size(); ++i) {
+      if (covers[i].pixels.empty()) continue;
+      if (buffer.blocks[i].triangles == 0 || MeshSurface(item, i, view).gone ||
+          (covers[i].nearest == view.near_plane && is_beside(item, view, bounds[i]))) {
+        covers[i] = {};
+      }
+    }
+  }
+
+  [[nodiscard]] bool paints_opaque() const override { return true; }
+
+  void paint_opaque(const Tile& tile, const RasterView& view) const override {
+    HWY_DYNAMIC_DISPATCH(paint_opaque_triangles)(tile, view);
+  }
+
+  void project(const ProjectedItem& item, const TileEntry& entry, const RasterView& view,
+               const Rect& area, SpritePile& pile) const override {
+    HWY_DYNAMIC_DISPATCH(project_triangles)(item, entry, view, area, pile);
+  }
+
+  void paint(const SpritePile& pile, std::span<const SpriteKey> keys,
+             Canvas& canvas) const override {
+    HWY_DYNAMIC_DISPATCH(paint_triangles)(pile, keys, canvas);
+  }
+
+ private:
+  // Whether a box lies beyond a side of the view. One that crosses the near plane is otherwise
+  // dealt to every tile.
+  static bool is_beside(const ProjectedItem& item, const RasterView& view, const BlockBounds& box) {
+    const auto is_beyond = [&](std::size_t row, double sign, int pixel) {
+      const auto term = [&](std::size_t i) {
+        return sign * (item.rows[row][i] - static_cast<double>(pixel) * item.rows[2][i]);
+      };
+      double most = term(3);
+      for (std::size_t i = 0; i < 3; ++i)
+        most += std::max(term(i) * box.min[i], term(i) * box.max[i]);
+      return most < 0;
+    };
+    return !view.orthographic && (is_beyond(0, 1, -1) || is_beyond(0, -1, view.width + 1) ||
+                                  is_beyond(1, 1, -1) || is_beyond(1, -1, view.height + 1));
+  }
+};
+
+}  // namespace
+
 const Painter& mesh_painter() {
-  fail("this version cannot draw mesh");
+  static const MeshPainter kPainter;
+  return kPainter;
 }
 
 }  // namespace lodestream::render
+#endif

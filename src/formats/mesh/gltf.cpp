@@ -1,0 +1,246 @@
+// assimp reads glTF. Before it does, the document is checked for what it would read wrongly or
+// without end, and the files that it may have are read for it.
+#include <glm/glm.hpp>
+#include <nlohmann/json.hpp>
+
+#include "base/numbers.hpp"
+#include "formats/mesh/assimp.hpp"
+#include "formats/mesh/model.hpp"
+#include "formats/module.hpp"
+#include "formats/text.hpp"
+
+namespace lodestream::formats::mesh {
+namespace {
+
+using nlohmann::json;
+using Per = Column::Per;
+
+bool is_binary(const File& file) {
+  std::array<char, 4> magic{};
+  if (file.size() >= magic.size()) file.read(0, writable_bytes_of(magic));
+  return magic == std::array{'g', 'l', 'T', 'F'};
+}
+
+// Discarded if the file has no such thing.
+json document_of(const File& file) {
+  std::uint64_t start = 0;
+  std::uint64_t size = file.size();
+  if (std::array<std::uint32_t, 5> header{}; is_binary(file) && size >= sizeof header) {
+    file.read(0, writable_bytes_of(header));
+    start = sizeof header;
+    size = header[2] <= size ? std::min<std::uint64_t>(header[3], size - start) : 0;
+  }
+  std::string text(size, ' ');
+  file.read(start, std::as_writable_bytes(std::span(text)));
+  return json::parse(text, nullptr, false);
+}
+
+const json& list_in(const json& object, const char* key) {
+  static const json kNone = json::array();
+  return object.contains(key) && object[key].is_array() ? object[key] : kNone;
+}
+
+// Empty if the entry has its data with it.
+std::string uri_of(const json& entry) {
+  if (!entry.contains("uri") || !entry["uri"].is_string()) return {};
+  const auto& uri = entry["uri"].get_ref<const std::string&>();
+  return uri.starts_with("data:") ? "" : uri;
+}
+
+std::string name_of(std::string_view uri) {
+  std::string name;
+  for (std::size_t i = 0; i < uri.size(); ++i) {
+    const auto byte = uri[i] == '%' && i + 2 < uri.size()
+                          ? number_in<std::uint8_t>(uri.substr(i + 1, 2), 16)
+                          : std::nullopt;
+    name += byte ? static_cast<char>(*byte) : uri[i];
+    if (byte) i += 2;
+  }
+  return name;
+}
+
+void check_nodes(const Reading& reading, const json& nodes) {
+  constexpr int kDeepest = 500;
+  const std::size_t none = nodes.size();
+  std::vector<std::size_t> parents(nodes.size(), none);
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    for (const json& child : list_in(nodes[i], "children")) {
+      if (!child.is_number_unsigned() || child >= none || parents[child] != none) {
+        reading.refuse("a child of node {} is out of range or has two parents; export it again", i);
+      }
+      parents[child] = i;
+    }
+  }
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    int depth = 0;
+    for (std::size_t at = i; at != none; at = parents[at]) {
+      if (++depth > kDeepest) {
+        reading.refuse("node {} is in a cycle, or over {} deep; export it again", i, kDeepest);
+      }
+    }
+  }
+}
+
+void check_document(const Reading& reading, const json& document, double bytes) {
+  if (!document.is_object()) reading.refuse("is truncated, or is not glTF; get a whole copy");
+  if (!document.at("asset").at("version").get<std::string>().starts_with('2')) {
+    reading.refuse("is not glTF 2; export it again as that");
+  }
+  for (const json& extension : list_in(document, "extensionsRequired")) {
+    const std::string name = extension;
+    if (!name.starts_with("KHR_materials_") && !name.starts_with("KHR_texture_") &&
+        name != "EXT_texture_webp" && name != "KHR_lights_punctual") {
+      reading.refuse("needs the extension {}, which is not read; export it without", excerpt(name));
+    }
+  }
+  check_nodes(reading, list_in(document, "nodes"));
+  // assimp keeps each face on the heap, and each value as three or four floats.
+  constexpr double kPerIndex = 28;
+  constexpr double kPerValue = 32;
+  const auto count_of = [&](const json& accessor) {
+    return document.at("accessors").at(accessor.get<std::size_t>()).at("count").get<double>();
+  };
+  for (const json& mesh : list_in(document, "meshes")) {
+    for (const json& primitive : list_in(mesh, "primitives")) {
+      if (primitive.contains("indices")) bytes += kPerIndex * count_of(primitive["indices"]);
+      for (const json& values : primitive.at("attributes")) bytes += kPerValue * count_of(values);
+    }
+  }
+  reading.require_room(0, 0, bytes);
+}
+
+GltfScene read_scene(const Reading& reading) {
+  const File file = File::open(reading.path);
+  double bytes = 3 * static_cast<double>(file.size());
+  reading.require_room(0, 0, bytes);
+  std::map<std::string, std::string> files;
+  try {
+    const json document = document_of(file);
+    for (const json& buffer : list_in(document, "buffers")) {
+      const std::string uri = uri_of(buffer);
+      if (uri.empty() || files.contains(uri)) continue;
+      const auto place = resolve(reading.path, name_of(uri));
+      if (std::error_code ignored; !place || !std::filesystem::is_regular_file(*place, ignored)) {
+        reading.refuse("its buffer \"{}\" is {}; put it beside the model, under a plain name",
+                       excerpt(uri), place ? "missing" : "outside the model's folder");
+      }
+      const File own = File::open(*place);
+      reading.require_room(0, 0, bytes += 2 * static_cast<double>(own.size()));
+      if (own.size() < buffer.at("byteLength")) {
+        reading.refuse("its buffer \"{}\" is truncated; get a whole copy", excerpt(uri));
+      }
+      files[uri] = own.read_text(own.size());
+    }
+    check_document(reading, document, bytes);
+  } catch (const json::exception& error) {
+    reading.refuse("is not valid glTF ({}); export it again", to_utf8(error.what()));
+  }
+  const std::string name = is_binary(file) ? "*.glb" : "*.gltf";
+  files[name] = file.read_text(file.size());
+  static const auto& module =
+      load_module<AssimpModule>("liblodestream_assimp.so", "kLodestreamAssimp", "glTF files");
+  try {
+    return module.read_gltf(name, [&](const std::string& wanted) {
+      const auto found = files.find(wanted);
+      return found != files.end() ? &found->second : nullptr;
+    });
+  } catch (const std::runtime_error& error) {
+    const std::string_view cause = error.what();
+    reading.refuse("is not valid glTF: {}; export it again",
+                   to_utf8(cause.substr(0, std::min<std::size_t>(cause.find('\n'), 200))));
+  }
+}
+
+Color from_linear(glm::dvec3 color) {
+  for (int i = 0; i < 3; ++i) {
+    color[i] =
+        color[i] <= 0.0031308 ? 12.92 * color[i] : 1.055 * std::pow(color[i], 1 / 2.4) - 0.055;
+  }
+  return to_color(color);
+}
+
+// The number of each material's texture, or 0.
+std::vector<std::uint16_t> add_textures(const Reading& reading, const GltfScene& scene) {
+  std::vector<std::uint16_t> numbers;
+  for (const auto& [color, uri, embedded, sampler] : scene.materials) {
+    if (embedded >= 0 && embedded < std::ssize(scene.images)) {
+      numbers.push_back(
+          reading.add_texture(fmt::format("image {}", embedded), scene.images[embedded], sampler));
+    } else {
+      numbers.push_back(uri.empty() ? 0 : reading.add_texture(name_of(uri), sampler));
+    }
+  }
+  return numbers;
+}
+
+}  // namespace
+
+Model read_gltf(const Reading& reading) {
+  const GltfScene scene = read_scene(reading);
+  const std::vector<std::uint16_t> textures = add_textures(reading, scene);
+  if (scene.has_other_primitives) reading.warn("its points and lines are left out");
+  std::uint64_t vertices = 0;
+  std::uint64_t triangles = 0;
+  bool textured = false;
+  bool colored = false;
+  for (const GltfScene::Instance& instance : scene.instances) {
+    const GltfScene::Mesh& mesh = scene.meshes.at(instance.mesh);
+    vertices += mesh.positions.size();
+    triangles += mesh.triangles.size();
+    textured = textured || (textures[mesh.material] != 0 && !mesh.uvs.empty());
+    colored = colored || textured || !mesh.colors.empty() ||
+              scene.materials[mesh.material].color != glm::dvec3(1);
+  }
+  reading.require_room(vertices, triangles, 16 * static_cast<double>(vertices));
+
+  Model model;
+  model.up = Axis::y;
+  model.positions.reserve(vertices);
+  model.triangles.reserve(triangles);
+  Column normal = Column::standard(field_names::kNormal, Per::vertex);
+  Column color = Column::standard(field_names::kColor, Per::vertex);
+  Column uv = Column::standard(field_names::kUv, Per::vertex);
+  Column texture = Column::standard(field_names::kTexture, Per::vertex);
+  for (const auto& [index, transform] : scene.instances) {
+    const GltfScene::Mesh& mesh = scene.meshes[index];
+    const glm::dvec3 tint = scene.materials[mesh.material].color;
+    const Color plain = from_linear(tint);
+    const glm::dmat3 turn = glm::transpose(glm::inverse(glm::dmat3(transform)));
+    const bool mirrored = glm::determinant(glm::dmat3(transform)) < 0;
+    const auto first = static_cast<std::uint32_t>(model.positions.size());
+    for (const auto [a, b, c] : mesh.triangles) {
+      if (std::max({a, b, c}) >= mesh.positions.size()) {
+        reading.refuse("an index of a face is out of range; export it again");
+      }
+      model.triangles.push_back(
+          {first + a, first + (mirrored ? c : b), first + (mirrored ? b : c)});
+    }
+    for (std::size_t i = 0; i < mesh.positions.size(); ++i) {
+      model.positions.emplace_back(transform * glm::dvec4(mesh.positions[i], 1));
+      normal.add(mesh.normals.empty() ? Normal{} : to_normal(turn * glm::dvec3(mesh.normals[i])));
+      if (colored) {
+        color.add(mesh.colors.empty() ? plain : from_linear(tint * glm::dvec3(mesh.colors[i])));
+      }
+      if (!textured) continue;
+      const std::uint16_t own = mesh.uvs.empty() ? 0 : textures[mesh.material];
+      texture.add(own);
+      uv.add(own != 0 ? mesh.uvs[i] : glm::vec2(0));
+    }
+  }
+  for (Column* column : {&normal, &color, &uv, &texture}) {
+    if (!column->values.empty()) model.columns.push_back(std::move(*column));
+  }
+  return model;
+}
+
+std::vector<std::string> names_in_gltf(const std::filesystem::path& path) {
+  const json document = document_of(File::open(path));
+  std::vector<std::string> names;
+  for (const char* key : {"buffers", "images"}) {
+    for (const json& entry : list_in(document, key)) names.push_back(name_of(uri_of(entry)));
+  }
+  std::erase(names, "");
+  return names;
+}
+
+}  // namespace lodestream::formats::mesh

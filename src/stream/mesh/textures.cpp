@@ -1,0 +1,96 @@
+#include "stream/mesh/mesh_loader.hpp"
+
+namespace lodestream::stream {
+namespace {
+
+std::vector<StoredTexture> read_entries(const store::Layer& layer) {
+  if (layer.manifest().header_size == 0) return {};
+  const auto count = MeshLayout::read<std::uint64_t>(layer.read_header(0, 8).data());
+  if (count == 0 || count > 0xFFFF)
+    zarr::fail_damaged(layer.location(), "it miscounts its textures");
+  std::vector<StoredTexture> entries(count);
+  const auto bytes = layer.read_header(sizeof count, count * sizeof(StoredTexture));
+  std::memcpy(entries.data(), bytes.data(), bytes.size());
+  for (const StoredTexture& entry : entries) {
+    const auto [width, height] = entry.size;
+    if (std::min(width, height) == 0 || std::max(width, height) > kLongestTextureSide ||
+        entry.levels == 0 || entry.levels > kMostTextureLevels) {
+      zarr::fail_damaged(layer.location(), "a texture is not valid");
+    }
+  }
+  return entries;
+}
+
+// The first level of `entry` with no more than `most` texels, or else its last.
+std::uint32_t level_within(const StoredTexture& entry, std::size_t most) {
+  std::uint32_t level = 0;
+  while (level + 1 < entry.levels && entry.size.at_level(level).texels() > most) ++level;
+  return level;
+}
+
+// Sets the levels of `texture`, down to one texel, and returns the texels of them all.
+std::size_t lay_out(Texture& texture) {
+  std::size_t texels = 0;
+  texture.levels = std::bit_width(std::max(texture.size.width, texture.size.height));
+  for (std::uint32_t level = 0; level < texture.levels; ++level) {
+    texture.starts[level] = static_cast<std::int32_t>(texels);
+    texels += texture.size.at_level(level).texels();
+  }
+  return texels;
+}
+
+}  // namespace
+
+std::shared_ptr<const TextureSet> load_textures(const store::Layer& layer, std::uint64_t budget,
+                                                bool& halved) {
+  const std::vector<StoredTexture> entries = read_entries(layer);
+  if (entries.empty()) return nullptr;
+  auto set = std::make_shared<TextureSet>();
+  std::size_t most = std::size_t{2} * kLongestTextureSide * kLongestTextureSide;
+  std::size_t bytes = 0;
+  do {
+    most /= 2;
+    bytes = 0;
+    set->textures.clear();
+    for (const StoredTexture& entry : entries) {
+      set->textures.push_back(
+          {.size = entry.size.at_level(level_within(entry, most)), .sampler = entry.sampler});
+      bytes += sizeof(std::uint32_t) * lay_out(set->textures.back());
+    }
+  } while (bytes > budget && most > 1);
+
+  set->memory = Pages(in_whole_pages(bytes));
+  auto* texels = set->memory.as<std::uint32_t>();
+  const std::uint64_t images = sizeof(std::uint64_t) + entries.size() * sizeof(StoredTexture);
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    Texture& texture = set->textures[i];
+    const std::uint32_t first = level_within(entries[i], most);
+    halved = halved || first > 0;
+    const auto& starts = entries[i].starts;
+    if (!decode_image(layer.read_header(images + starts[first], starts[first + 1] - starts[first]),
+                      texture.size, texels)) {
+      zarr::fail_damaged(layer.location(), "the image of a texture is not valid");
+    }
+    for (std::uint32_t level = 1; level < texture.levels; ++level) {
+      halve_image(texels + texture.starts[level - 1], texture.size.at_level(level - 1),
+                  texels + texture.starts[level]);
+    }
+    texture.texels = texels;
+    texels += lay_out(texture);
+  }
+  return set;
+}
+
+std::shared_ptr<const TextureSet> texture_of(const Colormap& map) {
+  constexpr std::uint32_t kWidth = 256;
+  auto set = std::make_shared<TextureSet>();
+  set->memory = Pages(2 * sizeof map.colors);
+  auto* texels = set->memory.as<std::uint32_t>();
+  std::fill_n(std::ranges::copy(map.colors, texels).out, kWidth,
+              ColorScale(map, {0, 1})(std::nan("")));
+  set->textures = {
+      {.texels = texels, .size = {kWidth, 2}, .sampler = {.wrap = {Wrap::clamp, Wrap::clamp}}}};
+  return set;
+}
+
+}  // namespace lodestream::stream
