@@ -10,10 +10,13 @@
 namespace lodestream::tiler {
 namespace {
 
-DimensionKind kind_of(const Field& field, std::size_t record_size,
-                      std::span<const std::byte> sample) {
+DimensionKind kind_of(const Field& field, const Schema& schema, std::span<const std::byte> sample) {
+  // What changes along a segment cannot put it in one slice. Tracks have their periods for that.
+  const bool is_of_edges = schema.kind == ElementKind::lines && track_time(schema) == nullptr;
+  const Field& end = is_of_edges ? end_field(schema, field) : field;
   std::vector<double> values;
-  for (std::size_t at = 0; at < sample.size(); at += record_size) {
+  for (std::size_t at = 0; at < sample.size(); at += schema.record_size) {
+    if (field.read(&sample[at]) != end.read(&sample[at])) return DimensionKind::continuous;
     values.push_back(field.read(&sample[at]) * field.scale + field.shift);
   }
   const std::size_t count = values.size();
@@ -37,7 +40,7 @@ std::vector<store::Dimension> judge_dimensions(const Schema& schema,
     const auto found = stated.find(name);
     const DimensionKind kind = field.categorical       ? DimensionKind::categorical
                                : found != stated.end() ? found->second
-                                                       : kind_of(field, schema.record_size, sample);
+                                                       : kind_of(field, schema, sample);
     dimensions.push_back({static_cast<std::uint32_t>(&field - schema.fields.data()), kind});
   }
   return dimensions;

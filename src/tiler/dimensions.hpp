@@ -10,7 +10,8 @@
 namespace lodestream::tiler {
 
 /// The dimensions of `schema`, without their ranges. Text is categorical. Unless `stated` says
-/// otherwise, numbers are discrete if those in `sample` are whole, evenly spaced or often repeated.
+/// otherwise, numbers are discrete if those in `sample` are whole, evenly spaced or often repeated,
+/// and do not change along the edges of a file of lines.
 [[nodiscard]] std::vector<store::Dimension> judge_dimensions(
     const Schema& schema, std::span<const std::byte> sample,
     const std::map<std::string, DimensionKind>& stated);

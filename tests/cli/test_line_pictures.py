@@ -116,7 +116,7 @@ def test_a_line_that_passes_the_camera_is_cut_at_the_near_plane(cli):
         ("--clip", "30,0,-99,60,100,99"),
         ("--where", "heat=3:6"),
         ("--slice", "z=-20:10"),
-        ("--dim", "heat:continuous", "--slice", "heat=3:6"),
+        ("--dim", "heat", "--slice", "heat=3:6"),
     ],
 )
 def test_a_segment_is_cut_where_it_leaves_what_is_shown(cli, cut):

@@ -5,6 +5,15 @@
 
 namespace lodestream::render {
 
+/// The cheapest way to paint a sprite. It is thin if it is narrow, of one width and as solid as can
+/// be, and weighted if it stands for other than one line.
+enum class Stroke : std::uint8_t { thin, thin_weighted, any };
+
+/// Whether a layer is laid over what is behind it, rather than giving light.
+[[nodiscard]] inline bool veils(const LayerLook& look) {
+  return look.blend == Blend::normal || look.blend == Blend::opaque;
+}
+
 /// A short piece of a segment, in the pixels of a canvas.
 struct LineSprite {
   float x;
@@ -23,6 +32,7 @@ struct LineSprite {
   float starts;
   std::uint32_t item;
   CellRange cells;
+  Stroke stroke;
 };
 
 /// What `window` shows of tracks, in the units of their planes.

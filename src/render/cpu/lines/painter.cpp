@@ -81,17 +81,14 @@ class LineBatch {
 
   // Returns the cheapest stroke that will do for them all.
   HWY_INLINE Stroke prepare_pens(std::size_t count) {
-    bool thin = canvas_.depths == nullptr;
-    bool weighted = false;
+    Stroke stroke = canvas_.depths == nullptr ? Stroke::thin : Stroke::any;
     for (std::size_t i = 0; i < count; ++i) {
-      const LineSprite& line = *sprites_[i];
-      pens_[i].take(line, canvas_.items[line.item]);
-      thin &= pens_[i].is_thin();
-      weighted |= pens_[i].is_weighted();
+      pens_[i].take(*sprites_[i]);
+      stroke = std::max(stroke, sprites_[i]->stroke);
     }
-    if (thin) return weighted ? Stroke::thin_weighted : Stroke::thin;
-    for (std::size_t i = 0; i < count; ++i) pens_[i].allow_for_width();
-    return Stroke::any;
+    for (std::size_t i = 0; stroke == Stroke::any && i < count; ++i)
+      pens_[i].allow_for(canvas_.items[sprites_[i]->item]);
+    return stroke;
   }
 
   template <Stroke kStroke>
@@ -140,6 +137,11 @@ class LinePainter final : public Painter {
 
   void cover(const ProjectedItem& item, const RasterView& view, BlockCover* covers) const override {
     cover_blocks(item, view, item.as<LineBuffer>().bounds(), covers);
+  }
+
+  [[nodiscard]] std::span<const std::byte> memory_of(const ProjectedItem& item,
+                                                     std::size_t block) const override {
+    return std::as_bytes(std::span(item.as<LineBuffer>().blocks() + block, 1));
   }
 
   void project(const ProjectedItem& item, const TileEntry& entry, const RasterView& view,

@@ -19,16 +19,12 @@
 HWY_BEFORE_NAMESPACE();
 namespace lodestream::render::HWY_NAMESPACE {
 
-/// The first two need a canvas with nothing opaque, and pens that are thin.
-enum class Stroke : std::uint8_t { thin, thin_weighted, any };
-
 /// A sprite, made ready to be painted a cell at a time.
 class Pen {
  public:
-  /// Both must outlive the painting.
-  HWY_INLINE void take(const LineSprite& line, const ProjectedItem& item) {
+  /// `line` must outlive the painting.
+  HWY_INLINE void take(const LineSprite& line) {
     line_ = &line;
-    item_ = &item;
     const hn::FixedTag<float, 4> d;
     const auto color = [&](std::size_t end) HWY_ATTR {
       const auto bytes = hn::LoadU(hn::Rebind<std::uint8_t, decltype(d)>(),
@@ -41,23 +37,12 @@ class Pen {
     const float per_square = 1 / square();
     along_ = {line.dx * per_square, line.dy * per_square};
     edge_ = line.radius[0] + 0.5F;
-    veils_ = item.look->blend == Blend::normal || item.look->blend == Blend::opaque;
-  }
-
-  /// Narrow, of one width, and as solid as can be.
-  [[nodiscard]] HWY_INLINE bool is_thin() const {
-    constexpr float kWidestRadius = 4;
-    return veils_ && item_->gain == 1 && item_->dither_count == 0 &&
-           line_->radius[0] == line_->radius[1] &&
-           line_->radius[0] <= (item_->balls ? 1 : kWidestRadius) &&
-           (line_->color[0] & line_->color[1]) >> 24 == 0xFF;
-  }
-  [[nodiscard]] HWY_INLINE bool is_weighted() const {
-    return line_->weight != 1 || line_->starts > 1;
   }
 
   /// For `Stroke::any`.
-  HWY_INLINE void allow_for_width() {
+  HWY_INLINE void allow_for(const ProjectedItem& item) {
+    item_ = &item;
+    veils_ = veils(*item.look);
     growth_ = line_->radius[1] - line_->radius[0];
     is_tube_ = veils_ && item_->balls && std::max(line_->radius[0], line_->radius[1]) > 1;
     const bool nested = growth_ * growth_ >= square();  // one disc holds the other
@@ -68,11 +53,12 @@ class Pen {
     if (nested) along_ = {};
   }
 
+  /// Thin strokes need a canvas with nothing opaque, and paint alike for any item.
   template <Stroke kStroke>
   HWY_INLINE void paint(const Canvas& canvas, int row, int column, std::size_t part) const {
     constexpr bool kThin = kStroke != Stroke::any;
     const LineSprite& line = *line_;
-    const Brush<kThin> brush(canvas, *item_);
+    const Brush<kThin> brush(canvas, kThin ? canvas.items.front() : *item_);
     const auto x = hn::Add(hn::Sub(lane_x(), all(line.x)), all(kCellStarts[column]));
     const auto y = hn::Add(hn::Sub(lane_y(part), all(line.y)), all(kCellStarts[row]));
     auto along = hn::MulAdd(x, all(along_[0]), hn::Mul(y, all(along_[1])));
@@ -136,7 +122,8 @@ class Pen {
       const auto strength = hn::Mul(fade, all(item_->gain));
       hull = hn::Mul(hull, strength);
       disc = hn::Mul(disc, strength);
-      const auto alpha = is_weighted() ? weighted_veil(hull, disc) : veil(hull, disc);
+      const bool weighted = line_->weight != 1 || line_->starts > 1;
+      const auto alpha = weighted ? weighted_veil(hull, disc) : veil(hull, disc);
       // What is solid is painted in the joint too, so that the nearer segment shows there.
       return hn::Mul(hn::IfThenElse(hn::Ge(hull, all(1)), all(1), alpha), all(1 / item_->gain));
     }

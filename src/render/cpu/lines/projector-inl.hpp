@@ -6,7 +6,6 @@
 #define LODESTREAM_RENDER_LINE_PROJECTOR_INL
 #endif
 
-#include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
 #include <algorithm>
@@ -33,9 +32,6 @@ class LineProjector {
   }
 
   void project(SpritePile& pile) {
-    // Blocks come in the order of depth, which no hardware foresees.
-    for (std::size_t at = 0; at < sizeof block_; at += 64)
-      hwy::Prefetch(reinterpret_cast<const std::byte*>(&block_) + at);
     const std::size_t count =
         std::min(kBlockSegments, buffer_.count - entry_.block * kBlockSegments);
     for (std::size_t first = 0; first < count; first += kLanes) {
@@ -136,6 +132,7 @@ class LineProjector {
     if (hn::AllFalse(Floats(), parts.seen)) return {};
     hn::Store(cells, Words(), cells_.data());
     weigh(parts, is_cut, first);
+    choose_strokes();
     const auto length = hn::Max(hn::AbsDiff(x0, x1), hn::AbsDiff(y0, y1));
     return {bits_of(parts.seen),
             bits_of(hn::Gt(length, hn::Max(all(kLongestPiece), hn::Add(reach, reach))))};
@@ -200,6 +197,24 @@ class LineProjector {
     hn::Store(hn::IfThenElse(hn::Gt(parts.from, all(0)), weight, starts), Floats(), starts_.data());
   }
 
+  HWY_INLINE void choose_strokes() {
+    constexpr float kWidestThin = 4;  // a radius
+    const bool solid = veils(*item_.look) && item_.gain == 1 && item_.dither_count == 0 &&
+                       !(times_ && times_->fade_per_time > 0);
+    const auto radius = load(radius_[0].data());
+    const auto thin = hn::And(hn::Eq(radius, load(radius_[1].data())),
+                              hn::Le(radius, all(!solid        ? 0
+                                                 : item_.balls ? 1
+                                                               : kWidestThin)));
+    const auto weighted =
+        hn::Or(hn::Ne(load(weight_.data()), all(1)), hn::Gt(load(starts_.data()), all(1)));
+    const auto of = [](Stroke stroke) HWY_ATTR { return hn::Set(Words(), std::uint32_t(stroke)); };
+    const auto if_thin = hn::IfThenElse(hn::RebindMask(Words(), weighted),
+                                        of(Stroke::thin_weighted), of(Stroke::thin));
+    hn::Store(hn::IfThenElse(hn::RebindMask(Words(), thin), if_thin, of(Stroke::any)), Words(),
+              strokes_.data());
+  }
+
   HWY_INLINE LineSprite& add(float depth, SpritePile& pile) const {
     return pile.add<LineSprite>(ElementKind::lines, std::max(entry_.nearest, depth));
   }
@@ -215,7 +230,8 @@ class LineProjector {
               weight_[lane],
               starts_[lane],
               entry_.item,
-              std::bit_cast<CellRange>(cells_[lane])};
+              std::bit_cast<CellRange>(cells_[lane]),
+              static_cast<Stroke>(strokes_[lane])};
   }
 
   static std::uint32_t blend(std::uint32_t a, std::uint32_t b, double share) {
@@ -311,6 +327,7 @@ class LineProjector {
   Lanes<float> weight_;
   Lanes<float> starts_;
   Lanes<std::uint32_t> cells_;
+  Lanes<std::uint32_t> strokes_;
 };
 
 }  // namespace lodestream::render::HWY_NAMESPACE
