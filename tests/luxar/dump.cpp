@@ -117,7 +117,6 @@ class Decoder {
         {"cholesky_factors_offdiag", geometry.cholesky_off_diagonal},
         {"normals", geometry.normals},
         {"uvs", geometry.uvs},
-        {"texture", geometry.texture},
         {lines ? "vertex_chunk_bounds" : "chunk_bounds", geometry.vertex_index.bounds},
         {"segment_chunk_bounds", geometry.segment_index.bounds}};
     for (const auto& [name, channel] : channels) write(geometry.path, name, channel);
@@ -128,6 +127,14 @@ class Decoder {
       write<std::uint32_t>(geometry.path, lines ? "segments" : "faces", geometry.count,
                            geometry.indices.columns(),
                            [&](Rows rows, auto into) { read_indices(geometry, rows, into); });
+    }
+    if (const Channel& texture = geometry.texture) {
+      write<std::uint32_t>(geometry.path, "texture", texture.rows(), texture.columns(),
+                           [&](Rows rows, auto into) {
+                             std::vector<std::uint8_t> bytes(into.size());
+                             texture.read(rows, bytes);
+                             std::ranges::copy(bytes, into.begin());
+                           });
     }
     if (geometry.colors) {
       write<float>(geometry.path, "=colors", vertices, geometry.colors.columns(),

@@ -62,10 +62,13 @@ def unpack(name, folder, source=FIXTURES):
 def changed(name, folder, changes):
     """A Zarr 3 fixture with `{"member.key.key": value}` set in its consolidated metadata.
 
-    The root's name is empty, `@` stands for `attributes`, and None removes a key.
+    The root's name is empty, `@` stands for `attributes`, and None removes a key. It has no
+    chunks unless it was unpacked into `folder` before.
     """
-    store = unpack(name, folder)
-    root = json.loads((store / "zarr.json").read_text())
+    store = folder / name
+    store.mkdir(exist_ok=True)
+    with zipfile.ZipFile(FIXTURES / f"{name}.zip") as archive:
+        root = json.loads(archive.read("zarr.json"))
     members = root["consolidated_metadata"]["metadata"]
     for place, value in changes.items():
         *keys, last = place.replace("@", ".attributes.").split(".")

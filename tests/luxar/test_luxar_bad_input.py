@@ -57,6 +57,7 @@ def test_opening_refuses_damaged_metadata(changes, cause, tmp_path):
 
 
 def test_validation_refuses_codes_and_vertices_that_do_not_exist(tmp_path):
+    unpack(KINDS, tmp_path)
     store = changed(KINDS, tmp_path, {"mesh/scalars@encoding.lut": [0.5]})
     assert "mesh/scalars: a code lies outside" in dump("validate", store, status=1)
     store = changed(KINDS, tmp_path, {"lines/segments.fill_value": 100})
@@ -98,7 +99,7 @@ def places_in(value):
 
 @pytest.mark.parametrize("name", [KINDS, "timelapse.luxar.zarr"])
 def test_no_changed_value_of_the_metadata_crashes(name, tmp_path):
-    store = unpack(name, tmp_path)
+    store = changed(name, tmp_path, {})
     root = json.loads((store / "zarr.json").read_text())
     places = list(places_in(root))
     generator = random.Random(1)

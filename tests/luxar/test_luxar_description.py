@@ -14,8 +14,8 @@ TIMELAPSE = "timelapse.luxar.zarr"
 
 
 @pytest.mark.parametrize("name", [KINDS, "kinds_v2.luxar.zarr"])
-def test_a_scene_has_its_camera_and_its_leaves_in_the_authors_order(name, tmp_path):
-    scene = describe(unpack(name, tmp_path))
+def test_a_scene_has_its_camera_and_its_leaves_in_the_authors_order(name):
+    scene = describe(FIXTURES / f"{name}.zip")
     assert (scene["title"], scene["eye"], scene["fov"]) == ("Kinds", [0, 0, 36], 40)
     assert scene["background"] == 0x102030
     leaves = [scene["nodes"][path] for path in scene["nodes"][""]["children"]]
@@ -36,8 +36,8 @@ def test_what_is_not_drawn_is_named_in_one_warning(tmp_path):
     assert "lines" not in scene["nodes"]
 
 
-def test_levels_partitions_and_ladders_nest(tmp_path):
-    scene = describe(unpack(TOPOLOGIES, tmp_path))
+def test_levels_partitions_and_ladders_nest():
+    scene = describe(FIXTURES / f"{TOPOLOGIES}.zip")
     nodes = scene["nodes"]
 
     def below(path, key):
@@ -56,8 +56,8 @@ def test_levels_partitions_and_ladders_nest(tmp_path):
     assert 0 < nodes["stream"]["energies"][0] < nodes["stream"]["energies"][2] == 1
 
 
-def test_a_splat_tree_is_its_own_root(tmp_path):
-    scene = describe(unpack("flat.gsplats.zarr", tmp_path))
+def test_a_splat_tree_is_its_own_root():
+    scene = describe(FIXTURES / "flat.gsplats.zarr.zip")
     assert (scene["nodes"][""]["kind"], scene["displayed"]) == ("splats", [0, 1, 2])
 
 
@@ -71,8 +71,8 @@ def test_splat_format_3_0_has_its_factors_in_one_array(tmp_path):
     np.testing.assert_array_equal(decode(store)["=cholesky"], packed)
 
 
-def test_transforms_and_appearance_compose_from_the_root_down(tmp_path):
-    splats = describe(unpack(TIMELAPSE, tmp_path))["nodes"]["outer/inner/splats"]
+def test_transforms_and_appearance_compose_from_the_root_down():
+    splats = describe(FIXTURES / f"{TIMELAPSE}.zip")["nodes"]["outer/inner/splats"]
     # Doubled along y, turned a quarter about z, and moved by 10 along x.
     corner = np.reshape(splats["to_scene"], (4, 4)).T @ [1, 1, 1, 1]
     assert corner == pytest.approx([8, 1, 1, 1])
@@ -85,7 +85,7 @@ def test_a_gain_on_a_mapped_leaf_is_its_window(tmp_path):
 
 
 def test_dimensions_open_where_the_author_says_or_by_their_kind(tmp_path):
-    scene = describe(unpack(TIMELAPSE, tmp_path))
+    scene = describe(FIXTURES / f"{TIMELAPSE}.zip")
     assert scene["displayed"] == [1, 2, 3]
     hidden = [scene["dimensions"][at] for at in (0, 4, 5)]
     assert hidden == [
@@ -109,8 +109,8 @@ def test_a_slice_is_carried_back_through_nd_transforms(tmp_path):
 
 
 @pytest.mark.parametrize("time", range(6))
-def test_the_index_finds_all_rows_of_a_slice_and_skips_others(time, tmp_path):
-    nodes = describe(unpack(TIMELAPSE, tmp_path), time, 0, 0, 0, 1, 1)["nodes"]
+def test_the_index_finds_all_rows_of_a_slice_and_skips_others(time):
+    nodes = describe(FIXTURES / f"{TIMELAPSE}.zip", time, 0, 0, 0, 1, 1)["nodes"]
     positions = np.load(FIXTURES / f"{TIMELAPSE}.npz")["waves/positions"]
     found = np.zeros(len(positions), bool)
     for begin, end in nodes["waves"]["slice"]["rows"]:

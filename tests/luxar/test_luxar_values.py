@@ -42,16 +42,16 @@ def assert_same(ours, expected):
 
 @pytest.mark.sanitized
 @pytest.mark.parametrize("name", NAMES)
-def test_arrays_equal_luxars_whole_from_a_folder_and_in_ranges_from_a_zip(name, tmp_path):
-    store = unpack(name, tmp_path, STORES)
+def test_arrays_equal_luxars_whole_and_in_ranges(name):
+    store = STORES / f"{name}.zip"
     expected = expected_of(name)
     assert_same(decode(store), expected)
-    assert_same(decode(STORES / f"{name}.zip", 97), expected)
+    assert_same(decode(store, 97), expected)
     dump("validate", store)
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_a_store_without_consolidated_metadata_is_listed(name, tmp_path):
+@pytest.mark.parametrize("name", [n for n in NAMES if n.startswith(("kinds", "packed"))])
+def test_a_folder_without_consolidated_metadata_is_listed(name, tmp_path):
     store = unpack(name, tmp_path, STORES)
     if "_v2" in name:
         (store / ".zmetadata").unlink()

@@ -23,6 +23,8 @@ LAYOUTS = {
     **{name: {"zarr_format": 2, "compressors": codec} for name, codec in COMPRESSORS.items()},
     "nested": {"zarr_format": 2, "chunk_key_encoding": {"name": "v2", "separator": "/"}},
     "big-endian": {"zarr_format": 2, "dtype": ">f8"},
+    "old-shuffle": {"zarr_format": 2, "filters": [numcodecs.Shuffle(4)]},
+    "shuffle": {"compressors": [codecs.numcodecs.Shuffle(elementsize=4), codecs.ZstdCodec()]},
     "signed": {"dtype": "i2"},
     "half": {"dtype": "f2"},
     "dotted": {"chunk_key_encoding": {"name": "default", "separator": "."}},

@@ -138,8 +138,8 @@ def packed(path, data):
 def topologies(path, data):
     """Ladders, levels, partitions and their nestings, over every geometry."""
     levels = {"levels": 2, "compression_factor": 3}
-    same = {**levels, "coarse": "points"}
-    ladder = {"n_lods": 3}
+    same = {**levels, "coarse": "points", "seed": 1}
+    ladder = {"n_lods": 3, "seed": 1}
     halves = {"max_elements": 60 * data.scale}
     with scene_at(path) as scene:
         places = ((10 * x, 10 * y, 0) for y in (1, 0, -1) for x in range(-2, 3))
@@ -148,8 +148,10 @@ def topologies(path, data):
             return data.points(100, next(places))
 
         scene.add_points("stream", **points(), additive_lod=ladder)
-        scene.add_points("levels", **points(), substitutive_lod=levels, additive_lod=False)
-        scene.add_points("tiles", **points(), partition=halves, additive_lod={"n_lods": 2})
+        scene.add_points(
+            "levels", **points(), substitutive_lod=levels | {"seed": 1}, additive_lod=False
+        )
+        scene.add_points("tiles", **points(), partition=halves, additive_lod=ladder | {"n_lods": 2})
         scene.add_points(
             "overview", **points(), substitutive_lod=same, partition=halves, additive_lod=False
         )
@@ -169,7 +171,7 @@ def topologies(path, data):
         scene.add_lines("line_stream", **helix, line_type="segments", additive_lod=ladder)
         helix = data.helix(160, next(places))
         scene.add_lines("line_tiles", **helix, line_type="segments", partition=halves)
-        scene.add_mesh("mesh_stream", **data.sheet(6, next(places))[0], additive_lod=ladder)
+        scene.add_mesh("mesh_stream", **data.sheet(6, next(places))[0], additive_lod={"n_lods": 3})
         scene.add_mesh("mesh_levels", **data.sheet(9, next(places))[0], substitutive_lod=levels)
         scene.add_mesh("mesh_tiles", **data.sheet(8, next(places))[0], partition=halves)
 

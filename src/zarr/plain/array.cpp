@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "zarr/chunk_codec.hpp"
+#include "zarr/planes.hpp"
 
 namespace lodestream::zarr::plain {
 namespace {
@@ -64,16 +65,23 @@ class Array::Loader {
       if (stored.size() < kChecksumSize || !is_sealed(stored)) damaged(extent, "wrong checksum");
       stored = stored.first(stored.size() - kChecksumSize);
     }
-    const std::span values = room(values_);
+    std::span values = room(values_);
     if (!decompress(metadata_.compressor, stored, values)) {
       damaged(extent, "the chunk does not decode to the size that its array declares");
     }
     const std::size_t width = metadata_.type.size;
+    if (metadata_.shuffled) {
+      const std::size_t count = values.size() / width;
+      const std::span scalars = room(spare_);
+      join_planes(values.data(), count, width, count, false, scalars.data());
+      values_.swap(spare_);
+      values = scalars;
+    }
     if (metadata_.big_endian) {
       for (auto at = values.begin(); at != values.end(); at += width) std::reverse(at, at + width);
     }
     if (metadata_.delta_columns == 0) return values;
-    const std::span rows = room(rows_);
+    const std::span rows = room(spare_);
     undo_delta(values, metadata_.delta_columns, width, rows.data());
     return rows;
   }
@@ -107,7 +115,7 @@ class Array::Loader {
   const Array& array_;
   const Metadata& metadata_;
   std::unique_ptr<std::byte[]> values_;
-  std::unique_ptr<std::byte[]> rows_;
+  std::unique_ptr<std::byte[]> spare_;
 };
 
 Array::Array(std::shared_ptr<const Storage> storage, std::string path, Metadata metadata)

@@ -99,6 +99,14 @@ class Parser {
     }
   }
 
+  void take_shuffle(const json& settings) {
+    if (out_.shuffled || out_.compressor != Compressor::none || out_.checksum ||
+        settings.at("elementsize") != out_.type.size) {
+      unsupported("this use of the shuffle codec");
+    }
+    out_.shuffled = true;
+  }
+
   void take_compressor(std::string_view name) {
     if (name.starts_with("numcodecs.")) name.remove_prefix(name.find('.') + 1);
     const auto* known =
@@ -119,8 +127,13 @@ class Parser {
     if (document.contains("filters")) {
       for (const json& filter : document["filters"]) {
         const std::string name = filter.at("id");
-        if (name != kDelta) unsupported(fmt::format("the filter {:.40?}", name));
-        take_delta(filter);
+        if (name == "shuffle") {
+          take_shuffle(filter);
+        } else if (name == kDelta && !out_.shuffled) {
+          take_delta(filter);
+        } else {
+          unsupported(fmt::format("the filter {:.40?}", name));
+        }
       }
     }
     const json& compressor = document.at("compressor");
@@ -175,6 +188,8 @@ class Parser {
         out_.big_endian = settings_of(codec).value("endian", "little") == "big";
       } else if (!in_bytes) {
         unsupported(fmt::format("the codec {:.40?}", name));
+      } else if (name == "numcodecs.shuffle") {
+        take_shuffle(settings_of(codec));
       } else if (name == "crc32c" && !out_.checksum) {
         out_.checksum = true;
       } else {

@@ -39,6 +39,7 @@ struct Metadata {
 
   std::size_t delta_columns = 0;  ///< of `luxar_delta_v1`; 0 without that filter
   bool big_endian = false;
+  bool shuffled = false;  ///< into a plane for each byte of a scalar
   Compressor compressor = Compressor::none;
   bool checksum = false;
 
