@@ -12,6 +12,7 @@
 #include "lodestream/scene_file.hpp"
 #include "scene/camera.hpp"
 #include "scene/line_record.hpp"
+#include "scene/mesh_record.hpp"
 #include "scene/splat_record.hpp"
 #include "store/layer_records.hpp"
 #include "store/validate.hpp"
@@ -29,6 +30,20 @@ void add_layers(const fs::path& store, const Scene::Data::Origin& origin, Scene:
     data.origins.push_back(
         {origin.source, origin.name.empty() ? layer->manifest().name : origin.name});
   }
+}
+
+// Without the fields that repeat them for further vertices, or that only the engine uses.
+std::vector<std::string> attributes_of(const Schema& schema) {
+  std::span<const Field> fields = schema.fields;
+  if (schema.kind == ElementKind::mesh)
+    fields = fields.first(MeshLayout::of_mesh(schema).vertex_fields);
+  std::vector<std::string> names;
+  for (const Field& field : fields.subspan(1)) {
+    if (schema.kind != ElementKind::lines || !field.name.starts_with(field_names::kOfLine)) {
+      names.push_back(field.name);
+    }
+  }
+  return names;
 }
 
 // A mistyped name should not wait for a long build.
@@ -105,16 +120,12 @@ std::vector<LayerInfo> Scene::layers() const {
                    .dropped = manifest.dropped,
                    .levels = manifest.levels,
                    .bounds = {to_vector(manifest.bounds.min), to_vector(manifest.bounds.max)},
-                   .attributes = {},
+                   .attributes = attributes_of(manifest.schema),
                    .crs = manifest.schema.crs,
                    .source = origin.source,
                    .up = manifest.schema.up};
     if (manifest.schema.kind == ElementKind::splats)
       info.harmonic_degree = splat_degree(manifest.schema);
-    for (const Field& field : std::span(manifest.schema.fields).subspan(1)) {
-      // The second ends of segments, and the like, are no attributes of the user's.
-      if (!field.name.starts_with(field_names::kOfLine)) info.attributes.push_back(field.name);
-    }
     layers.push_back(std::move(info));
   }
   return layers;

@@ -21,7 +21,7 @@ from scenes import (
 from test_scene_files import write_scene
 
 SIZE = (200, 150)
-KINDS = ["surface", "balls", "glow", "splats", "glowing splats", "lines"]
+KINDS = ["surface", "balls", "glow", "splats", "glowing splats", "lines", "mesh"]
 
 
 def write_layer(cli, kind, shift=0.0):
@@ -104,7 +104,7 @@ def test_ten_million_away_everything_lands_within_a_tenth_of_a_pixel(cli, kind):
         assert psnr(pixels, near, 1) > 35
 
 
-@pytest.mark.parametrize("first", ["splats", "lines"])
+@pytest.mark.parametrize("first", ["splats", "lines", "mesh"])
 @pytest.mark.parametrize("kind", ["surface", "glow"])
 def test_points_look_the_same_after_a_layer_of_another_kind(cli, first, kind):
     other = {**write_layer(cli, first), "transform": {"scale": 0.3}}
@@ -162,6 +162,13 @@ def test_splats_with_another_up_are_warned_of_until_they_are_turned(cli):
     assert 'give b "transform": {"rotate": [180, 0, 0]}' in film(cli, "a.ply", "b.spz").stderr
     turned = {"source": "b.spz", "transform": {"rotate": [180, 0, 0]}}
     assert "warning" not in film(cli, write_scene(cli, {"source": "a.ply"}, turned)).stderr
+
+
+def test_info_lists_the_attributes_of_one_vertex(cli):
+    sources = [write_layer(cli, kind)["source"] for kind in ("lines", "mesh")]
+    lines, mesh = cli("info", *sources, "--json").json()["layers"]
+    assert [name for name in lines["attributes"] if "radius" in name] == ["radius"]
+    assert mesh["attributes"] == ["normal"]
 
 
 def test_the_index_of_a_sog_scene_is_an_input(cli):
