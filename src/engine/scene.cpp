@@ -36,7 +36,7 @@ void add_layers(const fs::path& store, const Scene::Data::Origin& origin, Scene:
 std::vector<std::string> attributes_of(const Schema& schema) {
   std::span<const Field> fields = schema.fields;
   if (schema.kind == ElementKind::mesh)
-    fields = fields.first(MeshLayout::of_mesh(schema).vertex_fields);
+    fields = fields.first(std::max<std::size_t>(MeshLayout::of_mesh(schema).vertex_fields, 1));
   std::vector<std::string> names;
   for (const Field& field : fields.subspan(1)) {
     if (schema.kind != ElementKind::lines || !field.name.starts_with(field_names::kOfLine)) {
