@@ -58,7 +58,7 @@ def _threads(rng: np.random.Generator, segments: int) -> Lines:
     """A few long, finely sampled curves, with the background showing between them."""
     turns = np.linspace(0, 1, segments // THREADS + 1)[:, None, None] * rng.uniform(2, 30, (4, 3))
     waves = (np.sin(turns + rng.uniform(0, 7, (4, 3))).mean(axis=1) for _ in range(THREADS))
-    return np.stack(list(waves)) * EXTENT * 1.3
+    return np.asarray(np.stack(list(waves)) * EXTENT * 1.3)
 
 
 def _separate(rng: np.random.Generator, segments: int) -> Lines:
@@ -171,7 +171,7 @@ def picture(work: Workspace) -> Iterator[Result]:
             default, finest = (_still(work, store, [*options, *more])[0] for more in ([], FINEST))
             psnr[view], holes[view] = _psnr(default, finest), _hole_percent(default, finest)
             # Dim enough for the tone map to be undone, since lines crowd as they recede.
-            options += ["--blend", "additive", "--exposure", 0.5 / distance]
+            options = [*options, "--blend", "additive", "--exposure", 0.5 / distance]
             default, finest = (_still(work, store, [*options, *more])[0] for more in ([], FINEST))
             light[view] = 100 * abs(_light(default) / _light(finest) - 1)
         yield Result(f"PSNR, {shape}", min(psnr.values()), at_least(32, " dB"), _by_view(psnr))

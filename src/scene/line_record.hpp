@@ -39,9 +39,10 @@ inline constexpr std::string_view kPeriod = "line:period";
 }
 
 /// The field that says of the second vertex what `field` says of the first, or else `field`.
+/// @pre `field` is one of `lines`.
 [[nodiscard]] inline const Field& end_field(const Schema& lines, const Field& field) {
   const Field* end = lines.find(field_names::at_end(field.name));
-  return end != nullptr ? *end : field;
+  return *(end != nullptr ? end : lines.find(field.name));
 }
 
 /// The bytes of one vertex.

@@ -188,6 +188,7 @@ void add_graph(Graph& graph, const Schema& schema, const OpenOptions& options, s
   spool.depths[number] = of_vertices.has_colors() || of_edges.has_colors() ? 8 : 0;
   std::array<Bytes, 2> ends = {Bytes(schema.record_size), Bytes(schema.record_size)};
   std::vector<const Field*> dimensions;
+  dimensions.reserve(schema.dimensions.size());
   for (const std::string& name : schema.dimensions) dimensions.push_back(schema.find(name));
   for (const Field* field :
        {schema.find(field_names::kSourceFile), schema.find(options.sequence)}) {

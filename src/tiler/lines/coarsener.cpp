@@ -144,9 +144,10 @@ class LineCoarsener final : public Coarsener {
     }
     constexpr float kCloseEnough = 1.2F;
     float too_little = kLeastTolerance;
-    for (float next = enough / kCloseEnough; enough > 1.01F * kCloseEnough * too_little;
-         next = std::sqrt(enough * too_little)) {
+    float next = enough / kCloseEnough;
+    while (enough > 1.01F * kCloseEnough * too_little) {
       (leaves_at_most(next, most) ? enough : too_little) = next;
+      next = std::sqrt(enough * too_little);
     }
     return enough;
   }

@@ -235,7 +235,7 @@ class LineProjector {
   }
 
   static std::uint32_t blend(std::uint32_t a, std::uint32_t b, double share) {
-    const auto of_b = static_cast<std::uint32_t>(share * 256 + 0.5);
+    const auto of_b = (static_cast<std::uint32_t>(share * 512) + 1) / 2;
     const auto halves = [&](int shift) {
       constexpr std::uint32_t kEven = 0x00FF00FF;
       return ((((a >> shift) & kEven) * (256 - of_b) + ((b >> shift) & kEven) * of_b +
