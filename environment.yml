@@ -12,6 +12,8 @@ dependencies:
   - pkg-config
   # Libraries
   - assimp=6
+  - blosc=1.21
+  - bzip2=1
   - cli11=2
   - fast_float=8
   - fmt=12
@@ -23,12 +25,15 @@ dependencies:
   - laz-perf=3.4
   - libarrow=25
   - libcrc32c=1.1
+  - libcurl=8
   - libhwy=1.4
   - libjpeg-turbo=3
+  - liblzma-devel=5
   - libparquet=25
   - libpng=1.6
   - libwebp-base=1
   - libzip=1
+  - lz4-c=1.10
   - meshoptimizer=1
   - nlohmann_json=3.12
   - zlib=1
@@ -39,6 +44,7 @@ dependencies:
   - benchmark=1.9
   - python=3.12
   - pytest=9
+  - pytest-xdist=3
   - numpy=2
   - zarr=3
   - laspy=2.7

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <random>
 #include <utility>
 
 #include "base/fail.hpp"
@@ -48,6 +49,16 @@ File File::create(const std::filesystem::path& path, const std::filesystem::path
   const int descriptor = ::open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   if (descriptor < 0) fail_system(name, "create");
   return {descriptor, name};
+}
+
+File File::create_nameless(const std::filesystem::path& folder,
+                           const std::filesystem::path& shown_as) {
+  const std::filesystem::path path =
+      (folder.empty() ? std::filesystem::temp_directory_path() : folder) /
+      fmt::format(".lodestream-{:x}", std::random_device()());
+  File file = create(path, shown_as);
+  std::filesystem::remove(path);
+  return file;
 }
 
 File File::open_or_create(const std::filesystem::path& path) {

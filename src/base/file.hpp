@@ -17,6 +17,9 @@ class File {
   static File open(const std::filesystem::path& path);
   /// Creates a new file to write and read; it must not exist. Errors name `shown_as`, if given.
   static File create(const std::filesystem::path& path, const std::filesystem::path& shown_as = {});
+  /// Creates a file in `folder`, or in the system's if that is empty, that vanishes when closed.
+  static File create_nameless(const std::filesystem::path& folder,
+                              const std::filesystem::path& shown_as = {});
   /// Opens a file to write and read, which is created empty if it does not exist.
   static File open_or_create(const std::filesystem::path& path);
 

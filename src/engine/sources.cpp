@@ -28,22 +28,12 @@ struct Input {
 };
 
 Form form_of(const fs::path& file, const std::string& extension) {
-  const auto among = [&](std::initializer_list<std::string_view> extensions) {
-    return std::ranges::find(extensions, extension) != extensions.end();
-  };
-  if (among({".las", ".laz"})) return Form::survey;
-  if (among({".splat", ".spz", ".sog", ".json"})) return Form::splats;
-  if (among({".swc"})) return Form::lines;
-  if (among({".obj", ".stl", ".gltf", ".glb"})) return Form::mesh;
-  if (extension != ".ply") return extension == ".pcd" ? Form::cloud : Form::table;
-  const formats::ply::Header header = formats::ply::read_header(File::open(file));
-  if (formats::splats::holds_splats(header)) return Form::splats;
-  for (const formats::ply::Element& element : header.elements) {
-    if (element.count == 0) continue;
-    if (element.name == "face" || element.name == "tristrips") return Form::mesh;
-    if (element.name == "edge") return Form::lines;
-  }
-  return Form::cloud;
+  const ElementKind kind = formats::kind_of(file, {});
+  if (kind == ElementKind::splats) return Form::splats;
+  if (kind == ElementKind::mesh || extension == ".obj") return Form::mesh;
+  if (kind == ElementKind::lines) return Form::lines;
+  if (extension == ".las" || extension == ".laz") return Form::survey;
+  return extension == ".pcd" || extension == ".ply" ? Form::cloud : Form::table;
 }
 
 // Each option goes to the inputs that need it most. With one input, its reader is the judge.

@@ -34,6 +34,7 @@ render::Look look_for(const Styling& styling, const ViewOptions& options) {
 
 // For a picture that is `factor` times as large.
 render::Look enlarged(render::Look look, int factor) {
+  look.supersample = factor;
   for (LayerLook& layer : look.layers) {
     if (layer.point_size) *layer.point_size *= factor;
     if (layer.line_width) *layer.line_width *= factor;

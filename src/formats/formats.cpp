@@ -215,26 +215,6 @@ std::unique_ptr<Input> open_points(std::span<const fs::path> files, const OpenOp
   return layer;
 }
 
-ElementKind kind_of(const fs::path& file, const OpenOptions& options) {
-  const Format& format = readable_format(file);
-  if (!options.tracks.empty()) return ElementKind::lines;
-  if (options.kind) return *options.kind;
-  if (format.extension == ".obj")
-    return mesh::has_faces(file) ? ElementKind::mesh : ElementKind::lines;
-  if (format.extension != ".ply") return format.kind;
-  const ply::Header header = ply::read_header(File::open(file));
-  if (splats::holds_splats(header)) return ElementKind::splats;
-  if (!options.columns.empty()) return ElementKind::points;
-  const auto has = [&](std::string_view name) {
-    return std::ranges::any_of(header.elements, [&](const ply::Element& element) {
-      return element.name == name && element.count > 0;
-    });
-  };
-  if (has("face") || has("tristrips")) return ElementKind::mesh;
-  if (has("edge")) return ElementKind::lines;
-  return ElementKind::points;
-}
-
 /// How each `ElementKind` is read, and written as PLY.
 struct Kind {
   std::unique_ptr<Input> (*open)(std::span<const fs::path>, const OpenOptions&, Monitor&);
@@ -281,6 +261,26 @@ std::vector<fs::path> list_inputs(std::span<const fs::path> inputs) {
 std::vector<fs::path> files_read_with(const fs::path& file) {
   if (splats::is_sog_index(file)) return splats::companions(file);
   return mesh::companions(file);
+}
+
+ElementKind kind_of(const fs::path& file, const OpenOptions& options) {
+  const Format& format = readable_format(file);
+  if (!options.tracks.empty()) return ElementKind::lines;
+  if (options.kind) return *options.kind;
+  if (format.extension == ".obj")
+    return mesh::has_faces(file) ? ElementKind::mesh : ElementKind::lines;
+  if (format.extension != ".ply") return format.kind;
+  const ply::Header header = ply::read_header(File::open(file));
+  if (splats::holds_splats(header)) return ElementKind::splats;
+  if (!options.columns.empty()) return ElementKind::points;
+  const auto has = [&](std::string_view name) {
+    return std::ranges::any_of(header.elements, [&](const ply::Element& element) {
+      return element.name == name && element.count > 0;
+    });
+  };
+  if (has("face") || has("tristrips")) return ElementKind::mesh;
+  if (has("edge")) return ElementKind::lines;
+  return ElementKind::points;
 }
 
 std::unique_ptr<RecordSource> open(std::span<const fs::path> files, const OpenOptions& options,

@@ -68,6 +68,9 @@ struct OpenOptions {
   std::vector<Surprise> surprises{};
 };
 
+/// What `open` would make of `file`.
+[[nodiscard]] ElementKind kind_of(const std::filesystem::path& file, const OpenOptions& options);
+
 /// Opens `files` as one layer. Headers are checked here, so that most bad files are refused at
 /// once. The source never has a count of 0: files with no elements between them are an error. Its
 /// `sample` and `read` may throw `Surprised`; see `read_with`.

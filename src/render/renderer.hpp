@@ -34,6 +34,8 @@ struct Look {
   /// Multiplies the light of all layers that glow. At 1, the middle of a lone point has a light of
   /// its own colour.
   double glow_exposure = 1;
+  /// How many pixels, each way, are averaged into one afterwards. Least sizes grow by it.
+  int supersample = 1;
   /// For the hidden axes of the buffers.
   std::vector<Slab> slabs{};
   /// What is shown of each dimension of the scene, in the user's units.

@@ -31,10 +31,7 @@ std::byte* Scratch::take_memory(std::size_t size) {
 }
 
 File Scratch::new_file() {
-  const std::filesystem::path path = folder_ / fmt::format("scratch-{}", files_++);
-  File file = File::create(path, shown_as_);
-  std::filesystem::remove(path);
-  return file;
+  return File::create_nameless(folder_, shown_as_);
 }
 
 // One thread's share of the sorting.

@@ -36,7 +36,6 @@ class Scratch {
   std::atomic<std::size_t> taken_ = 0;
   std::filesystem::path folder_;
   std::filesystem::path shown_as_;
-  std::atomic<std::size_t> files_ = 0;
 };
 
 /// The records of a source, sorted into the buckets of a `Cut`. Within a bucket they keep their

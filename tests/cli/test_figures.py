@@ -73,6 +73,15 @@ def test_supersampling_keeps_sizes_in_pixels_and_the_levels(cli):
     assert np.array_equal(one.frames, three.frames)
 
 
+@pytest.mark.parametrize("source", ["a.npy", "a.obj"])
+def test_supersampling_keeps_the_least_sizes(cli, source):
+    write_npy(cli.folder / "a.npy", hills(30) / 2 - (25, 25, 0))
+    (cli.folder / "a.obj").write_text("v 0 0 0\nv 9 4 0\nl 1 2\n")
+    options = (source, "--color", "white", *UNLIT, "--supersample")
+    plain, smooth = (picture(cli, *options, n, path=[above(0, 0, 30)]).sum() for n in (1, 4))
+    assert smooth == pytest.approx(plain, rel=0.1)
+
+
 @pytest.mark.parametrize(
     "options",
     [

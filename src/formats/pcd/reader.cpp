@@ -1,11 +1,8 @@
 // The Point Cloud Library's PCD format, version 0.7 and those before it.
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <map>
-#include <random>
 #include <utility>
 
 #include "base/fail.hpp"
@@ -144,17 +141,6 @@ class UnpackedColor final : public Table {
   std::size_t place_;
 };
 
-std::shared_ptr<File> scratch_file(Context& context) {
-  if (!context.scratch) {
-    const fs::path& folder = context.options.scratch;
-    const fs::path path = (folder.empty() ? fs::temp_directory_path() : folder) /
-                          fmt::format(".lodestream-{:x}", std::random_device()());
-    context.scratch = std::make_shared<File>(File::create(path));
-    ::unlink(path.c_str());
-  }
-  return context.scratch;
-}
-
 /// Compressed data are all the values of one field, then all of the next, so no point is whole
 /// until they are inflated: small files in memory when they are read, and large ones now, to disk.
 void open_compressed(const File& file, std::uint64_t offset, std::uint64_t expected,
@@ -183,7 +169,7 @@ void open_compressed(const File& file, std::uint64_t offset, std::uint64_t expec
     };
     return;
   }
-  const auto scratch = scratch_file(context);
+  const auto scratch = context.scratch_file();
   const std::uint64_t start = scratch->size();
   inflate(file, block, [&, end = start](std::span<const std::byte> piece) mutable {
     context.monitor.throw_if_cancelled();

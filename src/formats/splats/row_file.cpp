@@ -1,11 +1,8 @@
 #include "formats/splats/row_file.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cmath>
-#include <random>
 #include <utility>
 
 #include "formats/sampling.hpp"
@@ -19,18 +16,6 @@ constexpr std::uint64_t kRowsAtOnce = 16 * Splats::kCapacity;
 SplatFile::Description with_parts(SplatFile::Description about) {
   about.parts = (about.count + kPartRows - 1) / kPartRows;
   return about;
-}
-
-std::shared_ptr<File> scratch_of(Context& context) {
-  namespace fs = std::filesystem;
-  if (!context.scratch) {
-    const fs::path& folder = context.options.scratch;
-    const fs::path path = (folder.empty() ? fs::temp_directory_path() : folder) /
-                          fmt::format(".lodestream-{:x}", std::random_device()());
-    context.scratch = std::make_shared<File>(File::create(path));
-    ::unlink(path.c_str());
-  }
-  return context.scratch;
 }
 
 }  // namespace
@@ -102,7 +87,7 @@ void RowFile::sample(std::size_t wanted, const Consumer& consume) const {
 }
 
 Spill::Spill(Context& context)
-    : monitor_(context.monitor), file_(scratch_of(context)), end_(file_->size()) {}
+    : monitor_(context.monitor), file_(context.scratch_file()), end_(file_->size()) {}
 
 void Spill::append(std::span<const std::byte> bytes) {
   monitor_.throw_if_cancelled();

@@ -13,8 +13,13 @@ struct Context {
   const OpenOptions& options;
   Monitor& monitor;
   std::size_t file_count;
-  /// A nameless file, once a format has needed one. Each user appends to it.
   std::shared_ptr<File> scratch{};
+
+  /// A nameless file, made when it is first needed. Each user appends to it.
+  [[nodiscard]] std::shared_ptr<File> scratch_file() {
+    if (!scratch) scratch = std::make_shared<File>(File::create_nameless(options.scratch));
+    return scratch;
+  }
 };
 
 }  // namespace lodestream::formats

@@ -45,6 +45,10 @@ struct ProjectedItem {
   PointSize size{};
   /// Opaque points bulge towards the eye.
   bool balls = false;
+  /// Eye-dome lighting is for other layers only.
+  bool unlit = false;
+  /// The area of a final pixel, in those that are drawn.
+  float pixel_area = 1;
   /// The dither values that it draws on, out of 2^32. A count of 0 stands for all.
   std::uint32_t dither_first = 0;
   std::uint32_t dither_count = 0;

@@ -21,6 +21,7 @@ class PointPainter final : public Painter {
     const Sizing sizing = item.as<PointBuffer>().format.sizing;
     item.size = point_size(camera, look, layer, sizing, item.buffer->coarse);
     item.balls = (sizing == Sizing::sparse || sizing == Sizing::own) && !layer.point_size;
+    item.unlit = look.eye_dome_lighting && layer.lighting == Lighting::none;
     if (layer.point_size) {
       item.fixed_light = 0.5F * item.size.least / static_cast<float>(layer.usual_radius);
     }
@@ -53,12 +54,16 @@ class PointPainter final : public Painter {
 PointSize point_size(const Camera& camera, const Look& look, const LayerLook& layer, Sizing sizing,
                      bool coarse) {
   const bool opaque = layer.blend == Blend::opaque;
-  const auto widest = static_cast<float>(widest_point(layer, camera.height));
+  const auto pixel = static_cast<float>(look.supersample);
+  const auto widest = static_cast<float>(
+      layer.point_size.value_or(pixel * widest_point(layer, camera.height / look.supersample)));
   if (opaque && layer.point_size) return {.least = widest, .most = widest};
   const double across = 2 * (opaque ? 1 : kGlowPerRadius);
-  PointSize size{static_cast<float>(across * look.spacing_unit * camera.focal_length()), 1, widest};
-  if (sizing == Sizing::sparse) size.least = kLeastSparse;
-  if (!opaque) size.least = std::max(kLeastGlow, static_cast<float>(layer.point_size.value_or(0)));
+  PointSize size{static_cast<float>(across * look.spacing_unit * camera.focal_length()), pixel,
+                 widest};
+  if (sizing == Sizing::sparse) size.least = pixel * kLeastSparse;
+  if (!opaque)
+    size.least = std::max(pixel * kLeastGlow, static_cast<float>(layer.point_size.value_or(0)));
   if (!opaque || coarse || sizing == Sizing::own) {
     size.most = std::max({widest, size.least, static_cast<float>(camera.height)});
   }

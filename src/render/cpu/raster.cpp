@@ -33,6 +33,7 @@ class TilePainter {
     } else {
       project<false>(item, entry, view_, area_, dots_);
     }
+    for (std::size_t i = 0; item.unlit && i < dots_.count; ++i) dots_.look[i] |= kLitAlready;
     if (item.dither_count == 0) {
       paint<false>(item, entry.widest);
     } else {

@@ -110,7 +110,7 @@ namespace {
 
 class SplatPainter final : public Painter {
  public:
-  void prepare(ProjectedItem& item, const Camera& camera, const Look& /*look*/) const override {
+  void prepare(ProjectedItem& item, const Camera& camera, const Look& look) const override {
     const Buffer& buffer = *item.buffer;
     // No direction is lengthened by more than the greatest row sum of this matrix allows.
     const glm::dmat3 squared = glm::transpose(buffer.basis) * buffer.basis;
@@ -123,7 +123,8 @@ class SplatPainter final : public Painter {
         .per_radius = static_cast<float>(2 * longest * std::hypot(camera.focal_length(), aside)),
         .least = 0,
         .most = std::numeric_limits<float>::max(),
-        .extra = static_cast<float>(2 * kSplatReach * std::sqrt(kWidening))};
+        .extra = static_cast<float>(2 * kSplatReach * std::sqrt(kWidening) * look.supersample)};
+    item.pixel_area = static_cast<float>(look.supersample * look.supersample);
     if (glm::determinant(buffer.basis) == 0) return;
     item.eye = glm::inverse(buffer.basis) *
                (camera.orthographic() ? -camera.forward * longest : camera.eye - buffer.origin);

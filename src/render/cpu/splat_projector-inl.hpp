@@ -81,7 +81,8 @@ class SplatProjector {
     const Triple right = pixels_per_unit(item_.rows[0], picture_x, view_.width, nearness);
     const Triple down = pixels_per_unit(item_.rows[1], picture_y, view_.height, nearness);
     const Footprint bare = footprint(i, right, down);
-    const auto widening = all(splats_.format.antialiased ? kAntialiasing : kWidening);
+    const auto widening =
+        all(item_.pixel_area * (splats_.format.antialiased ? kAntialiasing : kWidening));
     const auto determinant = bare.determinant_of(all(1), widening);
     const auto xx = hn::Add(bare.xx, widening);
     const auto yy = hn::Add(bare.yy, widening);
@@ -209,7 +210,8 @@ class SplatProjector {
     }
     // The light of the splats that were merged, each of them widened, spread over this footprint.
     const auto crowd = load(splats_.plane(1) + first_ + i);
-    const auto widening = hn::Mul(crowd, all(format.antialiased ? 0 : kWidening));
+    const auto widening =
+        hn::Mul(crowd, all(format.antialiased ? 0 : item_.pixel_area * kWidening));
     const auto strength = hn::Sqrt(hn::Div(bare.determinant_of(first, widening), determinant));
     const auto stacked = hn::Add(strength, all(kLeastAlpha));
     if (item_.look->blend != Blend::normal) return hn::Min(stacked, opacity);
