@@ -171,7 +171,7 @@ def picture(work: Workspace) -> Iterator[Result]:
             default, finest = (_still(work, store, [*options, *more])[0] for more in ([], FINEST))
             psnr[view], holes[view] = _psnr(default, finest), _hole_percent(default, finest)
             # Dim enough for the tone map to be undone, since lines crowd as they recede.
-            options = [*options, "--blend", "additive", "--exposure", 0.5 / distance]
+            options = [*options, "--blend", "additive", "--exposure", str(0.5 / distance)]
             default, finest = (_still(work, store, [*options, *more])[0] for more in ([], FINEST))
             light[view] = 100 * abs(_light(default) / _light(finest) - 1)
         yield Result(f"PSNR, {shape}", min(psnr.values()), at_least(32, " dB"), _by_view(psnr))

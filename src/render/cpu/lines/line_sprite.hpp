@@ -25,6 +25,8 @@ struct LineSprite {
   std::array<float, 2> radius;
   /// The depth of its near side, so that a line which lies on a surface shows.
   std::array<float, 2> front;
+  /// The depth that is as long as a pixel is wide there.
+  float pixel;
   /// Red in the lowest byte. The highest says how much is left after fading, of 255.
   std::array<std::uint32_t, 2> color;
   /// How many lines it stands for, and how many of them begin with it.

@@ -81,14 +81,19 @@ class Pen {
       const auto alpha = kStroke == Stroke::thin ? veil(hull, disc) : weighted_veil(hull, disc);
       return brush.put(row, column, part, alpha, colors, all(0));
     }
+    auto depth = hn::MulAdd(share, all(line.front[1] - line.front[0]), all(line.front[0]));
     if (is_tube_) {
-      // Shading runs on through joints, and goes round an end only where the line begins.
+      // Its shape runs on through joints, and goes round an end only where the line begins.
       const auto round = hn::Or(hn::Eq(all(per_length_), all(0)),
                                 hn::And(hn::Lt(along, all(0)), hn::Gt(all(line.starts), all(0))));
-      shade(hn::IfThenElse(round, distance, hn::Mul(aside, all(per_length_))), edge, colors);
+      const auto sine = hn::Mul(hn::IfThenElse(round, distance, hn::Mul(aside, all(per_length_))),
+                                hn::ApproximateReciprocal(edge));
+      const auto turned =
+          hn::Sub(all(1), hn::Sqrt(hn::Max(hn::NegMulAdd(sine, sine, all(1)), all(0))));
+      depth = hn::MulAdd(hn::Mul(turned, edge), all(line.pixel), depth);
+      shade(turned, edge, colors);
     }
-    brush.put(row, column, part, alpha_of(hull, disc, channel(3)), colors,
-              hn::MulAdd(share, all(line.front[1] - line.front[0]), all(line.front[0])));
+    brush.put(row, column, part, alpha_of(hull, disc, channel(3)), colors, depth);
   }
 
  private:
@@ -106,12 +111,11 @@ class Pen {
     return kRough ? hn::Mul(square, hn::ApproximateReciprocalSqrt(square)) : hn::Sqrt(square);
   }
 
-  // As a tube that is lit from the eye. Narrow ones are left as they are.
-  static HWY_INLINE void shade(FloatVec aside, FloatVec edge, Colors& colors) {
-    const auto sine = hn::Mul(aside, hn::ApproximateReciprocal(edge));
-    const auto facing = hn::Sqrt(hn::Max(hn::NegMulAdd(sine, sine, all(1)), all(0)));
+  // As a tube that is lit from the eye, and `turned` from it by 0 to 1. Narrow ones are left as
+  // they are.
+  static HWY_INLINE void shade(FloatVec turned, FloatVec edge, Colors& colors) {
     const auto strength = hn::Clamp(hn::MulSub(edge, all(0.4F), all(0.6F)), all(0), all(0.8F));
-    const auto light = hn::NegMulAdd(strength, hn::Sub(all(1), facing), all(1));
+    const auto light = hn::NegMulAdd(strength, turned, all(1));
     colors = {hn::Mul(colors.red, light), hn::Mul(colors.green, light),
               hn::Mul(colors.blue, light)};
   }

@@ -156,8 +156,9 @@ class LineProjector {
                         all(item_.size.most));
     }
     hn::Store(hn::Mul(width, all(0.5F)), Floats(), radius_[end].data());
-    const auto bulge = hn::Mul(hn::Add(width, all(1)), all(0.5F / view_.focal_length));
-    hn::Store(hn::NegMulAdd(bulge, view_.orthographic ? all(1) : depth, depth), Floats(),
+    const auto pixel = hn::Mul(view_.orthographic ? all(1) : depth, all(1 / view_.focal_length));
+    hn::Store(pixel, Floats(), pixel_.data());
+    hn::Store(hn::NegMulAdd(hn::MulAdd(width, all(0.5F), all(0.5F)), pixel, depth), Floats(),
               front_[end].data());
   }
 
@@ -226,6 +227,7 @@ class LineProjector {
               y_[1][lane] - y_[0][lane],
               {radius_[0][lane], radius_[1][lane]},
               {front_[0][lane], front_[1][lane]},
+              pixel_[lane],
               {color_[0][lane], color_[1][lane]},
               weight_[lane],
               starts_[lane],
@@ -291,6 +293,7 @@ class LineProjector {
       const float depth_before = depth;
       piece.color[0] = piece.color[1];
       reach_to(from + (to - from) * i / pieces);
+      piece.pixel = (view_.orthographic ? 1 : depth) / view_.focal_length;
       piece.dx = end[0] - piece.x;
       piece.dy = end[1] - piece.y;
       const float margin = std::max(piece.radius[0], piece.radius[1]);
@@ -324,6 +327,7 @@ class LineProjector {
   std::array<Lanes<float>, 2> depth_;
   std::array<Lanes<float>, 2> front_;
   std::array<Lanes<std::uint32_t>, 2> color_;
+  Lanes<float> pixel_;  // at the end
   Lanes<float> weight_;
   Lanes<float> starts_;
   Lanes<std::uint32_t> cells_;
