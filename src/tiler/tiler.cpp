@@ -32,7 +32,9 @@ std::uint64_t memory_per_worker(const store::LayerManifest& layer) {
   const std::size_t per_point = BucketTiler::kMaxBucketNodes * (schema.record_size + sizeof(Key)) +
                                 (ForestStack::kMaxForestNodes + 2) *
                                     (schema.record_size + 2 + layer.weight_count() * sizeof(float));
-  return std::max(per_point * layer.capacity, Buckets::kMaxBatchSize * 5 / 2);
+  constexpr std::size_t kToSimplify = 1024;  // for each triangle of the parent
+  const std::size_t more = schema.kind == ElementKind::mesh ? kToSimplify : 0;
+  return std::max((per_point + more) * layer.capacity, Buckets::kMaxBatchSize * 5 / 2);
 }
 
 // The number of buckets to aim at in this pass. More points than one pass can sort into buckets of

@@ -14,13 +14,15 @@
 namespace lodestream::tiler {
 namespace {
 
-// A level is shown while its error is under 1.5 pixels, but an outline that is off by a third of a
+// A level is shown while its error is under 1.5 pixels, but an outline that is off by half a
 // pixel already shows gaps along thin parts.
-constexpr double kErrorPerDistance = 4;
+constexpr double kErrorPerDistance = 3;
+// Twigs and spines that shrink away are missed even when they are thinner than a pixel.
+constexpr double kErrorPerLostArea = 30;
 // A change of 1 in an attribute counts as a move by this share of the triangles around it.
-constexpr float kNormalWeight = 0.25F;
-constexpr float kColorWeight = 1;
-constexpr float kValueWeight = 0.5F;  // of its whole range
+constexpr float kNormalWeight = 0.12F;
+constexpr float kColorWeight = 0.35F;
+constexpr float kValueWeight = 0.25F;  // of its whole range
 constexpr std::size_t kMostValues = 8;
 // A piece of so few triangles vanishes rather than simplifies.
 constexpr std::uint32_t kLargestCrumb = 16;
@@ -78,6 +80,7 @@ class Simplifier {
     wanted = std::max(wanted - spent, corners_.size() / 16);
     const std::size_t enough = std::min(most - spent, 2 * wanted);
     const auto too_many = [&](std::size_t limit) { return corners_.size() > 3 * limit; };
+    const double area = total_area();
     if (too_many(wanted)) collapse(wanted, true);
     if (too_many(enough) && layout_.uv != nullptr) {
       const Indices charts = pieces_of(corners_, count_, std::identity());
@@ -85,6 +88,7 @@ class Simplifier {
       mend_seams(charts);
     }
     if (too_many(enough)) cluster(wanted, most - spent);
+    if (area > 0) error_ *= 1 + kErrorPerLostArea * std::clamp(1 - total_area() / area, 0.0, 0.25);
     corners_.insert(corners_.end(), crumbs.begin(), crumbs.end());
     if (too_many(most)) keep_largest(most);
     if (corners_.empty()) corners_ = {0, 0, 0};
@@ -100,6 +104,12 @@ class Simplifier {
     const glm::vec3& first = positions_[corners[0]];
     return 0.5F *
            glm::length(glm::cross(positions_[corners[1]] - first, positions_[corners[2]] - first));
+  }
+
+  [[nodiscard]] double total_area() const {
+    double area = 0;
+    for (std::size_t i = 0; i < corners_.size(); i += 3) area += area_of(&corners_[i]);
+    return area;
   }
 
   // The median of `length(a, b)` over some edges where it is above 0, or else 0.

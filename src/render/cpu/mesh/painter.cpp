@@ -1,5 +1,7 @@
 #include "render/cpu/painter.hpp"
 
+#include <hwy/cache_control.h>
+
 #include <glm/glm.hpp>
 
 #include "render/cpu/cover.hpp"
@@ -24,9 +26,31 @@ struct TriangleSprite {
   std::uint16_t index;
 };
 
+// A block lies in a dozen short stretches, which the processor would not foresee.
+void fetch(const ProjectedItem& item, std::size_t index) {
+  const auto& buffer = item.as<MeshBuffer>();
+  const MeshBlock& block = buffer.blocks[index];
+  const auto stretch = [](const auto* plane, std::size_t first, std::size_t count) {
+    for (std::size_t i = 0; plane != nullptr && i < count; i += 64 / sizeof *plane) {
+      hwy::Prefetch(plane + first + i);
+    }
+  };
+  hwy::Prefetch(&buffer.bounds[index]);
+  stretch(buffer.triangles, block.first_triangle, block.triangles);
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    stretch(buffer.position[axis], block.first_vertex, block.vertices);
+    stretch(buffer.color[axis], block.first_vertex, block.vertices);
+    if (buffer.format.lighting != Lighting::smooth) continue;
+    stretch(buffer.normal[axis], block.first_vertex, block.vertices);
+  }
+}
+
 void paint_opaque_triangles(const Tile& tile, const RasterView& view) {
   OpaqueMeshPainter painter(tile, view);
-  for (const TileEntry& entry : tile.entries) painter.paint(tile.items[entry.item], entry.block);
+  for (auto entry = tile.entries.begin(); entry != tile.entries.end(); ++entry) {
+    if (entry + 1 != tile.entries.end()) fetch(tile.items[entry[1].item], entry[1].block);
+    painter.paint(tile.items[entry->item], entry->block);
+  }
 }
 
 void project_triangles(const ProjectedItem& item, const TileEntry& entry, const RasterView& view,
