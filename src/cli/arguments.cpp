@@ -194,8 +194,9 @@ void add_commands(CLI::App& app, Arguments& args) {
   add_build_options(build, args);
 
   CLI::App& render = add_command(app, args, Command::render, "render", "Draw a picture or a film");
-  add_sources(render, args, "SOURCE",
-              "Stores, input files or folders, each a layer; or a scene file (.json)");
+  add_sources(
+      render, args, "SOURCE",
+      "Stores or their URLs, input files or folders, each a layer; or a scene file (.json)");
   add_output(render, args,
              ".png, .jpg, .mp4, .webm, a pattern such as f/%05d.png, or - for raw RGB24")
       ->required();
@@ -217,7 +218,7 @@ void add_commands(CLI::App& app, Arguments& args) {
 
   CLI::App& validate = add_command(app, args, Command::validate, "validate",
                                    "Check a store's structure, level errors and checksums");
-  add_sources(validate, args, "SCENE", "A store")->expected(1);
+  add_sources(validate, args, "SCENE", "A store: a folder, a .zip or a URL")->expected(1);
 
   CLI::App& exporting =
       add_command(app, args, Command::export_file, "export", "Write the finest level to a file");

@@ -12,6 +12,8 @@
 #include "base/staging.hpp"
 #include "engine/options.hpp"
 #include "lodestream/scene_file.hpp"
+#include "zarr/storage.hpp"
+#include "zarr/storage/stop_scope.hpp"
 
 namespace lodestream::cli {
 namespace {
@@ -49,6 +51,11 @@ const char* elements_of(const LayerInfo& layer) {
 }
 
 void run_build(const Arguments& args, Terminal& terminal) {
+  if (const auto url = std::ranges::find_if(args.sources, zarr::is_url);
+      url != args.sources.end()) {
+    fail("{}: only a store can be read from a URL; download the input first",
+         zarr::shown_name(*url));
+  }
   const double start = seconds_now();
   build(args.sources, args.output, build_options(args), terminal);
   const LayerInfo layer = Scene::open_store(args.output).layers().front();
@@ -85,6 +92,7 @@ void run_render(Arguments args, Terminal& terminal) {
       in_use.insert(in_use.end(), source.inputs.begin(), source.inputs.end());
     }
     require_free_for_file(*args.report_file, args.overwrite);
+    std::erase_if(in_use, zarr::is_url);
     for (const fs::path& other : in_use) {
       if (fs::weakly_canonical(fs::absolute(other)) ==
           fs::weakly_canonical(fs::absolute(*args.report_file))) {
@@ -184,7 +192,7 @@ void run_info(const Arguments& args, Terminal& terminal) {
 
 void run_validate(const Arguments& args, Terminal& terminal) {
   Scene::open_store(args.sources.front()).validate(args.threads, terminal);
-  terminal.say(fmt::format("{}: valid", args.sources.front().string()));
+  terminal.say(fmt::format("{}: valid", zarr::shown_name(args.sources.front())));
 }
 
 void run_export(const Arguments& args, Terminal& terminal) {
@@ -222,6 +230,7 @@ void run_demo(Arguments args, Terminal& terminal) {
 }  // namespace
 
 void run(Arguments args, Terminal& terminal) {
+  const zarr::StopScope scope(terminal);
   switch (args.command) {
     case Command::build:
       return run_build(args, terminal);

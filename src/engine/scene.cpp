@@ -16,6 +16,7 @@
 #include "scene/splat_record.hpp"
 #include "store/layer_records.hpp"
 #include "store/validate.hpp"
+#include "zarr/storage/stop_scope.hpp"
 
 namespace lodestream {
 namespace {
@@ -25,7 +26,7 @@ namespace fs = std::filesystem;
 using engine::is_meant_as_store;
 
 void add_layers(const fs::path& store, const Scene::Data::Origin& origin, Scene::Data& data) {
-  for (auto& layer : store::open_layers(zarr::open_folder(store))) {
+  for (auto& layer : store::open_layers(zarr::open_storage(store))) {
     data.layers.push_back(layer);
     data.origins.push_back(
         {origin.source, origin.name.empty() ? layer->manifest().name : origin.name});
@@ -54,7 +55,7 @@ void check(const Source& source) {
     std::ignore = formats::list_inputs(source.inputs);
   } else if (source.inputs.size() > 1 || engine::reads_otherwise(source)) {
     fail<UsageError>("{}: is built already, so it is a source by itself and is read as it is",
-                     store->string());
+                     zarr::shown_name(*store));
   }
 }
 
@@ -74,6 +75,7 @@ Scene Scene::open_sources(std::span<const Source> sources, const BuildOptions& o
                           Monitor& monitor) {
   if (sources.empty()) fail<UsageError>("a scene needs at least one source");
   for (const Source& source : sources) check(source);
+  const zarr::StopScope scope(monitor);
   auto data = std::make_shared<Data>();
   for (std::size_t index = 0; index < sources.size(); ++index) {
     const Source& source = sources[index];
@@ -162,6 +164,7 @@ void Scene::export_to(const fs::path& output, bool overwrite, unsigned threads,
     fail("{}: a file holds one layer and this scene has {}; build the inputs into one store first",
          output.string(), data_->layers.size());
   }
+  const zarr::StopScope scope(monitor);
   engine::write_file(*store::finest_records(*data_->layers.front()), output, overwrite, threads,
                      monitor);
 }

@@ -11,6 +11,7 @@
 #include "formats/text.hpp"
 #include "lodestream/scene_file.hpp"
 #include "zarr/array_layout.hpp"
+#include "zarr/storage.hpp"
 
 namespace lodestream {
 namespace {
@@ -98,7 +99,8 @@ void join_sequences(std::span<const Input> inputs, const std::string& dimension,
 
 bool engine::is_meant_as_store(const fs::path& path) {
   std::error_code ignored;
-  return fs::exists(path / zarr::kMetadataName, ignored);
+  return zarr::is_url(path) || (zarr::is_zip(path) && fs::is_regular_file(path, ignored)) ||
+         fs::exists(path / zarr::kMetadataName, ignored);
 }
 
 bool engine::reads_otherwise(const Source& source) {
@@ -107,7 +109,7 @@ bool engine::reads_otherwise(const Source& source) {
 
 bool is_scene_file(const fs::path& path) {
   std::error_code ignored;
-  return formats::lower_case(path.extension().string()) == ".json" &&
+  return formats::lower_case(path.extension().string()) == ".json" && !zarr::is_url(path) &&
          !fs::is_directory(path, ignored) && !formats::splats::is_sog_index(path);
 }
 
@@ -144,7 +146,7 @@ SceneFile gather_scene(std::span<const fs::path> paths, const BuildOptions& read
   if (inputs.empty()) {
     fail<UsageError>(
         "{}: {}; --columns, --dim, --kind, --scale, --sequence and --tracks go with {}",
-        paths.front().string(),
+        zarr::shown_name(paths.front()),
         is_scene_file(paths.front()) ? "says how each layer is read" : "is built already",
         is_scene_file(paths.front()) ? "input files" : "its input");
   }

@@ -119,7 +119,7 @@ void WebFiles::prefetch(std::span<const Extent> extents) {
   for (auto at = missing.begin(); at != missing.end();) {
     Extent merged = *at;
     std::uint64_t wanted = merged.size;
-    while (++at != missing.end() && join(merged, *at)) wanted += at->size;
+    for (++at; at != missing.end() && join(merged, *at); ++at) wanted += at->size;
     if (!make_room(std::max(kLeastCost, merged.size))) return;
     start(merged, wanted);
   }
