@@ -50,6 +50,7 @@ dependencies:
   - laspy=2.7
   - lazrs-python=0.8
   - pyarrow-core=25
+  - openssl=3
   - pillow=12
   - time=1
   # Linters

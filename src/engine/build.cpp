@@ -95,6 +95,7 @@ void require_free_for_store(const fs::path& output, bool overwrite) {
 std::string engine::layer_name(const fs::path& path) {
   const fs::path whole = without_last_slash(fs::absolute(path).lexically_normal());
   if (fs::is_directory(whole) && whole.extension() != ".zarr") return whole.filename();
+  if (whole.filename() == "meta.json") return whole.parent_path().filename();  // of a SOG scene
   const fs::path stem = whole.stem();
   return stem.extension() == ".copc" ? stem.stem() : stem;
 }

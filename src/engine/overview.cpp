@@ -101,9 +101,13 @@ void add_slices_outside(const StyledLayer& style, const Box& usual, stream::Valu
   for (const auto& side : by_reach) {
     for (const auto& [reach, slice] : side) slices.insert(slice);
   }
-  for (const std::uint32_t slice : slices) {
+  std::vector<store::Node> roots;
+  roots.reserve(slices.size());
+  for (const std::uint32_t slice : slices) roots.push_back(layer.node(slice));
+  layer.prefetch(roots);
+  for (const store::Node& root : roots) {
     Sketch own;
-    add_points(style, layer.node(slice), true, 4096, reader, own);
+    add_points(style, root, true, 4096, reader, own);
     std::ranges::copy_if(
         own.places, std::back_inserter(outline),
         [box = robust_box(own.places)](const glm::dvec3& point) { return box.contains(point); });
@@ -134,6 +138,7 @@ std::vector<store::Node> few_nodes(const StyledLayer& style, std::span<const std
       open.insert(open.end(), children.begin(), children.end());
     }
   }
+  layer.prefetch(nodes);
   return nodes;
 }
 

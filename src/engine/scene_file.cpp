@@ -11,6 +11,7 @@
 #include "engine/json_entry.hpp"
 #include "engine/sources.hpp"
 #include "formats/text.hpp"
+#include "zarr/storage.hpp"
 
 namespace lodestream {
 namespace {
@@ -66,6 +67,10 @@ std::vector<fs::path> read_inputs(const Entry& entry, const fs::path& folder) {
   std::vector<fs::path> inputs;
   for (const Entry& part : entry.parts()) {
     if (!part.json.is_string() || part.text().empty()) entry.refuse("a path, or a list of them");
+    if (zarr::is_url(part.text())) {
+      inputs.emplace_back(part.text());
+      continue;
+    }
     const fs::path& input = inputs.emplace_back(folder / part.text());
     if (std::error_code ignored; !fs::exists(input, ignored)) {
       fail("{}: there is no {}; a path starts from the scene file's folder", entry.place,
@@ -246,6 +251,7 @@ Json json_of(const Value& value) {
 
 // A link keeps its own name, whose ending may be all that tells its format.
 std::string path_from(const fs::path& folder, const fs::path& input) {
+  if (zarr::is_url(input)) return input.string();
   const fs::path whole = fs::absolute(input);
   const fs::path real = fs::weakly_canonical(whole.parent_path()) / whole.filename();
   return real.lexically_normal().lexically_proximate(folder).string();

@@ -30,8 +30,7 @@ double thinning(const StyledLayer& style, ValueReader& reader) {
   constexpr std::uint32_t kProbes = 12;
   constexpr std::uint32_t kNeighbours = 16;
   const store::Layer& layer = *style.layer;
-  double passed = 0;
-  double neighbours = 0;
+  std::vector<store::Node> probes;
   for (std::uint32_t probe = 0; probe < std::min(kProbes, layer.manifest().node_count); ++probe) {
     store::Node node = layer.node((2 * probe + 1) * layer.manifest().slice_count / (2 * kProbes));
     for (double place = (probe + 0.5) / kProbes; node.child_count > 0;) {
@@ -39,7 +38,13 @@ double thinning(const StyledLayer& style, ValueReader& reader) {
       place = std::modf(place * node.child_count, &child);
       node = layer.node(node.first_child + static_cast<std::uint32_t>(child));
     }
-    if (node.count < kNeighbours * kNeighbours) continue;
+    if (node.count >= kNeighbours * kNeighbours) probes.push_back(node);
+  }
+  for (const stream::Filter& filter : style.filters) layer.expect(*filter.channel.field);
+  layer.prefetch(probes);
+  double passed = 0;
+  double neighbours = 0;
+  for (const store::Node& node : probes) {
     const std::vector<std::uint32_t> kept = reader.select(layer, node, style.filters);
     passed += static_cast<double>(kept.size());
     for (std::size_t i = 0; i < kept.size(); ++i) {

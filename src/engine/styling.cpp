@@ -12,6 +12,7 @@
 #include "engine/placing.hpp"
 #include "scene/camera.hpp"
 #include "scene/statistics.hpp"
+#include "zarr/storage/stop_scope.hpp"
 
 namespace lodestream::engine {
 namespace {
@@ -76,6 +77,14 @@ void choose_look(StyledLayer& style, const StyleRequest& request) {
   kind.finish(style, request);
   style.look.usual_radius = style.usual_radius / style.spacing_unit;
   if (blend == Blend::max) style.error_scale *= kDetailOfMax;
+}
+
+// Spares remote storage a round trip for each array that a load would otherwise come upon.
+void announce_reads(const StyledLayer& style) {
+  const store::Layer& layer = *style.layer;
+  const Field* color = layer.schema().find(field_names::kColor);
+  if (style.own_colors && color != nullptr) layer.expect(*color);
+  if (style.format.sizing != Sizing::spacing) layer.expect_weights();
 }
 
 // A layer built with other voxel sizes keeps them. Tiles in degrees differ only by their latitude,
@@ -172,6 +181,7 @@ Styling style_scene(const Scene::Data& scene, const Dimensions& dimensions, cons
   }
   warn_of_misfits(styles, monitor);
 
+  const zarr::StopScope scope(monitor);
   Styling styling;
   styling.spacing_unit = spacing_unit_of(styles);
   const std::uint64_t budget = options.budget ? *options.budget : default_budget();
@@ -184,6 +194,7 @@ Styling style_scene(const Scene::Data& scene, const Dimensions& dimensions, cons
     choose_filters(style, looks[i], scene.layers);
     choose_look(style, {looks[i], dimensions, layout, i, budget / styles.size(), reader, monitor});
     if (looks[i].color) set_solid_color(style, *looks[i].color);  // over the kind's own default
+    announce_reads(style);
     styling.eye_dome_lighting |=
         is_points(style) && style.look.blend == Blend::opaque && looks[i].eye_dome_lighting;
   }

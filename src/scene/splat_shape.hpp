@@ -53,6 +53,8 @@ struct SplatWeights {
   float cover;  ///< of strength times `splat_area`
   float crowd;  ///< of strength
   float mass;   ///< of opacity times `splat_volume`
+  /// The mean colour, weighted by mass: that of the light in the summing modes.
+  std::array<float, 3> glow;
 };
 
 }  // namespace lodestream

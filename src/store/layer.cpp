@@ -34,13 +34,17 @@ void scatter(const std::byte* values, std::size_t count, std::byte* to, std::siz
 Layer::Layer(std::shared_ptr<const zarr::Storage> storage, std::size_t index,
              LayerManifest manifest)
     : storage_(std::move(storage)), path_(std::to_string(index)), manifest_(std::move(manifest)) {
-  const auto keep = [&](const ArraySpec& array) {
-    arrays_.push_back(
-        std::make_unique<zarr::ArrayReader>(storage_, path_ + "/" + array.path, array.layout));
+  const auto reader_of = [&](const ArraySpec& array) {
+    return std::make_unique<zarr::ArrayReader>(storage_, path_ + "/" + array.path, array.layout);
   };
-  for (std::size_t i = 0; i < schema().fields.size(); ++i) keep(field_array(manifest_, i));
-  keep(spacing_array(manifest_));
-  keep(weight_array(manifest_));
+  for (std::size_t i = 0; i < schema().fields.size(); ++i) {
+    arrays_.push_back(reader_of(field_array(manifest_, i)));
+  }
+  arrays_.push_back(reader_of(spacing_array(manifest_)));
+  arrays_.push_back(reader_of(weight_array(manifest_)));
+  in_use_ = std::vector<std::atomic<bool>>(arrays_.size());
+  for (const NodeColumn& column : node_columns(manifest_))
+    columns_.push_back(reader_of(column.array));
 }
 
 zarr::ArrayReader Layer::open(const ArraySpec& array) const {
@@ -50,10 +54,15 @@ zarr::ArrayReader Layer::open(const ArraySpec& array) const {
 std::vector<Node> Layer::read_page(std::uint32_t page) const {
   const std::uint32_t first = page * kNodesPerPage;
   std::vector<Node> nodes(std::min(kNodesPerPage, manifest_.node_count - first));
+  std::vector<zarr::Chunks> chunks;
+  chunks.reserve(columns_.size());
+  for (const auto& column : columns_) chunks.push_back({column.get(), page});
+  zarr::prefetch(*storage_, chunks);
   zarr::ChunkCodec codec;
+  auto reader = columns_.begin();
   for (const NodeColumn& column : node_columns(manifest_)) {
     std::vector<std::byte> values(nodes.size() * column.size);
-    open(column.array).read(page, values, codec);
+    (*reader++)->read(page, values, codec);
     for (std::size_t i = 0; i < nodes.size(); ++i) {
       std::memcpy(reinterpret_cast<std::byte*>(&nodes[i]) + column.offset, &values[i * column.size],
                   column.size);
@@ -124,19 +133,21 @@ Node Layer::sample() const {
 void Layer::read_field(const Node& node, const Field& field, std::uint32_t component, void* values,
                        zarr::ChunkCodec& codec) const {
   const auto index = static_cast<std::size_t>(&field - schema().fields.data());
-  arrays_[index]->read(std::uint64_t{node.slot} * field.components + component,
-                       {static_cast<std::byte*>(values), node.count * size_of(field.type)}, codec);
+  about_to_read(index, node, component)
+      .read(std::uint64_t{node.slot} * field.components + component,
+            {static_cast<std::byte*>(values), node.count * size_of(field.type)}, codec);
 }
 
 void Layer::read_spacings(const Node& node, std::uint8_t* spacings, zarr::ChunkCodec& codec) const {
-  arrays_.end()[-2]->read(node.slot, std::as_writable_bytes(std::span(spacings, node.count)),
-                          codec);
+  about_to_read(arrays_.size() - 2, node, 0)
+      .read(node.slot, std::as_writable_bytes(std::span(spacings, node.count)), codec);
 }
 
 void Layer::read_weights(const Node& node, std::uint32_t component, float* weights,
                          zarr::ChunkCodec& codec) const {
-  arrays_.back()->read(std::uint64_t{node.slot} * manifest_.weight_count() + component,
-                       std::as_writable_bytes(std::span(weights, node.count)), codec);
+  about_to_read(arrays_.size() - 1, node, component)
+      .read(std::uint64_t{node.slot} * manifest_.weight_count() + component,
+            std::as_writable_bytes(std::span(weights, node.count)), codec);
 }
 
 std::vector<std::byte> Layer::read_records(const Node& node, zarr::ChunkCodec& codec) const {
@@ -162,6 +173,8 @@ std::vector<std::byte> Layer::read_records(const Node& node, zarr::ChunkCodec& c
 void Layer::read_whole(const ArraySpec& array, std::span<std::byte> values) const {
   const zarr::ArrayReader reader = open(array);
   const std::size_t chunk_size = array.layout.chunk_length() * size_of(array.layout.type);
+  const zarr::Chunks all{&reader, 0, (values.size() + chunk_size - 1) / chunk_size};
+  zarr::prefetch(*storage_, {&all, 1});
   zarr::ChunkCodec codec;
   for (std::size_t at = 0; at < values.size(); at += chunk_size) {
     reader.read(at / chunk_size, values.subspan(at, std::min(chunk_size, values.size() - at)),
@@ -181,6 +194,8 @@ std::vector<std::byte> Layer::read_header(std::uint64_t start, std::uint64_t siz
   const ArraySpec array = header_array(manifest_);
   const zarr::ArrayReader reader = open(array);
   const std::uint64_t length = array.layout.chunk_length();
+  const zarr::Chunks all{&reader, start / length, (start % length + size + length - 1) / length};
+  zarr::prefetch(*storage_, {&all, 1});
   zarr::ChunkCodec codec;
   std::vector<std::byte> chunk;
   std::vector<std::byte> bytes(size);
@@ -197,8 +212,13 @@ std::vector<std::byte> Layer::read_header(std::uint64_t start, std::uint64_t siz
 }
 
 void Layer::check_metadata() const {
+  std::vector<zarr::Extent> extents;
+  for (const auto* readers : {&arrays_, &columns_}) {
+    for (const auto& array : *readers) array->plan_metadata(extents);
+  }
+  storage_->prefetch(extents);
   for (const auto& array : arrays_) array->check_metadata();
-  for (const NodeColumn& column : node_columns(manifest_)) open(column.array).check_metadata();
+  for (const auto& column : columns_) column->check_metadata();
   for (const auto& array : {header_array, labels_array, slices_array}) {
     open(array(manifest_)).check_metadata();
   }
@@ -209,6 +229,7 @@ std::vector<std::shared_ptr<const Layer>> open_layers(
   std::vector<std::shared_ptr<const Layer>> layers;
   for (LayerManifest& manifest : read_manifest(*storage)) {
     layers.push_back(std::make_shared<Layer>(storage, layers.size(), std::move(manifest)));
+    layers.back()->prefetch_index();
   }
   return layers;
 }

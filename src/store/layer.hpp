@@ -1,6 +1,8 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <unordered_map>
@@ -53,7 +55,26 @@ class Layer {
   /// Throws unless every array's own metadata agrees with the manifest.
   void check_metadata() const;
 
+  /// The members from here on do nothing unless the storage is remote. This one starts to fetch
+  /// the top of the node table and the indices that the first picture needs, and does not wait.
+  void prefetch_index() const;
+  /// Says that loads will read `field`, or the weights.
+  void expect(const Field& field) const;
+  void expect_weights() const { in_use_.back() = true; }
+  /// Starts to fetch what `nodes` have in the arrays that are expected or have been read so far.
+  void prefetch(std::span<const Node> nodes) const;
+  /// For one who reads all there is of `count` nodes in turn, and has come to the one `at`.
+  void prefetch_scan(std::size_t at, std::size_t count,
+                     const std::function<std::uint32_t(std::size_t)>& id_at) const;
+  /// How many nodes are worth loading at once, however few the cores.
+  [[nodiscard]] unsigned useful_loads() const;
+
  private:
+  [[nodiscard]] bool is_usually_read(std::size_t array) const;
+  void prefetch_arrays(std::span<const Node> nodes,
+                       const std::function<bool(std::size_t)>& wanted) const;
+  [[nodiscard]] const zarr::ArrayReader& about_to_read(std::size_t array, const Node& node,
+                                                       std::uint32_t component) const;
   [[nodiscard]] std::vector<Node> read_page(std::uint32_t page) const;
   [[nodiscard]] zarr::ArrayReader open(const ArraySpec& array) const;
   void read_whole(const ArraySpec& array, std::span<std::byte> values) const;
@@ -62,14 +83,16 @@ class Layer {
   std::string path_;
   LayerManifest manifest_;
   std::vector<std::unique_ptr<zarr::ArrayReader>>
-      arrays_;  // the fields, the spacing and the weight
+      arrays_;                                     // the fields, the spacing and the weight
+  mutable std::vector<std::atomic<bool>> in_use_;  // of `arrays_`
+  std::vector<std::unique_ptr<zarr::ArrayReader>> columns_;
   mutable std::mutex mutex_;
   mutable std::unordered_map<std::uint32_t, std::vector<Node>> pages_;
   mutable std::vector<Slice> slices_;
   mutable std::optional<Labels> labels_;
 };
 
-/// Opens the layers of a store, with one read.
+/// Opens the layers of a store, with one read, and starts to fetch their indices.
 [[nodiscard]] std::vector<std::shared_ptr<const Layer>> open_layers(
     const std::shared_ptr<const zarr::Storage>& storage);
 

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/fail.hpp"
+#include "zarr/storage/stop_scope.hpp"
 
 namespace lodestream::store {
 namespace {
@@ -31,6 +32,8 @@ class FinestRecords final : public RecordSource {
 
   void read(std::size_t part, std::span<std::byte> scratch,
             const Consumer& consume) const override {
+    const zarr::StopScope scope(stop_);
+    layer_.prefetch_scan(part, leaves_.size(), [&](std::size_t at) { return leaves_[at]; });
     const std::vector<std::byte> records = read_node(layer_.node(leaves_[part]));
     const std::size_t piece = scratch.size() / schema().record_size * schema().record_size;
     for (std::size_t at = 0; at < records.size(); at += piece) {
@@ -59,6 +62,7 @@ class FinestRecords final : public RecordSource {
 
   const Layer& layer_;
   std::vector<std::uint32_t> leaves_;
+  zarr::StopScope::Stop stop_ = zarr::StopScope::current();
 };
 
 }  // namespace

@@ -84,7 +84,7 @@ struct LayerManifest {
 
   /// How many numbers say what each coarse element stands for.
   [[nodiscard]] std::uint32_t weight_count() const {
-    return schema.kind == ElementKind::splats ? 3 : 1;
+    return schema.kind == ElementKind::splats ? 6 : 1;
   }
   /// The fields that make up the coordinates of a slice.
   [[nodiscard]] std::vector<const Field*> slicing_fields() const;

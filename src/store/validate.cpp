@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/fail.hpp"
+#include "zarr/storage/stop_scope.hpp"
 
 namespace lodestream::store {
 namespace {
@@ -89,6 +90,7 @@ void check_points(const Layer& layer, const Node& node, Workspace& workspace) {
 }  // namespace
 
 void validate(const Layer& layer, Workers& workers, Monitor& monitor) {
+  const zarr::StopScope opening(monitor);
   layer.check_metadata();
   check_tree(layer);
   constexpr std::uint64_t kPiece = 16 << 20;
@@ -103,6 +105,8 @@ void validate(const Layer& layer, Workers& workers, Monitor& monitor) {
   std::atomic<std::uint64_t> done = 0;
   workers.for_each(nodes, [&](std::size_t id, unsigned worker) {
     monitor.throw_if_cancelled();
+    const zarr::StopScope scope(monitor);
+    layer.prefetch_scan(id, nodes, [](std::size_t at) { return static_cast<std::uint32_t>(at); });
     check_points(layer, layer.node(static_cast<std::uint32_t>(id)), workspaces[worker]);
     monitor.progress("Checking", ++done, nodes);
   });

@@ -53,10 +53,12 @@ class Packer {
     copy(field_names::kLogScale, &SplatBlock::log_scale);
     copy(field_names::kRotation, &SplatBlock::rotation);
     copy(field_names::kOpacity, &SplatBlock::opacity);
-    if (style_.own_colors) {
-      copy(field_names::kColor, &SplatBlock::color);
-    } else {
+    if (!style_.own_colors) {
       pack_mapped_colors();
+    } else if (style_.look.sums() && node_.child_count > 0) {
+      pack_glows();
+    } else {
+      copy(field_names::kColor, &SplatBlock::color);
     }
     pack_harmonics();
     measure_reaches();
@@ -124,10 +126,26 @@ class Packer {
       const std::uint32_t color = color_of(values[order_[i]]);
       for (std::size_t channel = 0; channel < 3; ++channel) {
         const auto byte = static_cast<float>((color >> (8 * channel)) & 0xFF);
-        buffer_.blocks()[i / kBlockSplats].color[channel][i % kBlockSplats] =
-            nearest_code<std::int16_t>(byte * float{SplatRecord::kStepsPerColor} / 255);
+        set_color(i, channel, byte / 255);
       }
     }
+  }
+
+  void pack_glows() const {
+    for (std::size_t channel = 0; channel < 3; ++channel) {
+      const auto glow = weights(offsetof(SplatWeights, glow) + channel * sizeof(float));
+      for (std::size_t i = 0; i < order_.size(); ++i) set_color(i, channel, glow[order_[i]]);
+    }
+  }
+
+  void set_color(std::size_t i, std::size_t channel, float value) const {
+    buffer_.blocks()[i / kBlockSplats].color[channel][i % kBlockSplats] =
+        nearest_code<std::int16_t>(value * float{SplatRecord::kStepsPerColor});
+  }
+
+  // The member of `SplatWeights` at `offset`, valid until the next read.
+  [[nodiscard]] std::span<const float> weights(std::size_t offset) const {
+    return reader_.weights(layer_, node_, static_cast<std::uint32_t>(offset / sizeof(float)));
   }
 
   void pack_harmonics() const {
@@ -164,9 +182,6 @@ class Packer {
   }
 
   void pack_peaks() const {
-    const auto weights = [&](std::size_t offset) {
-      return reader_.weights(layer_, node_, static_cast<std::uint32_t>(offset / sizeof(float)));
-    };
     if (buffer_.format.peak == SplatPeak::merged) {
       const auto cover = weights(offsetof(SplatWeights, cover));
       fill(buffer_.plane(0),

@@ -6,6 +6,7 @@
 #include "base/bytes.hpp"
 #include "base/clock.hpp"
 #include "base/fail.hpp"
+#include "zarr/storage/stop_scope.hpp"
 
 namespace lodestream::stream {
 namespace {
@@ -46,6 +47,14 @@ lod::Camera camera_of(const Shot& shot) {
   return seen;
 }
 
+// A thread that waits for a server takes no core.
+unsigned threads_for(std::span<const std::shared_ptr<const StyledLayer>> layers,
+                     const Settings& settings) {
+  unsigned threads = settings.loader_threads;
+  for (const auto& style : layers) threads = std::max(threads, style->layer->useful_loads());
+  return threads;
+}
+
 }  // namespace
 
 std::uint64_t StreamFrame::elements() const {
@@ -61,7 +70,7 @@ Stream::Stream(std::vector<std::shared_ptr<const StyledLayer>> layers, std::span
       mode_(settings.mode),
       pool_(settings.budget),
       registry_(pool_, settings.mode, settings.policy),
-      loader_(settings.loader_threads) {
+      loader_(threads_for(layers_, settings)) {
   for (const auto& style : layers_) shared_bytes_ += style->shared_bytes;
   std::vector<lod::TreeNode> roots;
   for (std::uint32_t i = 0; i < lanes.size(); ++i) {
@@ -183,8 +192,11 @@ void Stream::act_on(const lod::Plan& plan, StreamFrame& frame) {
       continue;
     }
     const auto& style = layers_[layer_of(load.key)];
-    loader_.request(load, [style, node = style->layer->node(node_of(load.key))](
-                              ValueReader& reader) { return style->load(node, reader); });
+    loader_.request(load,
+                    [style, node = style->layer->node(node_of(load.key))](ValueReader& reader) {
+                      if (!style->clipped_away(node)) style->layer->prefetch({&node, 1});
+                      return style->load(node, reader);
+                    });
     ++frame.loads;
   }
   supply(plan.expand);
@@ -223,6 +235,7 @@ void Stream::advance(double time, const Shot& shot, std::span<const Shot> upcomi
 }
 
 StreamFrame Stream::settle(const Monitor& monitor) {
+  const zarr::StopScope scope(monitor);
   StreamFrame frame;
   frame.select_seconds = select_seconds_;
   for (;;) {

@@ -77,6 +77,7 @@ class Merger {
     moments_ += weight * (covariance_of(splat, deviations) + glm::outerProduct(offset, offset));
     opacity_ += weight * splat.opacity;
     sums_ += glm::dvec3(own.cover, own.crowd, own.mass);
+    glow_ += double{own.mass} * glm::dvec3(own.glow[0], own.glow[1], own.glow[2]);
     std::array<std::int16_t, kMostColors> codes;
     std::memcpy(codes.data(), record + offsetof(SplatRecord, color), 2 * colors_);
     for (std::size_t i = 0; i < colors_; ++i) color_[i] += weight * codes[i];
@@ -98,7 +99,11 @@ class Merger {
     }
     std::memcpy(record + offsetof(SplatRecord, color), codes.data(), 2 * colors_);
     const glm::vec3 sums = glm::min(sums_, 1e37);
-    return {shorten(sums.x), shorten(sums.y), shorten(sums.z)};
+    const glm::vec3 glow = glow_ / std::max(sums_.z, 1e-300);
+    return {shorten(sums.x),
+            shorten(sums.y),
+            shorten(sums.z),
+            {shorten(glow.x), shorten(glow.y), shorten(glow.z)}};
   }
 
  private:
@@ -109,6 +114,7 @@ class Merger {
   glm::dmat3 moments_{0};
   double opacity_ = 0;
   glm::dvec3 sums_{0};
+  glm::dvec3 glow_{0};
   std::array<double, kMostColors> color_{};
 };
 
@@ -122,6 +128,9 @@ class SplatCoarsener final : public Coarsener {
         stretch_(glm::compMax(layer.schema().stretch)) {}
 
   store::Node measure_leaf(const OrderedPoints& leaf) override {
+    const auto shown = [](int code) {
+      return static_cast<float>(std::max(code, 0) / SplatRecord::kStepsPerColor);
+    };
     store::Node node;
     for (std::size_t i = 0; i < leaf.count; ++i) {
       const SplatRecord splat = record_at(leaf.records + i * size_);
@@ -130,7 +139,8 @@ class SplatCoarsener final : public Coarsener {
       const double strength = std::max(opacity - kLeastAlpha, 0.0);
       weights_of(leaf)[i] = {static_cast<float>(strength * splat_area(deviations)),
                              static_cast<float>(strength),
-                             static_cast<float>(opacity * splat_volume(deviations))};
+                             static_cast<float>(opacity * splat_volume(deviations)),
+                             {shown(splat.color[0]), shown(splat.color[1]), shown(splat.color[2])}};
       node.bounds.add(position_of(splat));
       leaf.spacings[i] = take_in(deviations, node);
     }

@@ -94,7 +94,7 @@ PAIR = splats([(0, 0, 1), (0.5, 0, -1)], 0.5, [(0.9, 0.2, 0), (0.1, 0.6, 0.8)], 
 
 
 def alphas(summed):
-    """Nearest first. Summed light is kept as a footprint is widened, and a slanting ray sees more."""
+    """Nearest first. Summed light is kept as a footprint is widened, whatever the ray."""
     for i, gaussian, ratio in footprints(PAIR, DOWN, SIZE):
         yield PAIR.color[i], (PAIR.opacity[i] * gaussian * (ratio if summed else 1))[..., None]
 
@@ -147,7 +147,8 @@ def test_soft_points_veil_those_behind_whatever_their_order(cli, blend, hidden):
 def test_the_picture_does_not_depend_on_threads(cli):
     source = write(cli.folder / "a.ply", carpet(40_000))
     one, three = (draw(cli, source, "--threads", n, camera=ASIDE) for n in (1, 3))
-    assert one.any() and (one == three).all()
+    assert one.any()
+    assert (one == three).all()
 
 
 def test_clip_colormaps_and_flat_views_apply_to_splats(cli):

@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import zarr
 from scenes import MIB, above, color_of, covered, film, picture, pose, psnr, span_of
 from splat_files import inria
 from splat_scenes import by_the_formula, carpet, splats, write
+
+import zarr
 
 FINEST = ("--level", "finest")
 
@@ -110,4 +111,5 @@ def test_map_coordinates_do_not_move_the_picture(cli):
         )
         camera = pose(np.add((3, -9, 8), shift), np.full(3, shift), up=[0, 0, 1], fov=10)
         drawn.append(picture(cli, "a.ply", path=[camera]))
-    assert drawn[0].any() and psnr(*drawn, box=1) > 55
+    assert drawn[0].any()
+    assert psnr(*drawn, box=1) > 55
