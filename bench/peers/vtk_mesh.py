@@ -8,7 +8,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from vtk_draw import best_frame_seconds, save_picture
+from vtk_draw import best_frame_seconds, save_picture  # type: ignore[import-not-found]
 from vtkmodules.vtkCommonCore import vtkVersion
 from vtkmodules.vtkIOPLY import vtkPLYReader
 from vtkmodules.vtkRenderingCore import vtkActor, vtkPolyDataMapper, vtkRenderer, vtkRenderWindow

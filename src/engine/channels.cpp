@@ -9,6 +9,7 @@
 
 #include "engine/values.hpp"
 #include "formats/formats.hpp"
+#include "scene/mesh_record.hpp"
 
 namespace lodestream::engine {
 namespace {
@@ -25,6 +26,7 @@ std::vector<std::pair<std::string, Channel>> named_channels(const store::LayerMa
   };
   for (const Field& field : std::span(schema.fields).subspan(1)) {
     if (field.unit == formats::kTextUnit) continue;  // kept only for export
+    if (is_mesh_detail(schema, field)) continue;
     if (field.name == field_names::kColor && field.components == 3) {
       add_parts(field, {"red", "green", "blue"});
       continue;

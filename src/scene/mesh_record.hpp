@@ -122,4 +122,12 @@ struct MeshLayout {
   std::size_t vertex_size = 0;
 };
 
+/// Whether `field` is one of a mesh that only repeats another for a further corner, or says how the
+/// triangles fit together: no attribute of the user's.
+[[nodiscard]] inline bool is_mesh_detail(const Schema& schema, const Field& field) {
+  if (schema.kind != ElementKind::mesh) return false;
+  const MeshLayout layout = MeshLayout::of_mesh(schema);
+  return !layout.is_of_vertex(field) && &field <= layout.vertex;
+}
+
 }  // namespace lodestream

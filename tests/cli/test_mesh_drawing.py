@@ -56,7 +56,7 @@ def test_triangles_that_share_edges_cover_each_pixel_once(cli, tmp_path, cells, 
     points, faces = sheet(cells, jitter=jitter)
     faces[::3] = faces[::3, ::-1]
     # Without jitter, the edges go through the centres of pixels.
-    write_ply(tmp_path / "a.ply", points + (0.25, 0.25, 0), faces, color=(200, 200, 200))
+    write_ply(tmp_path / "a.ply", points + np.array([0.25, 0.25, 0]), faces, color=(200, 200, 200))
     assert mapped(cli, "a.ply", *UNLIT)[0, :-1, 1:].min() == 200
     assert np.unique(mapped(cli, "a.ply", *HALF_CLEAR)[0, :-1, 1:]).tolist() == [100]
 
@@ -156,7 +156,7 @@ def test_a_mesh_at_map_coordinates_lands_where_it_does_at_the_origin(cli, tmp_pa
             [*faces, *([len(points) + np.arange(3)] if stray else [])],
             color=colors,
         )
-        path = [pose(shift + (3, -2, 5), shift + (0.5, 0.5, 0), fov=10)]
+        path = [pose(shift + np.array([3, -2, 5]), shift + np.array([0.5, 0.5, 0]), fov=10)]
         pictures.append(picture(cli, name, "--frames", 1, path=path, size=(400, 400)))
     assert covered(pictures[0]).mean() > 0.3
     assert (covered(pictures[0]) != covered(pictures[1])).sum() < 10
@@ -198,7 +198,7 @@ def test_triangles_that_cross_hide_each_other_pixel_by_pixel(cli, tmp_path):
 
 
 def test_clear_surfaces_blend_from_front_to_back_and_summed_ones_add(cli, tmp_path):
-    points = np.vstack([SQUARE, SQUARE + (0, 0, 5)])
+    points = np.vstack([SQUARE, SQUARE + np.array([0, 0, 5])])
     faces = np.vstack([SQUARE_FACES, SQUARE_FACES + 4])
     write_ply(tmp_path / "a.ply", points, faces, color=[(200, 0, 0)] * 4 + [(0, 200, 0)] * 4)
     assert colors_in(mapped(cli, "a.ply", *HALF_CLEAR)) == {(50, 100, 0)}

@@ -4,7 +4,6 @@ import os
 
 import numpy as np
 import pytest
-import zarr
 from conftest import MANIFEST
 from mesh_files import (
     SQUARE,
@@ -22,6 +21,8 @@ from mesh_files import (
     write_stl,
 )
 from scenes import BLUE, GREEN, RED, colors_in, covered, mapped, picture, span_of
+
+import zarr
 
 WHITE, BLACK = (255, 255, 255), (0, 0, 0)
 ON_MAP = (665_171.374_98, 5_648_340.499_471, 233.514_072)
@@ -82,8 +83,9 @@ def test_a_mesh_of_many_nodes_keeps_its_triangles_colours_and_attributes(cli, tm
     write_ply(tmp_path / "a.ply", points, faces, color=points[:, [0, 1, 0]], depth=depth)
     cli("build", "a.ply", "-o", "a.zarr")
     cli("validate", "a.zarr")
+    assert layer_of(cli, "a.zarr")["attributes"] == ["normal", "color", "depth"]
     cli("export", "a.zarr", "-o", "back.ply")
-    vertices, triangles = read_ply(tmp_path / "back.ply")
+    vertices, _ = read_ply(tmp_path / "back.ply")
     assert len(vertices) == len(points)
     assert (vertices["depth"] == np.float32(vertices["x"] + 2 * vertices["y"])).all()
     assert (vertices["green"] == vertices["y"].astype("u1")).all()
@@ -198,9 +200,9 @@ GLTF_TEXTURES = {
     "opaque": (textured(), {}, UVS, [RED, GREEN, BLUE, WHITE]),
     "masked": (textured() | {"alphaMode": "MASK"}, {}, UVS, [RED, GREEN, BLUE, BLACK]),
     "second set": (textured(texCoord=1), {}, UVS, [WHITE, BLUE, GREEN, RED]),
-    "repeated": (textured(), {}, UVS + (1, 0), [RED, GREEN, BLUE, WHITE]),
-    "clamped": (textured(), {"wrapS": 33071}, UVS + (1, 0), [GREEN, GREEN, WHITE, WHITE]),
-    "mirrored": (textured(), {"wrapT": 33648}, UVS + (0, 1), [BLUE, WHITE, RED, GREEN]),
+    "repeated": (textured(), {}, UVS + np.array([1, 0]), [RED, GREEN, BLUE, WHITE]),
+    "clamped": (textured(), {"wrapS": 33071}, UVS + np.array([1, 0]), [GREEN, GREEN, WHITE, WHITE]),
+    "mirrored": (textured(), {"wrapT": 33648}, UVS + np.array([0, 1]), [BLUE, WHITE, RED, GREEN]),
     # (u, v) becomes (v / 2, 1 - u).
     "turned": (textured(extensions={"KHR_texture_transform": TURNED}), {}, UVS, [BLUE, RED] * 2),
 }
@@ -299,6 +301,7 @@ BAD_FILES = {
     "pipe": (bad_gltf(lambda d: d["buffers"][0].update(uri="pipe")), '"pipe" is missing'),
     "long accessor": (bad_gltf(lambda d: d["accessors"][0].update(count=99)), "not valid glTF"),
     "vast accessor": (bad_gltf(lambda d: d["accessors"][0].update(count=2**40)), "--memory"),
+    "flat positions": (bad_gltf(lambda d: d["accessors"][0].update(type="VEC2")), "POSITION"),
     "cycle": (bad_gltf(lambda d: d["nodes"][0].update(children=[0])), "cycle"),
     "draco": (
         bad_gltf(lambda d: d.update(extensionsRequired=["KHR_draco_mesh_compression"])),

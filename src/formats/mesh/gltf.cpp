@@ -103,7 +103,18 @@ void check_document(const Reading& reading, const json& document, double bytes) 
   for (const json& mesh : list_in(document, "meshes")) {
     for (const json& primitive : list_in(mesh, "primitives")) {
       if (primitive.contains("indices")) bytes += kPerIndex * count_of(primitive["indices"]);
-      for (const json& values : primitive.at("attributes")) bytes += kPerValue * count_of(values);
+      const json& attributes = primitive.at("attributes");
+      for (const auto& [name, index] : attributes.items()) {
+        const json& values = document.at("accessors").at(index.get<std::size_t>());
+        constexpr int kFloat = 5126;
+        if (count_of(index) != count_of(attributes.front()) ||
+            ((name == "POSITION" || name == "NORMAL") &&
+             (values.at("type") != "VEC3" || values.at("componentType") != kFloat))) {
+          reading.refuse("the {} of a mesh has the wrong type or count; export it again",
+                         excerpt(name));
+        }
+        bytes += kPerValue * count_of(index);
+      }
     }
   }
   reading.require_room(0, 0, bytes);

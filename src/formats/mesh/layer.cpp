@@ -179,7 +179,8 @@ Schema schema_of(const Model& model, const std::string& sequence, const Reading&
                              .components = 3}};
   std::size_t size = sizeof(glm::dvec3);
   for (const Column& column : model.columns) {
-    if ((size += column.size()) > kMostVertexSize) {
+    size += column.size();
+    if (size > kMostVertexSize) {
       reading.refuse("has over {} bytes of attributes on a vertex and its face; save it with fewer",
                      kMostVertexSize - sizeof(glm::dvec3));
     }

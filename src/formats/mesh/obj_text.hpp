@@ -48,7 +48,7 @@ inline std::optional<double> take_number(std::string_view& text) {
 inline std::optional<std::uint64_t> take_index(std::string_view& word, std::uint64_t defined) {
   const char* last = word.data() + word.size();
   std::int64_t number = 0;
-  const auto [end, error] = std::from_chars(word.data(), last, number);
+  const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), number);
   const bool whole = error == std::errc() && (end == last || *end == '/');
   word = {end == last ? end : end + 1, last};
   if (!whole || number == 0 || number < -static_cast<std::int64_t>(defined)) return std::nullopt;
