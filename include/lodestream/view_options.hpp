@@ -108,6 +108,8 @@ struct ViewOptions {
   std::optional<Color> color;
   /// Absent: transparent, and pixels get a fourth byte for alpha.
   std::optional<Color> background = Color{};
+  /// A black `background` gives way to that of a Luxar store.
+  bool authored_background = true;
   /// The diameter of points in pixels, from 1 to 256. Absent: it follows their radius or spacing.
   std::optional<double> point_size;
   /// The width of lines in pixels, up to 256. Absent: it follows their radius, if they have one.

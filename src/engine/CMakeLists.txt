@@ -1,5 +1,6 @@
 lodestream_library(engine
-  SOURCES build.cpp cache.cpp channels.cpp coloring.cpp dimensions.cpp exposure.cpp figure.cpp
+  SOURCES authored.cpp build.cpp cache.cpp
+          channels.cpp coloring.cpp dimensions.cpp exposure.cpp figure.cpp
           framing.cpp options.cpp overview.cpp placing.cpp scene.cpp scene_file.cpp
           slicer.cpp sources.cpp
           stage.cpp style_lines.cpp style_mesh.cpp style_points.cpp style_splats.cpp

@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <cmath>
 #include <ranges>
+#include <set>
 
 #include "base/fail.hpp"
 #include "base/natural_order.hpp"
+#include "engine/authored.hpp"
 #include "scene/camera.hpp"
 #include "scene/line_record.hpp"
 #include "scene/statistics.hpp"
@@ -63,12 +65,13 @@ double Dimension::rounding() const {
 Dimensions::Dimensions(const Scene::Data& scene, std::optional<double> trail)
     : by_layer_(scene.layers.size()) {
   Box bounds;
-  const Schema* named = &scene.layers.front()->schema();
+  const Schema* named = nullptr;
   for (const auto& layer : scene.layers) {
     bounds.add(layer->manifest().bounds);
-    if (layer->schema().axis_names.size() > named->axis_names.size()) named = &layer->schema();
+    if (named == nullptr || layer->schema().axis_names.size() > named->axis_names.size())
+      named = &layer->schema();
   }
-  for (int axis = 0; axis < std::ssize(named->axis_names); ++axis) {
+  for (int axis = 0; named != nullptr && axis < std::ssize(named->axis_names); ++axis) {
     all_.push_back({.name = named->axis_names[axis],
                     .unit = named->position().unit,
                     .position_axis = axis,
@@ -78,6 +81,12 @@ Dimensions::Dimensions(const Scene::Data& scene, std::optional<double> trail)
       by_layer_[i].emplace_back(
           LayerDimension{stream::Channel::of(schema, schema.position(), axis)});
     }
+  }
+  std::vector<Dimension> authored;
+  for (const auto& [source, store] : scene.authored)
+    std::ranges::move(store->dimensions(), std::back_inserter(authored));
+  for (const Dimension& own : authored) {
+    if (own.position_axis) add_authored(own);
   }
   for (std::size_t i = 0; i < scene.layers.size(); ++i) {
     std::span<const store::Dimension> own = scene.layers[i]->manifest().dimensions;
@@ -94,6 +103,41 @@ Dimensions::Dimensions(const Scene::Data& scene, std::optional<double> trail)
       all_[i].trail =
           std::min(trail.value_or(usual_trail(all_[i])), 1e6 * length_of(all_[i].range));
   }
+  for (const Dimension& own : authored) {
+    if (!own.position_axis) add_authored(own);
+  }
+}
+
+// Labels keep their author's order, after any that the scene has already.
+void Dimensions::add_authored(const Dimension& own) {
+  const auto shared = std::ranges::find_if(all_, [&](const Dimension& known) {
+    return known.position_axis == own.position_axis &&
+           (own.position_axis || same_name(known.name, own.name));
+  });
+  if (shared == all_.end()) return all_.push_back(own);
+  if (shared->kind != own.kind) {
+    fail(
+        "the dimension {} is {} in one source and {} in another; rename one, or build it with "
+        "--dim",
+        own.name, kDimensionKindNames[static_cast<int>(shared->kind)],
+        kDimensionKindNames[static_cast<int>(own.kind)]);
+  }
+  shared->only_of_tracks = false;
+  if (own.kind == DimensionKind::categorical) {
+    const std::set<std::string> known(shared->labels.begin(), shared->labels.end());
+    for (const std::string& label : own.labels) {
+      if (known.contains(label)) continue;
+      shared->steps.push_back(static_cast<double>(shared->labels.size()));
+      shared->labels.push_back(label);
+    }
+    shared->range.high = shared->steps.back();
+    return;
+  }
+  shared->range = {std::min(shared->range.low, own.range.low),
+                   std::max(shared->range.high, own.range.high)};
+  shared->steps.insert(shared->steps.end(), own.steps.begin(), own.steps.end());
+  keep_distinct(shared->steps);
+  if (!shared->opening) shared->opening = own.opening;
 }
 
 // Finds or adds the dimension of this name, and widens it to `range`.
@@ -203,6 +247,11 @@ const LayerDimension* Dimensions::in_layer(std::size_t layer, std::size_t dimens
   return dimension < own.size() && own[dimension] ? &*own[dimension] : nullptr;
 }
 
+bool Dimensions::is_native(std::size_t dimension) const {
+  return std::ranges::any_of(
+      by_layer_, [&](const auto& own) { return dimension < own.size() && own[dimension]; });
+}
+
 std::size_t Dimensions::find(std::string_view name) const {
   auto found = std::ranges::find(all_, name, &Dimension::name);
   if (found == all_.end()) {
@@ -254,11 +303,11 @@ Layout::Layout(const Dimensions& dimensions, const Scene::Data& scene, const Vie
   }
 
   // Another dimension keeps its own scale unless that would make it a sliver or a tower.
-  const store::LayerManifest& first = scene.layers.front()->manifest();
+  const Schema* first = scene.layers.empty() ? nullptr : &scene.layers.front()->schema();
   double longest = 0;
   for (int axis = 0; axis < 3; ++axis) {
     const auto own = axes[axis] ? dimensions[*axes[axis]].position_axis : std::nullopt;
-    if (own) stretch[axis] = first.schema.stretch[*own];
+    if (own && first != nullptr) stretch[axis] = first->stretch[*own];
     if (own) longest = std::max(longest, stretch[axis] * length_of(dimensions[*axes[axis]].range));
   }
   for (std::size_t axis = 0; axis < shown.size(); ++axis) {
@@ -269,7 +318,8 @@ Layout::Layout(const Dimensions& dimensions, const Scene::Data& scene, const Vie
       stretch[static_cast<int>(axis)] = 0.6 * longest / length;
   }
 
-  up = direction_of(options.up.value_or(options.axes.empty() ? first.schema.up : Axis::z));
+  const Axis usual_up = first == nullptr ? Axis::y : options.axes.empty() ? first->up : Axis::z;
+  up = direction_of(options.up.value_or(usual_up));
   if (!flat) return;
   // A flat view looks down its third axis, from the side from which nothing is mirrored.
   if (up.z != 0) up = {0, 1, 0};

@@ -27,6 +27,8 @@ struct Dimension {
   std::optional<double> trail{};
   /// No other layers have it.
   bool only_of_tracks = false;
+  /// Where an author would have it cut at first.
+  std::optional<double> opening{};
 
   /// The index of the step nearest to `value`.
   [[nodiscard]] std::size_t step_near(double value) const;
@@ -63,6 +65,9 @@ class Dimensions {
   /// Null if the layer lacks the dimension.
   [[nodiscard]] const LayerDimension* in_layer(std::size_t layer, std::size_t dimension) const;
 
+  /// Whether any native layer has the dimension.
+  [[nodiscard]] bool is_native(std::size_t dimension) const;
+
   /// The index of the dimension of this name, in any case. @throws Error
   [[nodiscard]] std::size_t find(std::string_view name) const;
   /// Within the dimension's range. @throws Error if `value` lies wholly outside it.
@@ -72,6 +77,7 @@ class Dimensions {
   void add(std::size_t layer_index, const store::Layer& layer, const store::Dimension& own);
   void add_tracks(std::size_t layer_index, const store::Layer& layer);
   [[nodiscard]] std::size_t share(const Field& field, DimensionKind kind, stream::Interval range);
+  void add_authored(const Dimension& own);
   void settle_steps(std::size_t dimension, const Scene::Data& scene);
 
   std::vector<Dimension> all_;

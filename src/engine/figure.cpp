@@ -70,6 +70,7 @@ void Figure::choose_unit(Monitor& monitor) {
   for (const auto& style : styling_.layers) {
     if (known.empty()) known = world_unit(style->layer->schema());
   }
+  if (known.empty() && !styling_.feeds.empty()) known = dimensions_[0].unit;
   // The bar lies across the picture, where a flat view may have any dimension.
   const int across = layout_.up.x == 0 ? 0 : 1;
   if (const Dimension& dimension = dimensions_[*layout_.axes[across]];
@@ -117,7 +118,7 @@ std::string Figure::stamp(std::size_t index, const Window& window) const {
   if (const std::string last = text_of(shown.high); last != text) text += " \u2013 " + last;
   if (!dimension.labels.empty()) return fmt::format("{}: {}", dimension.name, text);
   const std::string unit =
-      dimension.position_axis
+      dimension.position_axis && !styling_.layers.empty()
           ? coordinate_unit(styling_.layers.front()->layer->schema(), *dimension.position_axis)
           : dimension.unit;
   return fmt::format("{} = {}", dimension.name, with_unit(text, unit_symbol(unit)));

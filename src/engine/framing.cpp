@@ -62,6 +62,37 @@ Framing::Framing(std::span<const glm::dvec3> points, double eye_height, const gl
                       tall > 0 ? 0.5 * tall / kFill : 1, width, height);
 }
 
+Framing::Framing(const Opening& opening, const Box& box, std::optional<double> flat_from, int width,
+                 int height)
+    : width_(width),
+      height_(height),
+      up_(glm::normalize(opening.up)),
+      centre_(opening.target.value_or(box.centre())) {
+  constexpr double kAuthoredFill = 0.75;
+  const double rise = std::tan(0.5 * opening.fov);
+  const glm::dvec3 forward = glm::length(glm::cross(opening.forward, up_)) > 1e-6
+                                 ? opening.forward
+                                 : glm::dvec3(0, up_.z, 0);
+  const Camera facing = Camera::looking({0, 0, 0}, forward, up_, opening.fov, width, height);
+  const auto half = [&](const glm::dvec3& along) {
+    return 0.5 * glm::dot(box.extent(), glm::abs(along));
+  };
+  const double depth = flat_from ? 0 : half(facing.forward);
+  double across = std::max(half(facing.right), half(facing.up));
+  if (across == 0) across = depth > 0 ? depth : 1;
+  const double distance =
+      depth + across / (kAuthoredFill * rise * std::min(1.0, 1.0 * width / height));
+  glm::dvec3 eye = opening.eye.value_or(centre_);
+  if (!std::isnormal(glm::distance(eye, centre_))) eye = centre_ - distance * facing.forward;
+  const double half_height = glm::distance(eye, centre_) * rise / opening.zoom.value_or(1);
+  if (flat_from) {
+    flat_ = flat_camera({centre_.x, centre_.y, *flat_from}, up_, half_height, width, height);
+    return;
+  }
+  authored_ = Camera::looking(eye, centre_, up_, opening.fov, width, height);
+  if (opening.zoom) authored_->half_height = half_height;
+}
+
 Framing::Directions Framing::directions(double turns) const {
   const double heading = heading_ + 2 * std::numbers::pi * turns;
   const glm::dvec3 right = std::cos(heading) * east_ + std::sin(heading) * north_;
@@ -139,6 +170,17 @@ void Framing::centre_in_picture(std::span<const glm::dvec3> points) {
 
 Camera Framing::camera(double turns) const {
   if (flat_) return *flat_;
+  if (authored_) {
+    const double angle = 2 * std::numbers::pi * turns;
+    const auto turned = [&](const glm::dvec3& v) {
+      const glm::dvec3 along = glm::dot(v, up_) * up_;
+      return along + std::cos(angle) * (v - along) + std::sin(angle) * glm::cross(up_, v);
+    };
+    Camera camera = *authored_;
+    camera.eye = centre_ + turned(camera.eye - centre_);
+    for (glm::dvec3* axis : {&camera.right, &camera.up, &camera.forward}) *axis = turned(*axis);
+    return camera;
+  }
   const auto [right, up, forward] = directions(turns);
   const glm::dvec3 target = centre_ + eye_.x * right + eye_.y * up;
   return Camera::looking(target + eye_.z * forward, target, up_, kFov, width_, height_);

@@ -3,6 +3,7 @@
 #include <optional>
 #include <span>
 
+#include "scene/box.hpp"
 #include "scene/camera.hpp"
 
 namespace lodestream::engine {
@@ -10,6 +11,18 @@ namespace lodestream::engine {
 /// A camera that looks down the world's third axis from `eye`, without perspective.
 [[nodiscard]] Camera flat_camera(const glm::dvec3& eye, const glm::dvec3& up, double half_height,
                                  int width, int height);
+
+/// The camera that an author has asked for, in world coordinates.
+struct Opening {
+  /// Absent: it looks along `forward`, from where the scene fills three quarters of the picture.
+  std::optional<glm::dvec3> eye{};
+  std::optional<glm::dvec3> target{};  ///< absent: the middle of the scene
+  glm::dvec3 forward{0, 0, -1};
+  glm::dvec3 up{0, 1, 0};
+  double fov = 1;  ///< vertical, in radians
+  /// If present, the view is orthographic, and shows this many times less than `fov` at the target.
+  std::optional<double> zoom{};
+};
 
 /// Views in which some points fill the picture.
 class Framing {
@@ -20,6 +33,10 @@ class Framing {
           bool all_round);
   /// A flat view from `eye_height`.
   Framing(std::span<const glm::dvec3> points, double eye_height, const glm::dvec3& up, int width,
+          int height);
+
+  /// The view of `opening`, for a scene in `box`. With `flat_from`, a flat one from that height.
+  Framing(const Opening& opening, const Box& box, std::optional<double> flat_from, int width,
           int height);
 
   /// The camera after `turns` of a full circle around the points.
@@ -38,11 +55,12 @@ class Framing {
   void centre_in_picture(std::span<const glm::dvec3> points);
 
   std::optional<Camera> flat_;
+  std::optional<Camera> authored_;  // which turns about `centre_`
   int width_;
   int height_;
   glm::dvec3 up_;
-  glm::dvec3 east_;
-  glm::dvec3 north_;
+  glm::dvec3 east_{0};
+  glm::dvec3 north_{0};
   glm::dvec3 centre_{0};
   double heading_ = 0;
   double pitch_ = 0;

@@ -108,6 +108,10 @@ const char* fault_of(const Transform& transform) {
   return nullptr;
 }
 
+glm::dmat4 matrix_of(const Transform& transform) {
+  return matrix_of(transform, glm::dvec3(1));
+}
+
 void set_transform(StyledLayer& style, const Transform& transform) {
   if (transform == Transform()) return;
   const store::LayerManifest& layer = style.layer->manifest();

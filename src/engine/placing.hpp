@@ -13,6 +13,9 @@ namespace lodestream::engine {
 /// What is wrong with `transform`, if anything is.
 [[nodiscard]] const char* fault_of(const Transform& transform);
 
+/// Where the units of all axes are alike.
+[[nodiscard]] glm::dmat4 matrix_of(const Transform& transform);
+
 /// Sets the transform of `style`, which has its axes.
 /// @throws Error if it turns a coordinate that is not displayed into one that is.
 void set_transform(stream::StyledLayer& style, const Transform& transform);

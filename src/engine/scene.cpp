@@ -4,6 +4,7 @@
 
 #include "base/fail.hpp"
 #include "base/staging.hpp"
+#include "engine/authored.hpp"
 #include "engine/build.hpp"
 #include "engine/cache.hpp"
 #include "engine/dimensions.hpp"
@@ -130,6 +131,10 @@ std::vector<LayerInfo> Scene::layers() const {
       info.harmonic_degree = splat_degree(manifest.schema);
     layers.push_back(std::move(info));
   }
+  for (const auto& [source, store] : data_->authored) {
+    for (LayerInfo& info : store->layers()) layers.emplace_back(std::move(info)).source = source;
+  }
+  std::ranges::stable_sort(layers, {}, &LayerInfo::source);
   return layers;
 }
 
@@ -151,6 +156,7 @@ std::vector<DimensionInfo> Scene::dimensions() const {
 void Scene::validate(unsigned threads, Monitor& monitor) const {
   Workers workers(threads);
   for (const auto& layer : data_->layers) store::validate(*layer, workers, monitor);
+  for (const auto& [source, store] : data_->authored) store->validate(monitor);
 }
 
 void Scene::check_export(const fs::path& output, bool overwrite) {
@@ -160,6 +166,12 @@ void Scene::check_export(const fs::path& output, bool overwrite) {
 
 void Scene::export_to(const fs::path& output, bool overwrite, unsigned threads,
                       Monitor& monitor) const {
+  if (!data_->authored.empty()) {
+    fail(
+        "{}: a Luxar store can be drawn, described and validated, but not exported; export its "
+        "input",
+        output.string());
+  }
   if (data_->layers.size() != 1) {
     fail("{}: a file holds one layer and this scene has {}; build the inputs into one store first",
          output.string(), data_->layers.size());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <vector>
 
@@ -9,8 +10,12 @@
 
 namespace lodestream {
 
+namespace engine {
+class AuthoredScene;
+}
+
 struct Scene::Data {
-  /// Never empty. The first gives the scene its stretch and its up direction.
+  /// Empty only if `authored` is not. The first gives the scene its stretch and its up direction.
   std::vector<std::shared_ptr<const store::Layer>> layers;
   std::vector<File> cache_claims;
 
@@ -20,6 +25,18 @@ struct Scene::Data {
   };
   /// One for each layer, or none if each is a source of its own, under the name in its store.
   std::vector<Origin> origins{};
+
+  struct Authored {
+    std::size_t source = 0;
+    std::shared_ptr<const engine::AuthoredScene> store;
+  };
+  /// In the order of their sources. In a stream and its draw items, their layers follow `layers`.
+  std::vector<Authored> authored{};
+
+  [[nodiscard]] std::size_t source_count() const {
+    return 1 + std::max(layers.empty() ? 0 : origin(layers.size() - 1).source,
+                        authored.empty() ? 0 : authored.back().source);
+  }
 
   [[nodiscard]] Origin origin(std::size_t layer) const {
     return origins.empty() ? Origin{layer, layers[layer]->manifest().name} : origins[layer];

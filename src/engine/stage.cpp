@@ -7,6 +7,7 @@
 #include "base/bytes.hpp"
 #include "base/fail.hpp"
 #include "base/workers.hpp"
+#include "engine/authored.hpp"
 #include "engine/exposure.hpp"
 #include "engine/placing.hpp"
 #include "engine/windows.hpp"
@@ -29,6 +30,8 @@ render::Look look_for(const Styling& styling, const ViewOptions& options) {
                     .background = options.background.value_or(std::array<std::uint8_t, 3>{}),
                     .alpha = !options.background};
   for (const auto& style : styling.layers) look.layers.push_back(style->look);
+  look.layers.resize(look.layers.size() + styling.feeds.size());  // their buffers have their looks
+  look.grade = styling.grade;
   return look;
 }
 
@@ -44,7 +47,7 @@ render::Look enlarged(render::Look look, int factor) {
 
 Scene visible_part(const Scene& scene, const ViewOptions& options) {
   const Scene::Data& whole = scene.data();
-  const std::size_t sources = whole.origin(whole.layers.size() - 1).source + 1;
+  const std::size_t sources = whole.source_count();
   if (options.layers.size() > sources) {
     fail<UsageError>("there are options for {} layers, but only {} sources", options.layers.size(),
                      sources);
@@ -56,11 +59,20 @@ Scene visible_part(const Scene& scene, const ViewOptions& options) {
     part->layers.push_back(whole.layers[i]);
     part->origins.push_back(origin);
   }
-  if (part->layers.empty()) fail("every layer is hidden; make one visible");
+  std::ranges::copy_if(whole.authored, std::back_inserter(part->authored), [&](const auto& each) {
+    return each.source >= options.layers.size() || options.layers[each.source].visible;
+  });
+  if (part->layers.empty() && part->authored.empty())
+    fail("every layer is hidden; make one visible");
   return Scene(part);
 }
 
 bool has_dimension(const Scene& scene, std::string_view name) {
+  for (const auto& [source, store] : scene.data().authored) {
+    for (const Dimension& own : store->dimensions()) {
+      if (same_name(own.name, name)) return true;
+    }
+  }
   return std::ranges::any_of(scene.data().layers, [&](const auto& layer) {
     return std::ranges::any_of(layer->schema().dimensions,
                                [&](const std::string& own) { return same_name(own, name); });
@@ -97,13 +109,14 @@ Stage::Stage(const Scene& scene, const ViewOptions& options, lod::Mode mode, Mon
       renderer_(render::make_cpu_renderer(options.threads)),
       lengths_(dimensions_.all().size()) {
   std::uint32_t levels = 0;
-  for (const auto& layer : scene_.data().layers)
-    levels = std::max(levels, layer->manifest().levels);
+  for (const LayerInfo& layer : scene_.layers()) levels = std::max(levels, layer.levels);
   if (options.level > levels) {
     monitor.warn(
         fmt::format("there is no level {}; showing the finest, {}", *options.level, levels));
   }
-  eye_height_ = -std::numeric_limits<double>::infinity();
+  eye_height_ = styling_.authored_box.max.z;
+  if (!styling_.feeds.empty()) eye_height_ += styling_.authored_box.longest_side() + 1;
+  if (look_.grade && look_.grade->backdrop) options_.background = look_.grade->backdrop;
   for (const auto& style : styling_.layers) {
     const double top = world_box(*style, style->axes[2].range).max.z + style->overhang;
     eye_height_ = std::max(eye_height_, top + styling_.spacing_unit);
@@ -124,8 +137,8 @@ void Stage::choose_start() {
     const Dimension& dimension = dimensions_[i];
     const bool continuous = dimension.kind == DimensionKind::continuous;
     // Coarse points are means in the position only, and say little about any other continuum.
-    needs_finest_ =
-        needs_finest_ || (continuous && !dimension.position_axis && layout_.displays(i));
+    needs_finest_ = needs_finest_ || (continuous && !dimension.position_axis &&
+                                      layout_.displays(i) && dimensions_.is_native(i));
   }
   for (const Slice& slice : options_.slices) {
     // Hiding a layer does not make its slice a mistake.
@@ -153,7 +166,7 @@ void Stage::prepare_for(const Position& position) {
     if (dimensions_[i].kind == DimensionKind::continuous) {
       // A cut through coarse cells would hit or miss whole layers of them.
       const bool cuts = window.at_value ? low < high : window.low > low || window.high < high;
-      if (cuts && !std::exchange(needs_finest_, true)) stream_.reset();
+      if (cuts && dimensions_.is_native(i) && !std::exchange(needs_finest_, true)) stream_.reset();
     } else if (const double length = window.high - window.low; length > lengths_[i]) {
       lengths_[i] = length * (1 + 1e-9);  // the same range elsewhere may round otherwise
       stream_.reset();
@@ -167,6 +180,11 @@ void Stage::set_budget(std::uint64_t budget) {
 }
 
 Framing Stage::framing(bool all_round) const {
+  if (styling_.opening) {
+    return {*styling_.opening, styling_.authored_box,
+            layout_.flat ? std::optional(eye_height_) : std::nullopt, options_.width,
+            options_.height};
+  }
   std::vector<glm::dvec3> outline = styling_.outline;
   constexpr double kOctahedronOfBall = 1.74;
   double radius = 0;
@@ -204,6 +222,8 @@ stream::Stream& Stage::stream() {
   // Twice the cores, so that slow storage does not leave them idle.
   settings.loader_threads =
       std::min(2 * (options_.threads != 0 ? options_.threads : available_threads()), 16U);
+  settings.feeds = styling_.feeds;
+  settings.window_lengths = lengths_;
   slicer_.emplace(dimensions_, scene_.data(), lengths_);
   return stream_.emplace(styling_.layers, slicer_->lanes(), settings);
 }
@@ -212,7 +232,9 @@ stream::Shot Stage::shot(const Camera& camera, const Position& position) {
   prepare_for(position);
   std::ignore = stream();
   stream::Shot shot{camera, slicer_->choose(position)};
-  if (layout_.flat && layout_.axes[2]) {
+  if (!styling_.feeds.empty()) {
+    for (const Window& window : position) shot.slice.push_back({window.low, window.high});
+  } else if (layout_.flat && layout_.axes[2]) {
     // A cut at a value takes in points as far off as they are wide, which is limited in pixels.
     const Window& window = position[*layout_.axes[2]];
     const double margin = look_.widest_point(options_.height) / camera.focal_length();

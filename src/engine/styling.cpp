@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/fail.hpp"
+#include "engine/authored.hpp"
 #include "engine/channels.hpp"
 #include "engine/coloring.hpp"
 #include "engine/kinds.hpp"
@@ -160,11 +161,9 @@ double spacing_unit_of(std::span<const StyledLayer> styles) {
   return style.layer->manifest().spacing_unit * size_factor(style);
 }
 
-}  // namespace
-
-Styling style_scene(const Scene::Data& scene, const Dimensions& dimensions, const Layout& layout,
-                    const ViewOptions& options, Monitor& monitor) {
-  require_channels(scene.layers, options);
+Styling style_native(const Scene::Data& scene, const Dimensions& dimensions, const Layout& layout,
+                     const ViewOptions& options, Monitor& monitor) {
+  if (scene.authored.empty()) require_channels(scene.layers, options);
   std::vector<StyledLayer> styles(scene.layers.size());
   std::vector<ViewOptions> looks;
   std::vector<std::string> names;
@@ -210,6 +209,16 @@ Styling style_scene(const Scene::Data& scene, const Dimensions& dimensions, cons
   for (StyledLayer& style : styles) {
     styling.layers.push_back(std::make_shared<const StyledLayer>(std::move(style)));
   }
+  return styling;
+}
+
+}  // namespace
+
+Styling style_scene(const Scene::Data& scene, const Dimensions& dimensions, const Layout& layout,
+                    const ViewOptions& options, Monitor& monitor) {
+  Styling styling;
+  if (!scene.layers.empty()) styling = style_native(scene, dimensions, layout, options, monitor);
+  style_authored(scene, dimensions, layout, options, styling);
   return styling;
 }
 

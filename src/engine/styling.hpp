@@ -4,7 +4,10 @@
 #include <vector>
 
 #include "engine/dimensions.hpp"
+#include "engine/framing.hpp"
 #include "output/overlay.hpp"
+#include "scene/grade.hpp"
+#include "stream/feed.hpp"
 #include "stream/styled_layer.hpp"
 
 namespace lodestream::engine {
@@ -31,6 +34,15 @@ struct Styling {
   bool eye_dome_lighting = false;
   /// Empty unless a colour bar is asked for.
   std::vector<output::ColorKey> color_keys;
+
+  // Of authored stores.
+  std::vector<std::shared_ptr<const stream::Feed>> feeds;
+  /// In the world; empty if there is no such store.
+  Box authored_box;
+  /// That of the first.
+  std::optional<Grade> grade;
+  /// Present if there are no native layers.
+  std::optional<Opening> opening;
 };
 
 /// Finds the attributes that `options` name, and judges from each layer's sample what they leave

@@ -24,12 +24,12 @@ Position default_position(const Dimensions& dimensions, const Layout& layout,
     const Dimension& dimension = dimensions[i];
     const auto [low, high] = dimension.range;
     const bool continuous = dimension.kind == DimensionKind::continuous;
-    const double value = continuous ? 0.5 * (low + high) : low;
+    const double value = dimension.opening.value_or(continuous ? 0.5 * (low + high) : low);
     const bool filtered = std::ranges::any_of(options.where, [&](const Where& where) {
       return same_name(where.attribute, dimension.name);
     });
     const bool whole = layout.displays(i) || filtered || dimension.only_of_tracks ||
-                       (continuous && !has_balls_along(i, layout, styling));
+                       (continuous && !dimension.opening && !has_balls_along(i, layout, styling));
     position.push_back(whole ? Window{low, high} : Window{value, value, true});
   }
   return position;

@@ -10,6 +10,7 @@
 
 #include "scene/buffer.hpp"
 #include "scene/camera.hpp"
+#include "scene/grade.hpp"
 
 namespace lodestream::render {
 
@@ -40,6 +41,8 @@ struct Look {
   std::vector<Slab> slabs{};
   /// What is shown of each dimension of the scene, in the user's units.
   std::vector<Range> windows{};
+  /// If present, everything is blended as linear light, and then graded.
+  std::optional<Grade> grade{};
 
   /// The most that an element draws beyond what its node's box allows for, across, in pixels.
   [[nodiscard]] double widest_point(int height) const {

@@ -6,12 +6,15 @@
 #include <cstdint>
 #include <glm/mat3x3.hpp>
 #include <glm/vec3.hpp>
+#include <memory>
 #include <optional>
 
 #include "base/pages.hpp"
 #include "lodestream/types.hpp"
 
 namespace lodestream {
+
+struct LayerLook;
 
 /// The elements of one node, in the form that is drawn. Each kind derives its own.
 struct Buffer {
@@ -30,6 +33,10 @@ struct Buffer {
   /// Each element stands for several.
   bool coarse = false;
   std::size_t count = 0;
+  /// If present, it takes the place of that of the layer.
+  std::shared_ptr<const LayerLook> look;
+  /// With `Optics`: what its colours are multiplied by, so that they can pass 1.
+  float color_scale = 1;
   /// All that grows with the elements: this is what the budget counts.
   Pages memory;
 };
@@ -62,6 +69,22 @@ struct Slab {
   float value = 0;
 };
 
+/// Colours are linear light, for a picture with a `Grade`, and elements have the soft footprints
+/// and the lighting of Luxar. Lengths in pixels are those of the final picture.
+struct Optics {
+  /// In perspective, elements fade in from this depth to twice it.
+  float near_fade = 0;
+  /// Splats end at this many standard deviations.
+  float truncation = 3;
+  // Meshes.
+  float ambient = 0;
+  float shade_exponent = 1;
+  float specular = 0;
+  float shininess = 1;
+  float alpha_cutoff = 0;
+  bool double_sided = true;
+};
+
 /// How the elements of a layer become pixels. Their colours are already in their buffers.
 struct LayerLook {
   Blend blend = Blend::opaque;
@@ -78,6 +101,7 @@ struct LayerLook {
   /// The same for lines.
   std::optional<double> line_width{};
   Lighting lighting = Lighting::smooth;
+  std::optional<Optics> optics{};
 
   /// Whether its light is summed and tone mapped.
   [[nodiscard]] bool glows() const { return blend == Blend::additive || blend == Blend::luminous; }
@@ -92,6 +116,8 @@ struct DrawItem {
   float start = 0;
   float weight = 1;
   std::uint32_t layer = 0;
+  /// Multiplies summed light, to make up for elements that have yet to arrive.
+  float brightness = 1;
 };
 
 }  // namespace lodestream

@@ -52,6 +52,7 @@ unsigned threads_for(std::span<const std::shared_ptr<const StyledLayer>> layers,
                      const Settings& settings) {
   unsigned threads = settings.loader_threads;
   for (const auto& style : layers) threads = std::max(threads, style->layer->useful_loads());
+  for (const auto& feed : settings.feeds) threads = std::max(threads, feed->useful_loads());
   return threads;
 }
 
@@ -70,6 +71,7 @@ Stream::Stream(std::vector<std::shared_ptr<const StyledLayer>> layers, std::span
       mode_(settings.mode),
       pool_(settings.budget),
       registry_(pool_, settings.mode, settings.policy),
+      feeds_(settings.feeds, layers_.size(), settings.mode),
       loader_(threads_for(layers_, settings)) {
   for (const auto& style : layers_) shared_bytes_ += style->shared_bytes;
   std::vector<lod::TreeNode> roots;
@@ -88,6 +90,9 @@ Stream::Stream(std::vector<std::shared_ptr<const StyledLayer>> layers, std::span
       switches_.emplace_back(i, node);
     }
     if (settings.level) registry_.lock(node, std::min(*settings.level, layer.levels - 1));
+  }
+  for (const lod::NodeId node : feeds_.enrol(registry_, settings.window_lengths)) {
+    if (settings.level) registry_.lock(node, *settings.level);
   }
   set_budget(settings.budget);
 }
@@ -161,8 +166,11 @@ lod::Frame Stream::frame_for(double time, const Shot& shot, std::span<const Shot
   };
   add(shot);
   for (const Shot& later : upcoming) add(later);
-  return {
-      .time = time, .views = std::span(views_).first(1), .upcoming = std::span(views_).subspan(1)};
+  return {.time = time,
+          .views = std::span(views_).first(1),
+          .upcoming = std::span(views_).subspan(1),
+          .version = feeds_.move_to(shot.slice),
+          .playing = !upcoming.empty()};
 }
 
 void Stream::take_in_loads() {
@@ -170,6 +178,8 @@ void Stream::take_in_loads() {
     if (result.load.id == kIndexJob) {
       fetching_index_.erase(result.load.key);
       if (result.error) index_failure_ = std::move(*result.error);
+    } else if (result.buffer && feeds_.serves(result.load.key)) {
+      registry_.commit(result.load.id, feeds_.take_in(result.load.key));
     } else if (result.buffer) {
       buffers_[result.load.key] = std::move(*result.buffer);
       registry_.commit(result.load.id);
@@ -184,11 +194,14 @@ void Stream::take_in_loads() {
 // Buffers are freed before any load starts, so memory never passes what the pool counts.
 void Stream::act_on(const lod::Plan& plan, StreamFrame& frame) {
   peak_bytes_ = std::max(peak_bytes_, shared_bytes_ + pool_.resident());
-  for (const lod::Key key : plan.release) frame.evictions += buffers_.erase(key);
+  for (const lod::Key key : plan.release)
+    frame.evictions += feeds_.release(key) ? 1 : buffers_.erase(key);
   for (const lod::LoadId load : plan.cancel) loader_.cancel(load);
   for (const lod::Load& load : plan.load) {
-    if (layer_of(load.key) == kNoLayer) {
-      loader_.request(load, [](ValueReader&) { return nullptr; });
+    if (layer_of(load.key) >= layers_.size()) {
+      const Loader::Job job = feeds_.serves(load.key) ? feeds_.start(load.key) : nullptr;
+      frame.loads += job ? 1 : 0;
+      loader_.request(load, job ? job : [](ValueReader&) { return nullptr; });
       continue;
     }
     const auto& style = layers_[layer_of(load.key)];
@@ -205,6 +218,10 @@ void Stream::act_on(const lod::Plan& plan, StreamFrame& frame) {
   if (plan.failure) frame.failure = describe(*plan.failure);
   for (const auto& draws : plan.draw) {
     for (const lod::Draw& draw : draws) {
+      if (feeds_.serves(draw.key)) {
+        feeds_.add_items(draw, frame.items);
+        continue;
+      }
       const Buffer* buffer = draw.on_screen ? buffers_.at(draw.key).get() : nullptr;
       if (buffer != nullptr)
         frame.items.push_back({buffer, draw.start, draw.weight, layer_of(draw.key)});
@@ -219,6 +236,9 @@ void Stream::act_on(const lod::Plan& plan, StreamFrame& frame) {
 std::string Stream::describe(const lod::Failure& failure) const {
   if (failure.cause != lod::Failure::Cause::stall || layer_of(failure.key) == kNoLayer)
     return failure.reason;
+  if (feeds_.serves(failure.key))
+    return feeds_.name_of(failure.key) +
+           ": its chunks have not arrived after a minute; check the storage";
   const store::Layer& layer = *layers_[layer_of(failure.key)]->layer;
   return fmt::format("{}: the chunks of slot {} have not arrived after a minute; check the storage",
                      layer.location(), layer.node(node_of(failure.key)).slot);

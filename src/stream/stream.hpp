@@ -13,6 +13,7 @@
 #include "lodestream/lod.hpp"
 #include "lodestream/monitor.hpp"
 #include "scene/camera.hpp"
+#include "stream/feed.hpp"
 #include "stream/loader.hpp"
 #include "stream/styled_layer.hpp"
 
@@ -25,6 +26,9 @@ struct Settings {
   /// The depth of the trees to show, from 0, in place of the policy's pick.
   std::optional<std::uint32_t> level;
   unsigned loader_threads = 1;
+  /// Further layers, after the styled ones, and the `lengths` that they are enrolled with.
+  std::vector<std::shared_ptr<const Feed>> feeds;
+  std::vector<double> window_lengths;
 };
 
 /// Slices of a layer of which at most one is shown at a time.
@@ -40,6 +44,8 @@ struct Shot {
   std::vector<std::uint32_t> choices;
   /// For an orthographic camera: the depths outside which nothing will be drawn.
   Interval depths{0, std::numeric_limits<double>::infinity()};
+  /// For feeds.
+  std::vector<Range> slice{};
 };
 
 /// What can be drawn now.
@@ -104,6 +110,7 @@ class Stream {
   std::vector<lod::View> views_;
   std::vector<lod::SliceChoice> choices_;
   std::unordered_map<lod::Key, std::unique_ptr<Buffer>> buffers_;
+  Feeds feeds_;
   std::set<lod::Key> fetching_index_;
   std::string index_failure_;
   Loader loader_;

@@ -1,0 +1,46 @@
+// Stores that come with their own hierarchy, look and camera, and are read as they are.
+#pragma once
+
+#include "engine/styling.hpp"
+
+namespace lodestream::engine {
+
+struct AuthoredRequest {
+  /// As they hold for this source.
+  const ViewOptions& options;
+  /// The user's, in the store's displayed coordinates.
+  glm::dmat4 transform;
+  const Dimensions& dimensions;
+  const Layout& layout;
+  double spacing_unit;
+};
+
+struct AuthoredStyle {
+  /// One for each layer.
+  std::vector<std::shared_ptr<const stream::Feed>> feeds;
+  /// What a camera should frame, in the world.
+  Box box;
+  Opening opening;
+  Grade grade;
+  std::vector<output::ColorKey> color_keys;
+};
+
+/// All that the engine needs to know of such a store. Calls may run together.
+class AuthoredScene {
+ public:
+  virtual ~AuthoredScene() = default;
+
+  /// At least one. Their `source` is left at 0.
+  [[nodiscard]] virtual std::vector<LayerInfo> layers() const = 0;
+  /// The two or three of the position come first.
+  [[nodiscard]] virtual std::vector<Dimension> dimensions() const = 0;
+  /// As `Scene::validate`.
+  virtual void validate(Monitor& monitor) const = 0;
+  [[nodiscard]] virtual AuthoredStyle style(const AuthoredRequest& request) const = 0;
+};
+
+/// Adds the authored stores of `scene` to `styling`, which has its native layers.
+void style_authored(const Scene::Data& scene, const Dimensions& dimensions, const Layout& layout,
+                    const ViewOptions& options, Styling& styling);
+
+}  // namespace lodestream::engine
