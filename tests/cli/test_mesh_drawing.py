@@ -51,7 +51,9 @@ def large_ball(module_cli):
 
 
 @pytest.mark.sanitized
-@pytest.mark.parametrize(("cells", "jitter"), [(2, 0), (8, 0.2), (40, 0), (40, 0.2), (100, 0.2)])
+@pytest.mark.parametrize(
+    ("cells", "jitter"), [(2, 0), (8, 0.2), (20, 0.2), (40, 0), (40, 0.2), (100, 0.2)]
+)
 def test_triangles_that_share_edges_cover_each_pixel_once(cli, tmp_path, cells, jitter):
     points, faces = sheet(cells, jitter=jitter)
     faces[::3] = faces[::3, ::-1]

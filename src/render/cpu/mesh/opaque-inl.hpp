@@ -50,8 +50,8 @@ class OpaqueMeshPainter {
   }
 
  private:
-  // Up to a side of 11 pixels, floats hold the edge functions exactly.
-  static constexpr int kLargestSmall = 7;
+  // Up to this side, in pixels, floats hold the edge functions exactly.
+  static constexpr int kLargestSmall = 11;
   static constexpr std::size_t kBatch = 256;
   static constexpr std::size_t kRoom = kBatch + kLanes * (kLargestSmall + 2) * (kLargestSmall + 1);
 
