@@ -9,7 +9,18 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench import building, drawing, pictures, selecting, series, tables
+from bench import (
+    building,
+    drawing,
+    lines,
+    meshes,
+    pictures,
+    remote,
+    selecting,
+    series,
+    splats,
+    tables,
+)
 from bench.processes import BenchError
 from bench.results import Result, markdown_table
 from bench.workspace import CORES, INPUTS, Workspace, log
@@ -23,7 +34,18 @@ ROWS: dict[str, Callable[[Workspace], Iterator[Result]]] = {
     "film": drawing.film,
     "play": series.play,
     "picture": pictures.picture,
-    "popping": pictures.popping,
+    "splat-draw": splats.draw,
+    "splat-build": splats.build,
+    "splat-scale": splats.scale,
+    "splat-likeness": splats.likeness,
+    "splat-picture": splats.picture,
+    "line-draw": lines.draw,
+    "line-build": lines.build,
+    "line-picture": lines.picture,
+    "mesh-draw": meshes.draw,
+    "mesh-build": meshes.build,
+    "mesh-picture": meshes.picture,
+    "remote": remote.remote,
     "select": selecting.select,
 }
 
@@ -42,7 +64,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="python -m bench",
         description=__doc__,
-        epilog="rows:\n" + "\n".join(f"  {name:9}{row.__doc__}" for name, row in ROWS.items()),
+        epilog="rows:\n" + "\n".join(f"  {name:16}{row.__doc__}" for name, row in ROWS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("rows", nargs="*", choices=ROWS, metavar="ROW", help="default: all")

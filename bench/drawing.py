@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -38,20 +39,42 @@ def _overview_path(work: Workspace) -> Path:
     return framing.write_path(work.scratch / "overview.json", [1.01, 1.02], FULL_DRAW_FRAMES)
 
 
-@cache
-def _vtk(work: Workspace, point_size: int) -> Vtk:
+def run_vtk(work: Workspace, script: str, source: Path, path: Path, more: Command) -> Any:
+    """What a script of bench/peers reports, after drawing along `path` on llvmpipe."""
     folder = peer_environment("vtk")
-    picture = work.scratch / f"vtk-{point_size}.png"
-    view: Command = ["--path", _overview_path(work), "--size", cameras.WIDTH, cameras.HEIGHT]
-    script: Command = [folder / "bin/python", ROOT / "bench/peers/vtk_draw.py"]
-    options: Command = ["--point-size", point_size, "--frames", work.repeats, "--picture", picture]
     software_only = {
         "VTK_DEFAULT_OPENGL_WINDOW": "vtkEGLRenderWindow",
         "__EGL_VENDOR_LIBRARY_FILENAMES": str(folder / "share/glvnd/egl_vendor.d/50_mesa.json"),
         "LIBGL_ALWAYS_SOFTWARE": "1",
     }
-    printed = run([*script, work.survey(work.points), *view, *options], software_only).stdout
-    result = json.loads(printed)
+    program: Command = [folder / "bin/python", ROOT / "bench/peers" / script, source]
+    view: Command = ["--path", path, "--size", cameras.WIDTH, cameras.HEIGHT]
+    return json.loads(run([*program, *view, "--frames", work.repeats, *more], software_only).stdout)
+
+
+def beside_vtk(
+    work: Workspace, script: str, source: Path, store: Path, path: Path, count: int, look: Command
+) -> tuple[float, str]:
+    """How many times as fast all `count` elements of `store` are drawn, and the figures."""
+    options: Command = ["--path", path, "--frames", FULL_DRAW_FRAMES, *FINEST, *look]
+    ours, theirs = work.scratch / "ours.png", work.scratch / "vtk.png"
+    vtk = run_vtk(work, script, source, path, ["--picture", theirs])
+    render(work, store, [*options, "--range", "0:1"], ours)
+    _require_same_view(ours, theirs)
+    films = [render(work, store, options) for _ in range(work.repeats)]
+    fewest = min(frame["drawn"] for film in films for frame in film.report)
+    if fewest != count:
+        raise BenchError(f"a frame drew {fewest} of {count} elements")
+    fps = max(film.steady_fps for film in films)
+    figures = f"{fps:.1f} frames/s against {1 / vtk['seconds']:.2f} (VTK {vtk['version']})"
+    return fps * vtk["seconds"], figures
+
+
+@cache
+def _vtk(work: Workspace, point_size: int) -> Vtk:
+    picture = work.scratch / f"vtk-{point_size}.png"
+    options: Command = ["--point-size", point_size, "--picture", picture]
+    result = run_vtk(work, "vtk_draw.py", work.survey(work.points), _overview_path(work), options)
     fps = 1 / min(result["seconds"].values())
     device = result["device"].split()[0]
     return Vtk(fps, f"{fps:.2f} (VTK {result['version']}, {device})", picture)

@@ -4,7 +4,6 @@ VTK is credited with its best single frame of aliased lines, without reading the
 Lodestream is charged the mean of whole frames read from a pipe, and anti-aliases.
 """
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -14,17 +13,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench import cameras
-from bench.drawing import _require_same_view
-from bench.pictures import ZOOM, _by_view, _changes, _hole_percent, _psnr, _still
-from bench.processes import ROOT, BenchError, Command, run
-from bench.rendering import FINEST, Picture, render
+from bench.drawing import FULL_DRAW_FRAMES, beside_vtk
+from bench.pictures import ZOOM, Subject, judge
+from bench.processes import Command
 from bench.results import Result, at_least, at_most, millions
-from bench.workspace import LODESTREAM, Workspace, peer_environment
+from bench.workspace import LODESTREAM, Workspace
 
 SHAPES = ("bundles", "walks", "separate", "threads")
 STEPS = 100  # segments in a fibre or a walk
 THREADS = 50
-FULL_DRAW_FRAMES = 30
 # All shapes lie about in the box from -1 to 1 in x and y, and from -0.3 to 0.3 in z.
 EXTENT = np.array([1, 1, 0.3])
 FRAMING = cameras.Framing(np.zeros(3), 3.6)
@@ -95,42 +92,17 @@ def _scene(work: Workspace, shape: str) -> Scene:
     return scene
 
 
-def _vtk_fps(work: Workspace, scene: Scene, path: Path, picture: Path) -> tuple[float, str]:
-    folder = peer_environment("vtk")
-    script: Command = [folder / "bin/python", ROOT / "bench/peers/vtk_lines.py", scene.arrays]
-    view: Command = ["--path", path, "--size", cameras.WIDTH, cameras.HEIGHT]
-    software_only = {
-        "VTK_DEFAULT_OPENGL_WINDOW": "vtkEGLRenderWindow",
-        "__EGL_VENDOR_LIBRARY_FILENAMES": str(folder / "share/glvnd/egl_vendor.d/50_mesa.json"),
-        "LIBGL_ALWAYS_SOFTWARE": "1",
-    }
-    options: Command = ["--frames", work.repeats, "--picture", picture]
-    result = json.loads(run([*script, *view, *options], software_only).stdout)
-    return 1 / result["seconds"], result["version"]
-
-
 def draw(work: Workspace) -> Iterator[Result]:
     """Every segment, one pixel wide."""
     path = FRAMING.write_path(work.scratch / "lines.json", [1.01, 1.02], FULL_DRAW_FRAMES)
-    options: Command = ["--path", path, "--frames", FULL_DRAW_FRAMES, *FINEST, "--line-width", 1]
-    ours, theirs = work.scratch / "ours.png", work.scratch / "vtk.png"
     for shape in SHAPES:
         scene = _scene(work, shape)
-        store = work.store(scene.ply)
-        vtk, version = _vtk_fps(work, scene, path, theirs)
-        render(work, store, [*options, "--range", "0:1"], ours)
-        _require_same_view(ours, theirs)
-        films = [render(work, store, options) for _ in range(work.repeats)]
-        fewest = min(frame["drawn"] for film in films for frame in film.report)
-        if fewest != scene.count:
-            raise BenchError(f"a frame drew {fewest} of {scene.count} segments")
-        fps = max(film.steady_fps for film in films)
-        yield Result(
-            f"Draw all of {millions(scene.count)} segments, {shape}",
-            fps / vtk,
-            at_least(5, "x"),
-            f"{fps:.1f} frames/s against {vtk:.2f} (VTK {version}, llvmpipe)",
+        store, look = work.store(scene.ply), ["--line-width", "1"]
+        ratio, figures = beside_vtk(
+            work, "vtk_lines.py", scene.arrays, store, path, scene.count, look
         )
+        title = f"Draw all of {millions(scene.count)} segments, {shape}"
+        yield Result(title, ratio, at_least(5, "x"), figures)
 
 
 def build(work: Workspace) -> Iterator[Result]:
@@ -154,44 +126,8 @@ def build(work: Workspace) -> Iterator[Result]:
     )
 
 
-def _light(picture: Picture) -> float:
-    """Of an RGBA picture in a summing mode, with its tone map undone."""
-    shown = np.minimum(picture[..., :3] * (picture[..., 3:] / 255**2), 0.998)
-    return float((4 / (1 - shown) ** 0.25 - 4).sum())
-
-
 def picture(work: Workspace) -> Iterator[Result]:
-    """PSNR, holes and summed light of lines: the worst of four distances."""
+    """Lines against their finest level."""
     for shape in SHAPES:
         store = work.store(_scene(work, shape).ply)
-        psnr, holes, light = {}, {}, {}
-        for view, distance in ("near", ZOOM[-1]), ("whole", 1), ("far", ZOOM[0]), ("remote", 10):
-            path = FRAMING.write_path(work.scratch / "view.json", [distance, distance], 1)
-            options: Command = ["--path", path, "--frames", 1]
-            default, finest = (_still(work, store, [*options, *more])[0] for more in ([], FINEST))
-            psnr[view], holes[view] = _psnr(default, finest), _hole_percent(default, finest)
-            # Dim enough for the tone map to be undone, since lines crowd as they recede.
-            options = [*options, "--blend", "additive", "--exposure", str(0.5 / distance)]
-            default, finest = (_still(work, store, [*options, *more])[0] for more in ([], FINEST))
-            light[view] = 100 * abs(_light(default) / _light(finest) - 1)
-        yield Result(f"PSNR, {shape}", min(psnr.values()), at_least(32, " dB"), _by_view(psnr))
-        yield Result(f"Holes, {shape}", max(holes.values()), at_most(0.5, "%"), _by_view(holes))
-        yield Result(f"Light, {shape}", max(light.values()), at_most(2, "%"), _by_view(light))
-
-
-def popping(work: Workspace) -> Iterator[Result]:
-    """As for points, on a zoom from twelve times the distance that frames the lines."""
-    distances = [4 * distance for distance in ZOOM]
-    path = FRAMING.write_path(work.scratch / "zoom.json", distances, work.frames)
-    options: Command = ["--path", path, "--frames", work.frames]
-    for shape in SHAPES:
-        store = work.store(_scene(work, shape).ply)
-        default, finest = (_changes(work, store, [*options, *more])[0] for more in ([], FINEST))
-        shares = np.array(default) / (1.5 * np.array(finest) + 0.25)
-        worst = int(shares.argmax())
-        yield Result(
-            f"Popping, {shape}, of the allowance",
-            100 * float(shares[worst]),
-            at_most(100, "%"),
-            f"frame {worst + 1} changes by {default[worst]:.2f}; finest {finest[worst]:.2f}",
-        )
+        yield from judge(work, Subject(shape, store, FRAMING, (ZOOM[-1], ZOOM[0], 10), 4))

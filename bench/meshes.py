@@ -4,7 +4,6 @@ VTK is credited with its best single frame, unlit, without reading the picture b
 charged the mean of whole, lit frames read from a pipe.
 """
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -14,15 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench import cameras
-from bench.drawing import _require_same_view
-from bench.pictures import ZOOM, _by_view, _changes, _hole_percent, _psnr, _still
-from bench.processes import ROOT, BenchError, Command, run
-from bench.rendering import FINEST, render
+from bench.drawing import FULL_DRAW_FRAMES, beside_vtk
+from bench.pictures import ZOOM, Subject, framing_of, judge
 from bench.results import Result, at_least, at_most, millions
-from bench.workspace import LODESTREAM, REAL_FILES, Workspace, peer_environment, size_on_disk
+from bench.workspace import REAL_FILES, Workspace, size_on_disk
 
 SHAPES = ("terrain", "ring")
-FULL_DRAW_FRAMES = 60
 # The real meshes that are large enough to have levels.
 REAL_MESHES = ("ankylosaurus_ascii.ply", "hemibrain_neuron.ply")
 
@@ -81,12 +77,8 @@ def _write_ply(path: Path, shape: str, triangles: int, seed: int) -> None:
 
 
 def _model(work: Workspace, name: str, file: Path) -> Model:
-    """The camera aims at the middle of the bounds."""
-    printed = run([LODESTREAM, "info", work.store(file), "--json"]).stdout
-    (layer,) = json.loads(printed)["layers"]
-    low, high = np.array(layer["bounds"]["min"]), np.array(layer["bounds"]["max"])
-    framing = cameras.Framing((low + high) / 2, float(np.linalg.norm(high - low)))
-    return Model(f"{name} ({millions(layer['count'])})", file, layer["count"], framing)
+    framing, count = framing_of(work.store(file))
+    return Model(f"{name} ({millions(count)})", file, count, framing)
 
 
 @cache
@@ -103,43 +95,16 @@ def _models(work: Workspace) -> Iterator[Model]:
             yield _model(work, name, file)
 
 
-def _vtk(work: Workspace, model: Model, path: Path, picture: Path) -> tuple[float, str]:
-    """Its frames a second, and its name."""
-    folder = peer_environment("vtk")
-    software_only = {
-        "VTK_DEFAULT_OPENGL_WINDOW": "vtkEGLRenderWindow",
-        "__EGL_VENDOR_LIBRARY_FILENAMES": str(folder / "share/glvnd/egl_vendor.d/50_mesa.json"),
-        "LIBGL_ALWAYS_SOFTWARE": "1",
-    }
-    script: Command = [folder / "bin/python", ROOT / "bench/peers/vtk_mesh.py", model.file]
-    view: Command = ["--path", path, "--size", cameras.WIDTH, cameras.HEIGHT]
-    options: Command = ["--frames", work.repeats, "--picture", picture]
-    result = json.loads(run([*script, *view, *options], software_only).stdout)
-    return 1 / result["seconds"], f"VTK {result['version']}, {result['device'].split()[0]}"
-
-
 def draw(work: Workspace) -> Iterator[Result]:
     """Every triangle of an open and of a closed mesh."""
     for shape in SHAPES:
         model = _synthetic(work, shape)
         store = work.store(model.file)
         path = model.framing.write_path(work.scratch / "all.json", [0.95, 0.96], FULL_DRAW_FRAMES)
-        options: Command = ["--path", path, "--frames", FULL_DRAW_FRAMES, *FINEST]
-        ours, theirs = work.scratch / "ours.png", work.scratch / "vtk.png"
-        vtk_fps, vtk = _vtk(work, model, path, theirs)
-        render(work, store, [*options, "--range", "0:1"], ours)
-        _require_same_view(ours, theirs)
-        films = [render(work, store, options) for _ in range(work.repeats)]
-        fewest = min(frame["drawn"] for film in films for frame in film.report)
-        if fewest != model.triangles:
-            raise BenchError(f"a frame drew {fewest} of {model.triangles} triangles")
-        fps = max(film.steady_fps for film in films)
-        yield Result(
-            f"Draw all of a {model.name}",
-            fps / vtk_fps,
-            at_least(3, "x"),
-            f"{fps:.1f} frames/s against {vtk_fps:.2f} ({vtk})",
+        ratio, figures = beside_vtk(
+            work, "vtk_mesh.py", model.file, store, path, model.triangles, []
         )
+        yield Result(f"Draw all of a {model.name}", ratio, at_least(3, "x"), figures)
 
 
 def build(work: Workspace) -> Iterator[Result]:
@@ -157,38 +122,8 @@ def build(work: Workspace) -> Iterator[Result]:
 
 
 def picture(work: Workspace) -> Iterator[Result]:
-    """PSNR and holes of meshes: the worst of the default view and three distances."""
+    """Meshes against their finest level."""
     for model in _models(work):
-        views: dict[str, Command] = {"default": []}
-        for view, distance in ("tiny", 4 * ZOOM[0]), ("far", ZOOM[0]), ("near", ZOOM[-1]):
-            path = model.framing.write_path(work.scratch / f"{view}.json", [distance] * 2, 1)
-            views[view] = ["--path", path, "--frames", 1]
-        psnr, holes = {}, {}
-        for view, options in views.items():
-            default, _ = _still(work, work.store(model.file), options)
-            finest, reference = _still(work, work.store(model.file), [*options, *FINEST])
-            reference.require_settled()
-            psnr[view], holes[view] = _psnr(default, finest), _hole_percent(default, finest)
-        yield Result(f"PSNR, {model.name}", min(psnr.values()), at_least(32, " dB"), _by_view(psnr))
-        yield Result(
-            f"Holes, {model.name}", max(holes.values()), at_most(0.5, "%"), _by_view(holes)
-        )
-
-
-def popping(work: Workspace) -> Iterator[Result]:
-    """On a slow zoom, a mesh's worst change over 1.5 times the finest level's plus 0.25."""
-    for model in _models(work):
-        distances = [2 * distance for distance in ZOOM]
-        path = model.framing.write_path(work.scratch / "zoom.json", distances, work.frames)
-        options: Command = ["--path", path, "--frames", work.frames]
-        default, _ = _changes(work, work.store(model.file), options)
-        finest, reference = _changes(work, work.store(model.file), [*options, *FINEST])
-        reference.require_settled()
-        shares = np.array(default) / (1.5 * np.array(finest) + 0.25)
-        worst = int(shares.argmax())
-        yield Result(
-            f"Popping, {model.name}, of the allowance",
-            100 * float(shares[worst]),
-            at_most(100, "%"),
-            f"frame {worst + 1} changes by {default[worst]:.2f}; finest {finest[worst]:.2f}",
-        )
+        distances = (ZOOM[-1], ZOOM[0], 4 * ZOOM[0])
+        subject = Subject(model.name, work.store(model.file), model.framing, distances, 2)
+        yield from judge(work, subject, summed=False)

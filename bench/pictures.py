@@ -1,7 +1,9 @@
 """Rows that compare the default picture with the same view at the finest level."""
 
+import json
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -9,15 +11,26 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from bench import cameras
-from bench.processes import Command
+from bench.processes import Command, run
 from bench.rendering import FINEST, Picture, Render, render
 from bench.results import Result, at_least, at_most, millions
-from bench.workspace import Workspace, point_count, real_files
+from bench.workspace import LODESTREAM, Workspace, point_count, real_files
 
 # From three times the distance that frames the scene, through three halvings.
 ZOOM = [3 / 2 ** (step / 4) for step in range(13)]
 # Smaller files have too few levels to say anything.
 FEWEST_REAL_POINTS = 300_000
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A store, and the distances, as multiples of that of `framing`, to judge it from."""
+
+    name: str
+    store: Path
+    framing: cameras.Framing
+    distances: tuple[float, ...] = (ZOOM[-1], ZOOM[0])
+    zoom_factor: float = 1  # of `ZOOM`
 
 
 def _psnr(a: Picture, b: Picture) -> float:
@@ -58,50 +71,76 @@ def _changes(work: Workspace, store: Path, options: Command) -> tuple[list[float
     return changes, render(work, store, options, on_frame=compare)
 
 
-def _sources(work: Workspace) -> Iterator[tuple[str, Path]]:
-    named = {work.survey_name: work.survey(work.points)}
-    named |= {file.name: file for file in real_files(FEWEST_REAL_POINTS)}
-    for name, source in named.items():
-        yield f"{name} ({millions(point_count(source))})", source
+def _light(picture: Picture) -> float:
+    """Of an RGBA picture in a summing mode, with its tone map undone."""
+    shown = np.minimum(picture[..., :3] * (picture[..., 3:] / 255**2), 0.998)
+    return float((4 / (1 - shown) ** 0.25 - 4).sum())
 
 
-def picture(work: Workspace) -> Iterator[Result]:
-    """PSNR and holes: the worst of the default view, a distant one and a close one."""
-    for name, source in _sources(work):
-        store, framing = work.store(source), cameras.frame(source)
-        views: dict[str, Command] = {"default": []}
-        for view, distance in ("far", ZOOM[0]), ("near", ZOOM[-1]):
-            path = framing.write_path(work.scratch / f"{view}.json", [distance, distance], 1)
-            views[view] = ["--path", path, "--frames", 1]
-
-        psnr, holes = {}, {}
-        for view, options in views.items():
-            default, _ = _still(work, store, options)
-            finest, reference = _still(work, store, [*options, *FINEST])
-            reference.require_settled()
-            psnr[view], holes[view] = _psnr(default, finest), _hole_percent(default, finest)
-        yield Result(f"PSNR, {name}", min(psnr.values()), at_least(32, " dB"), _by_view(psnr))
-        yield Result(f"Holes, {name}", max(holes.values()), at_most(0.5, "%"), _by_view(holes))
+def _pair(work: Workspace, store: Path, options: Command) -> tuple[Picture, Picture]:
+    """The default picture, and that at the finest level."""
+    default, _ = _still(work, store, options)
+    finest, reference = _still(work, store, [*options, *FINEST])
+    reference.require_settled()
+    return default, finest
 
 
 def _by_view(values: dict[str, float]) -> str:
     return ", ".join(f"{view} {value:.2f}" for view, value in values.items())
 
 
-def popping(work: Workspace) -> Iterator[Result]:
+def judge(work: Workspace, subject: Subject, summed: bool = True) -> Iterator[Result]:
+    """PSNR, holes, summed light and popping: each the worst of its views or frames."""
+    views: dict[str, tuple[Command, float]] = {"default": ([], 1)}
+    for distance in subject.distances:
+        path = subject.framing.write_path(work.scratch / f"{distance}.json", [distance] * 2, 1)
+        views[f"at {distance:g}"] = ["--path", path, "--frames", 1], distance
+    psnr, holes, light = {}, {}, {}
+    for view, (options, distance) in views.items():
+        default, finest = _pair(work, subject.store, options)
+        psnr[view], holes[view] = _psnr(default, finest), _hole_percent(default, finest)
+        if summed:
+            # Dim enough for the tone map to be undone, since things crowd as they recede.
+            glowing = [*options, "--blend", "additive", "--exposure", str(0.5 / max(distance, 1))]
+            default, finest = _pair(work, subject.store, glowing)
+            light[view] = 100 * abs(_light(default) / _light(finest) - 1)
+    name = subject.name
+    yield Result(f"PSNR, {name}", min(psnr.values()), at_least(32, " dB"), _by_view(psnr))
+    yield Result(f"Holes, {name}", max(holes.values()), at_most(0.5, "%"), _by_view(holes))
+    if summed:
+        yield Result(f"Light, {name}", max(light.values()), at_most(2, "%"), _by_view(light))
+    yield _popping(work, subject)
+
+
+def _popping(work: Workspace, subject: Subject) -> Result:
     """On a slow zoom, the worst frame's change over 1.5 times the finest level's plus 0.25."""
-    for name, source in _sources(work):
-        store = work.store(source)
-        path = cameras.frame(source).write_path(work.scratch / "zoom.json", ZOOM, work.frames)
-        options: Command = ["--path", path, "--frames", work.frames]
-        default, _ = _changes(work, store, options)
-        finest, reference = _changes(work, store, [*options, *FINEST])
-        reference.require_settled()
-        shares = np.array(default) / (1.5 * np.array(finest) + 0.25)
-        worst = int(shares.argmax())
-        yield Result(
-            f"Popping, {name}, of the allowance",
-            100 * float(shares[worst]),
-            at_most(100, "%"),
-            f"frame {worst + 1} changes by {default[worst]:.2f}; finest {finest[worst]:.2f}",
-        )
+    distances = [subject.zoom_factor * distance for distance in ZOOM]
+    path = subject.framing.write_path(work.scratch / "zoom.json", distances, work.frames)
+    options: Command = ["--path", path, "--frames", work.frames]
+    default, _ = _changes(work, subject.store, options)
+    finest, reference = _changes(work, subject.store, [*options, *FINEST])
+    reference.require_settled()
+    shares = np.array(default) / (1.5 * np.array(finest) + 0.25)
+    worst = int(shares.argmax())
+    return Result(
+        f"Popping, {subject.name}, of the allowance",
+        100 * float(shares[worst]),
+        at_most(100, "%"),
+        f"frame {worst + 1} changes by {default[worst]:.2f}; finest {finest[worst]:.2f}",
+    )
+
+
+def framing_of(store: Path) -> tuple[cameras.Framing, int]:
+    """A camera that aims at the middle of the bounds, and the number of elements."""
+    (layer,) = json.loads(run([LODESTREAM, "info", store, "--json"]).stdout)["layers"]
+    low, high = np.array(layer["bounds"]["min"]), np.array(layer["bounds"]["max"])
+    return cameras.Framing((low + high) / 2, float(np.linalg.norm(high - low))), layer["count"]
+
+
+def picture(work: Workspace) -> Iterator[Result]:
+    """Points against their finest level."""
+    named = {work.survey_name: work.survey(work.points)}
+    named |= {file.name: file for file in real_files(FEWEST_REAL_POINTS)}
+    for name, source in named.items():
+        title = f"{name} ({millions(point_count(source))})"
+        yield from judge(work, Subject(title, work.store(source), cameras.frame(source)))

@@ -18,9 +18,10 @@ import numpy as np
 from PIL import Image
 
 from bench.cameras import FOV_DEGREES, FPS, HEIGHT, WIDTH, Vector
+from bench.pictures import ZOOM, Subject, framing_of, judge
 from bench.processes import BenchError, Command, Run, run
 from bench.rendering import FINEST, render
-from bench.results import Result, at_least, millions
+from bench.results import Result, at_least, at_most, millions
 from bench.workspace import (
     GENERATOR,
     LODESTREAM,
@@ -40,6 +41,7 @@ PEER_FRAMES = 6
 OUR_FRAMES = 60
 CAPTURES = ["*.ply", "*.splat", "*.spz", "*.sog", "*/meta.json"]
 CAPTURE_SIDES = 3
+FEWEST_WITH_LEVELS = 100_000
 NO_GENERATOR = "set LODESTREAM_BENCH_GENERATOR"
 
 
@@ -134,9 +136,9 @@ def _framing(centres: Vector, up: Vector, turn: float, percent: float, margin: f
     return Pose(target + back * np.percentile(distances, percent) * margin, target, up)
 
 
-def _scene(work: Workspace) -> Path:
+def _scene(work: Workspace, times: int = 1) -> Path:
     """A synthetic capture with z up, of a tenth as many splats as there are points."""
-    count = work.points // 10
+    count = work.points // 10 * times
 
     def make(path: Path) -> Run:
         return run([sys.executable, GENERATOR, "splats", count, path, "--seed", work.seed])
@@ -191,10 +193,45 @@ def build(work: Workspace) -> Iterator[Result]:
     yield Result(title, theirs / ours, target, f"{ours:.2f} s against {theirs:.1f} s ({PEER})")
 
 
+def scale(work: Workspace) -> Iterator[Result]:
+    """Thirty times as many splats, built in 1 GiB and filmed in 512 MiB."""
+    title = f"{millions(work.points * 3)} splats, peak RSS"
+    if not GENERATOR.is_file():
+        yield Result(title, None, at_most(1024 + 100, " MiB"), NO_GENERATOR)
+        return
+    source = _scene(work, times=30)
+    built = work.build(source, repeats=1)
+    seconds = f"{built.seconds:.1f} s"
+    yield Result(f"Build {title}", built.peak_mib, at_most(1024 + 100, " MiB"), seconds)
+    orbit: Command = ["--orbit", "--frames", work.frames, "--up", "z", "--budget", "512MiB"]
+    film = render(work, work.store(source), orbit)
+    figures = f"{film.steady_fps:.1f} frames/s; {film.unsettled} limited by the budget"
+    yield Result(f"Film {title}", film.process.peak_mib, at_most(512 + 200, " MiB"), figures)
+
+
+def _captures() -> list[Path]:
+    folder = REAL_FILES.with_name("splats")
+    return sorted(file for pattern in CAPTURES for file in folder.glob(pattern))
+
+
+def _name(source: Path) -> str:
+    return source.parent.name if source.suffix == ".json" else source.name
+
+
+def picture(work: Workspace) -> Iterator[Result]:
+    """Splats against their finest level."""
+    for source in ([_scene(work)] if GENERATOR.is_file() else []) + _captures():
+        framing, count = framing_of(work.store(source))
+        if count >= FEWEST_WITH_LEVELS:
+            distances = (ZOOM[-1], ZOOM[0], 4 * ZOOM[0])
+            yield from judge(
+                work, Subject(_name(source), work.store(source), framing, distances, 4)
+            )
+
+
 def likeness(work: Workspace) -> Iterator[Result]:
     """PSNR of real captures against splat-transform's picture: the worst of three sides."""
-    folder = REAL_FILES.with_name("splats")
-    sources = sorted(file for pattern in CAPTURES for file in folder.glob(pattern))
+    sources = _captures()
     if not sources:
         yield Result(f"PSNR against {PEER}", None, at_least(35, " dB"), "set LODESTREAM_TEST_DATA")
     store, plain = work.scratch / "capture.zarr", work.scratch / "capture.ply"
@@ -209,7 +246,7 @@ def likeness(work: Workspace) -> Iterator[Result]:
         _, pictures = _peer_film(work, source, poses)
         psnr = [_psnr_against(work, store, *view) for view in zip(poses, pictures, strict=True)]
         yield Result(
-            f"PSNR against {PEER}, {source.relative_to(folder).parts[0]}",
+            f"PSNR against {PEER}, {_name(source)}",
             min(psnr),
             at_least(35, " dB"),
             ", ".join(f"{value:.1f}" for value in psnr),

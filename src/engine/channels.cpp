@@ -9,6 +9,7 @@
 
 #include "engine/values.hpp"
 #include "formats/formats.hpp"
+#include "scene/line_record.hpp"
 #include "scene/mesh_record.hpp"
 
 namespace lodestream::engine {
@@ -67,8 +68,9 @@ Channel height_channel(const store::LayerManifest& layer) {
 
 std::string channel_names(const store::LayerManifest& layer) {
   std::string names;
-  for (const auto& [name, channel] : named_channels(layer))
-    names += (names.empty() ? "" : ", ") + name;
+  for (const auto& [name, channel] : named_channels(layer)) {
+    if (!name.starts_with(field_names::kOfLine)) names += (names.empty() ? "" : ", ") + name;
+  }
   return names;
 }
 

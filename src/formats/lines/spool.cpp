@@ -1,9 +1,6 @@
 #include "formats/lines/spool.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <random>
 
 #include "base/fail.hpp"
 #include "formats/sampling.hpp"
@@ -53,18 +50,10 @@ void widen(Range& range, const Range& other) {
 
 }  // namespace
 
-File scratch_file(const OpenOptions& options) {
-  const auto folder =
-      options.scratch.empty() ? std::filesystem::temp_directory_path() : options.scratch;
-  File file = File::create(folder / fmt::format(".lodestream-{:x}", std::random_device()()));
-  ::unlink(file.path().c_str());
-  return file;
-}
-
 Spool::Spool(const std::filesystem::path& path, const Schema& vertices, Content content,
              const OpenOptions& options)
     : Input(path, segment_schema(path, vertices, content), {.text = vertices.crs}),
-      file_(scratch_file(options)),
+      file_(File::create_nameless(options.scratch)),
       vertex_size_(vertices.record_size),
       timed_(content == Content::tracks_in_time),
       waiting_(kWaitingRecords * schema().record_size + sizeof(Tail)) {

@@ -9,9 +9,6 @@
 
 namespace lodestream::formats::lines {
 
-/// A nameless file in the scratch folder of `options`.
-[[nodiscard]] File scratch_file(const OpenOptions& options);
-
 /// A layer of segments. Joining needs a whole file or track at once, so they are all made while
 /// the layer is opened, and wait in a scratch file.
 class Spool final : public Input {

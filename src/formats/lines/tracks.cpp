@@ -84,7 +84,7 @@ bool put_time_first(Schema& schema, const Field& id, const std::string& sequence
 class Piles {
  public:
   Piles(std::uint64_t rows, std::size_t row_size, std::size_t key_size, const OpenOptions& options)
-      : file_(scratch_file(options)),
+      : file_(File::create_nameless(options.scratch)),
         piles_(1 + rows * (row_size + key_size) / std::min(options.memory / 4, kBestSize)),
         most_waiting_(options.memory / 4 / piles_.size()) {
     for (Pile& pile : piles_) pile.waiting.reserve(std::min(most_waiting_, kBestSize) + row_size);

@@ -1,7 +1,5 @@
 #include "formats/mesh/layer.hpp"
 
-#include <random>
-
 #include "formats/text.hpp"
 
 namespace lodestream::formats::mesh {
@@ -11,14 +9,6 @@ namespace fs = std::filesystem;
 using Member = LayerMaker::Member;
 
 constexpr std::uint64_t kPartSize = 32768;
-
-File nameless_file(const fs::path& scratch) {
-  const fs::path folder = scratch.empty() ? fs::temp_directory_path() : scratch;
-  const fs::path path = folder / fmt::format("triangles-{:x}", std::random_device()());
-  File file = File::create(path, folder);
-  fs::remove(path);
-  return file;
-}
 
 // `vertex` starts with the position.
 Schema triangle_schema(std::span<const Field> vertex, const std::string& sequence) {
@@ -196,7 +186,7 @@ Schema schema_of(const Model& model, const std::string& sequence, const Reading&
 LayerMaker::LayerMaker(const OpenOptions& options, bool tiles)
     : sequence_(options.sequence),
       most_borders_(tiles ? options.memory / 512 : 0),
-      file_(nameless_file(options.scratch)) {}
+      file_(File::create_nameless(options.scratch)) {}
 
 // Each corner has a share of 1, but for the first at its place, which balances them.
 std::vector<std::uint16_t> LayerMaker::shares_of(const Model& model, const Surface& surface,
