@@ -33,6 +33,8 @@ lint: configure-release
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
+	cd web && ../$(BIN)/biome check --error-on-warnings
+	$(BIN)/node .env/lib/node_modules/typescript/bin/tsc -p web
 	scripts/tidy.sh build
 	$(BIN)/clang-tidy --quiet --checks=-readability-identifier-naming --header-filter='\.h$$' \
 	  $(filter %.c,$(CXX_FILES)) -- -std=c99 -Iinclude
@@ -41,6 +43,7 @@ format: environment
 	@$(BIN)/clang-format -i $(CXX_FILES)
 	$(BIN)/ruff check --quiet --select I --fix
 	$(BIN)/ruff format
+	cd web && ../$(BIN)/biome check --write --linter-enabled=false
 
 bench: configure-release
 	$(BIN)/cmake --build --preset release --target lodestream laz_decode lod_select

@@ -52,9 +52,13 @@ dependencies:
   - pyarrow-core=25
   - openssl=3
   - pillow=12
+  - playwright=1.58 # the driver, which must match the next; the browser is the system's
+  - playwright-python=1.58
   - time=1
   # Linters
   - clang-22
   - clang-tools=22
   - ruff=0.16
   - mypy=1.20
+  - biome=2.4
+  - typescript=5.9
