@@ -63,6 +63,7 @@ struct LayerOptions {
   std::optional<Lighting> lighting{};
   /// On top of `ViewOptions::where`.
   std::vector<Where> where{};
+  std::optional<std::uint32_t> level{};
 
   bool operator==(const LayerOptions&) const = default;
 };
@@ -158,6 +159,11 @@ struct Pose {
   Vector target{};
   std::optional<Vector> up{};  ///< absent: the scene's
   double fov = 45;             ///< vertical, in degrees
+  /// Without perspective, and as wide as the view would be at `target` with it. The first keyframe
+  /// of a path decides for all.
+  bool orthographic = false;
+
+  bool operator==(const Pose&) const = default;
 };
 
 /// A quarter of the memory that the process may use, and 2 GiB at most.

@@ -5,6 +5,7 @@
 
 #include "base/fail.hpp"
 #include "base/file.hpp"
+#include "capture/path_json.hpp"
 #include "capture/track.hpp"
 
 namespace lodestream {
@@ -55,11 +56,16 @@ Keyframe keyframe_from(const Json& json, const std::string& place) {
       (name == "position" ? key.pose.position
        : name == "target" ? key.pose.target
                           : key.pose.up.emplace()) = value.get<Vector>();
+    } else if (name == "orthographic") {
+      if (!value.is_boolean()) fail("{}: \"{}\" must be true or false", place, name);
+      key.pose.orthographic = value.get<bool>();
     } else if (name == "slice") {
       key.slices = slices_from(value, place);
     } else {
-      fail("{}: \"{}\" is unknown; a keyframe has time, position, target, up, fov and slice", place,
-           name);
+      fail(
+          "{}: \"{}\" is unknown; a keyframe has time, position, target, up, fov, orthographic and "
+          "slice",
+          place, name);
     }
   }
   return key;
@@ -79,15 +85,18 @@ std::vector<Keyframe> read_path(const std::filesystem::path& file) {
     const std::string_view cause = error.what();
     fail("{}: not valid JSON: {}", file.string(), cause.substr(cause.find(' ') + 1, 200));
   }
-  if (!json.is_object() || !json["keyframes"].is_array() || json["keyframes"].empty()) {
-    fail(R"({}: a path is {{"keyframes": [...]}}, with at least one keyframe)", file.string());
+  return capture::path_in(json, file.string());
+}
+
+std::vector<Keyframe> capture::path_in(const Json& json, const std::string& name) {
+  if (!json.contains("keyframes") || !json["keyframes"].is_array() || json["keyframes"].empty()) {
+    fail(R"({}: a path is {{"keyframes": [...]}}, with at least one keyframe)", name);
   }
   std::vector<Keyframe> path;
   for (const Json& key : json["keyframes"]) {
-    path.push_back(
-        keyframe_from(key, fmt::format("{}: keyframe {}", file.string(), path.size() + 1)));
+    path.push_back(keyframe_from(key, fmt::format("{}: keyframe {}", name, path.size() + 1)));
   }
-  if (const auto fault = capture::fault_of(path)) fail("{}: {}", file.string(), *fault);
+  if (const auto fault = capture::fault_of(path)) fail("{}: {}", name, *fault);
   return path;
 }
 

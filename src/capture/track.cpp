@@ -134,6 +134,18 @@ Camera Track::camera(std::size_t frame) const {
   if (framing_) {
     return framing_->camera(movie_.orbit ? double(frame) / double(frames_.total) : 0);
   }
+  const auto [eye, target, up, fov] = aim(frame);
+  return stage_.camera(eye, target, up, fov, movie_.path.front().pose.orthographic);
+}
+
+Pose Track::pose(std::size_t frame) const {
+  const auto [eye, target, up, fov] = aim(frame);
+  const glm::dvec3& stretch = stage_.layout().stretch;
+  return {to_vector(eye / stretch), to_vector(target / stretch), to_vector(up / stretch),
+          glm::degrees(fov), movie_.path.front().pose.orthographic};
+}
+
+Track::Aim Track::aim(std::size_t frame) const {
   const double time = path_time(frame);
   const glm::dvec3 eye = eye_.at(time);
   glm::dvec3 target = target_.at(time);
@@ -141,7 +153,7 @@ Camera Track::camera(std::size_t frame) const {
     target += target_.at(path_time(0)) - eye_.at(path_time(0));
   }
   const double fov = std::clamp(fov_.at(time).x, glm::radians(1e-3), glm::radians(179.9));
-  return stage_.camera(eye, target, up_.at(time), fov);
+  return {eye, target, up_.at(time), fov};
 }
 
 engine::Position Track::position(std::size_t frame) const {

@@ -35,9 +35,20 @@ class Track {
   [[nodiscard]] const FrameRange& frames() const { return frames_; }
   [[nodiscard]] bool moves_slices() const { return played_ || !keyed_.empty(); }
   [[nodiscard]] Camera camera(std::size_t frame) const;
+  /// @pre The movie has a path.
+  [[nodiscard]] Pose pose(std::size_t frame) const;
   [[nodiscard]] engine::Position position(std::size_t frame) const;
 
  private:
+  /// In world coordinates and radians.
+  struct Aim {
+    glm::dvec3 eye;
+    glm::dvec3 target;
+    glm::dvec3 up;
+    double fov;
+  };
+
+  [[nodiscard]] Aim aim(std::size_t frame) const;
   void add_keyframes();
   void add_play(std::span<const Slice> slices);
   [[nodiscard]] double share_of(std::size_t frame) const;

@@ -1,7 +1,8 @@
 lodestream_library(engine
   SOURCES authored.cpp build.cpp cache.cpp
           channels.cpp coloring.cpp dimensions.cpp exposure.cpp figure.cpp
-          framing.cpp options.cpp overview.cpp placing.cpp scene.cpp scene_file.cpp
+          framing.cpp options.cpp overview.cpp placing.cpp restyling.cpp
+          element.cpp inventory.cpp picking.cpp studio.cpp scene.cpp scene_file.cpp
           slicer.cpp sources.cpp
           stage.cpp style_lines.cpp style_mesh.cpp style_points.cpp style_splats.cpp
           styling.cpp units.cpp values.cpp view.cpp windows.cpp

@@ -13,11 +13,9 @@
 #include "scene/mesh_record.hpp"
 
 namespace lodestream::engine {
-namespace {
 
 using stream::Channel;
 
-// Attributes come first, so that one named `height` is not hidden by the coordinate.
 std::vector<std::pair<std::string, Channel>> named_channels(const store::LayerManifest& layer) {
   const Schema& schema = layer.schema;
   std::vector<std::pair<std::string, Channel>> channels;
@@ -47,8 +45,6 @@ std::vector<std::pair<std::string, Channel>> named_channels(const store::LayerMa
   channels.emplace_back("height", height_channel(layer));
   return channels;
 }
-
-}  // namespace
 
 std::optional<Channel> find_channel(const store::LayerManifest& layer, std::string_view name) {
   std::optional<Channel> in_other_case;

@@ -3,10 +3,16 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "stream/point_values.hpp"
 
 namespace lodestream::engine {
+
+/// Attributes come first, so that one named `height` is not hidden by the coordinate.
+[[nodiscard]] std::vector<std::pair<std::string, stream::Channel>> named_channels(
+    const store::LayerManifest& layer);
 
 /// The number that users call `name`: an attribute (in any case, if none matches exactly), a part
 /// of one such as `normal[1]`, or `x`, `y`, `z`, `height`, `red`, `green` or `blue`.

@@ -54,6 +54,7 @@ void check_look(const Options& look, Rules& rules) {
                 "must be auto, or from 1 to 256 pixels");
   rules.require(within(look.line_width, kAboveZero, kWidestPoint), "line_width",
                 "must be auto, or above 0 and up to 256 pixels");
+  rules.require(look.level.value_or(1) >= 1, "level", "counts from 1, the coarsest");
   rules.require(within(look.opacity, 0, 1), "opacity", "must be from 0 to 1");
   rules.require(within(look.absorption, 0, 1e9), "absorption", "must be from 0 to 1e9");
   rules.require(within(look.exposure, kAboveZero, 1e9), "exposure",
@@ -87,7 +88,6 @@ std::optional<Fault> fault_of(const ViewOptions& options) {
                     longer <= kLongestSide / options.supersample,
                 "supersample", "must be from 1 to 8, and times --size at most 16384 each way");
   rules.require(options.detail > 0 && std::isfinite(options.detail), "detail", "must be above 0");
-  rules.require(options.level.value_or(1) >= 1, "level", "counts from 1, the coarsest");
   rules.require(options.trail.value_or(0) >= 0, "trail", "must be 0 or more");
   rules.require(options.threads <= kMostThreads, "threads", "must be 1024 at most");
   rules.require(!options.clip || !Box{to_glm(options.clip->min), to_glm(options.clip->max)}.empty(),
@@ -122,6 +122,7 @@ ViewOptions with_own(ViewOptions options, const LayerOptions& own) {
   if (own.color_range) options.color_range = own.color_range;
   if (own.point_size) options.point_size = own.point_size;
   if (own.line_width) options.line_width = own.line_width;
+  if (own.level) options.level = own.level;
   if (own.blend) options.blend = own.blend;
   options.opacity = own.opacity.value_or(options.opacity);
   options.exposure = own.exposure.value_or(options.exposure);

@@ -8,7 +8,7 @@
 
 #include "base/fail.hpp"
 #include "base/staging.hpp"
-#include "engine/json_entry.hpp"
+#include "engine/scene_json.hpp"
 #include "engine/sources.hpp"
 #include "formats/text.hpp"
 #include "zarr/storage.hpp"
@@ -33,7 +33,9 @@ constexpr std::array kLayerKeys = {"source",  "name",     "columns",    "dims", 
                                    "kind",    "scale",    "sequence",   "visible",     "transform",
                                    "color",   "color_by", "colormap",   "color_range", "opacity",
                                    "blend",   "exposure", "absorption", "point_size",  "line_width",
-                                   "shading", "where"};
+                                   "shading", "where",    "level"};
+// So many of those say where a layer comes from.
+constexpr std::size_t kSourceKeys = 8;
 constexpr std::array kTransformKeys = {"translate", "rotate", "scale", "pivot", "matrix"};
 
 Json parse(const std::string& text, const std::string& name) {
@@ -165,6 +167,10 @@ LayerOptions read_options(const Entry& layer) {
     own.lighting = engine::kShadings[e->choice(engine::kShadingNames)];
   }
   if (const auto e = layer.find("where")) own.where = read_where(*e);
+  if (const auto e = layer.find("level"); e && e->json != "auto") {
+    if (!e->json.is_number_unsigned()) e->refuse(R"(a whole number from 1, or "auto")");
+    own.level = static_cast<std::uint32_t>(std::min(e->number(), 1e6));
+  }
   if (const auto fault = engine::fault_of(own)) {
     fail("{}: \"{}\" {}", layer.place, fault->key, fault->rule);
   }
@@ -181,11 +187,7 @@ ViewOptions read_settings(const Entry& scene) {
   if (const auto e = scene.find("axes")) {
     for (const Entry& part : e->parts()) view.axes.push_back(part.text());
   }
-  if (const auto e = scene.find("slice")) {
-    for (const auto& [name, value] : e->named(R"({"time": 3, "z": [0, 9]})")) {
-      view.slices.push_back({name, value.value()});
-    }
-  }
+  if (const auto e = scene.find("slice")) view.slices = engine::read_slices(*e);
   if (const auto e = scene.find("clip")) {
     const auto box = e->numbers<6>("six numbers, [x0, y0, z0, x1, y1, z1]");
     view.clip = {{box[0], box[1], box[2]}, {box[3], box[4], box[5]}};
@@ -258,7 +260,7 @@ std::string path_from(const fs::path& folder, const fs::path& input) {
 }
 
 Json json_of(const Source& source, const LayerOptions& own, const fs::path& folder) {
-  Json json;
+  Json json = Json::object();
   for (const fs::path& input : source.inputs) json["source"].push_back(path_from(folder, input));
   if (source.inputs.size() == 1) json["source"] = Json(json["source"][0]);
   put(json, "name", source.name);
@@ -287,6 +289,7 @@ Json json_of(const Source& source, const LayerOptions& own, const fs::path& fold
   put(json, "point_size", own.point_size);
   put(json, "line_width", own.line_width);
   put_choice(json, "shading", own.lighting, engine::kShadingNames);
+  put(json, "level", own.level);
   for (const Where& where : own.where) {
     Json values = Json::array();
     for (const Value& value : where.values) values.push_back(json_of(value));
@@ -317,6 +320,38 @@ Json json_of(const SceneFile& scene, const fs::path& folder) {
 }
 
 }  // namespace
+
+Json engine::parse_json(const std::string& text, const std::string& name) {
+  return parse(text, name);
+}
+
+std::vector<Slice> engine::read_slices(const Entry& slices) {
+  std::vector<Slice> read;
+  for (const auto& [name, value] : slices.named(R"({"time": 3, "z": [0, 9]})")) {
+    read.push_back({name, value.value()});
+  }
+  return read;
+}
+
+ViewOptions engine::read_look(const Entry& look) {
+  look.require_keys(kSceneKeys);
+  ViewOptions view = read_settings(look);
+  const auto layers = look.find("layers");
+  for (Entry layer : layers ? layers->parts() : std::vector<Entry>()) {
+    layer.place = fmt::format("layer {}", view.layers.size() + 1);
+    layer.require_keys(std::span(kLayerKeys).subspan(kSourceKeys));
+    view.layers.push_back(read_options(layer));
+  }
+  return view;
+}
+
+Json engine::json_of_look(const ViewOptions& view) {
+  return json_of(SceneFile{std::vector<Source>(view.layers.size()), view}, {});
+}
+
+Json engine::json_of_scene(const SceneFile& scene) {
+  return json_of(scene, {});
+}
 
 SceneFile read_scene_file(const fs::path& file) {
   return scene_from(File::open(file).read_text(kMostBytes), file);

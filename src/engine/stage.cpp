@@ -10,6 +10,7 @@
 #include "engine/authored.hpp"
 #include "engine/exposure.hpp"
 #include "engine/placing.hpp"
+#include "engine/restyling.hpp"
 #include "engine/windows.hpp"
 
 namespace lodestream {
@@ -36,10 +37,10 @@ render::Look look_for(const Styling& styling, const ViewOptions& options) {
 }
 
 // For a picture that is `factor` times as large.
-render::Look enlarged(render::Look look, int factor) {
-  look.supersample = factor;
+render::Look enlarged(render::Look look, double factor) {
+  look.supersample = static_cast<int>(std::ceil(factor));
   for (LayerLook& layer : look.layers) {
-    if (layer.point_size) *layer.point_size *= factor;
+    if (layer.point_size) layer.point_size = std::max(1.0, *layer.point_size * factor);
     if (layer.line_width) *layer.line_width *= factor;
   }
   return look;
@@ -96,7 +97,8 @@ const char* fault_of(const Pose& pose) {
   return nullptr;
 }
 
-Stage::Stage(const Scene& scene, const ViewOptions& options, lod::Mode mode, Monitor& monitor)
+Stage::Stage(const Scene& scene, const ViewOptions& options, lod::Mode mode, Monitor& monitor,
+             std::function<void()> on_load)
     : whole_scene_(scene),
       scene_(visible_part(scene, options)),
       options_(options),
@@ -107,6 +109,7 @@ Stage::Stage(const Scene& scene, const ViewOptions& options, lod::Mode mode, Mon
       styling_(style_scene(scene_.data(), dimensions_, layout_, options, monitor)),
       look_(look_for(styling_, options)),
       renderer_(render::make_cpu_renderer(options.threads)),
+      on_load_(std::move(on_load)),
       lengths_(dimensions_.all().size()) {
   std::uint32_t levels = 0;
   for (const LayerInfo& layer : scene_.layers()) levels = std::max(levels, layer.levels);
@@ -121,6 +124,11 @@ Stage::Stage(const Scene& scene, const ViewOptions& options, lod::Mode mode, Mon
     const double top = world_box(*style, style->axes[2].range).max.z + style->overhang;
     eye_height_ = std::max(eye_height_, top + styling_.spacing_unit);
   }
+  for (std::size_t i = 0; i < styling_.layers.size(); ++i)
+    sources_.push_back(scene_.data().origin(i).source);
+  for (const auto& [source, store] : scene_.data().authored)
+    sources_.insert(sources_.end(), store->layers().size(), source);
+  for (const glm::dvec3& point : styling_.outline) outline_box_.add(point);
   choose_start();
   if (options.supersample > 1) {
     downsampler_.emplace(options.width, options.height, !options.background, options.supersample,
@@ -166,10 +174,10 @@ void Stage::prepare_for(const Position& position) {
     if (dimensions_[i].kind == DimensionKind::continuous) {
       // A cut through coarse cells would hit or miss whole layers of them.
       const bool cuts = window.at_value ? low < high : window.low > low || window.high < high;
-      if (cuts && dimensions_.is_native(i) && !std::exchange(needs_finest_, true)) stream_.reset();
+      if (cuts && dimensions_.is_native(i) && !std::exchange(needs_finest_, true)) restart();
     } else if (const double length = window.high - window.low; length > lengths_[i]) {
       lengths_[i] = length * (1 + 1e-9);  // the same range elsewhere may round otherwise
-      stream_.reset();
+      restart();
     }
   }
 }
@@ -179,11 +187,62 @@ void Stage::set_budget(std::uint64_t budget) {
   budget_ = budget;
 }
 
-Framing Stage::framing(bool all_round) const {
+void Stage::restart() {
+  if (stream_ && mode_ == lod::Mode::viewer) heritage_ = stream_->bequeath();
+  stream_.reset();
+}
+
+void Stage::release() {
+  stream_.reset();
+  heritage_.clear();
+}
+
+void Stage::succeed(Stage& old) {
+  old.restart();
+  release();
+  const auto styled = [](const Stage& stage, std::size_t layer) {
+    return Styled{*stage.styling_.layers[layer], stage.options_, stage.sources_[layer]};
+  };
+  // Buffers of tracks hold the index and the range of their time.
+  const auto extent = [](const Dimension& d) {
+    return std::tie(d.name, d.range.low, d.range.high, d.trail);
+  };
+  if (std::ranges::equal(dimensions_.all(), old.dimensions_.all(), {}, extent, extent)) {
+    heritage_.resize(styling_.layers.size());
+  }
+  for (std::size_t layer = 0; layer < heritage_.size(); ++layer) {
+    for (std::size_t before = 0; before < old.heritage_.size(); ++before) {
+      if (same_buffers(styled(old, before), styled(*this, layer)))
+        heritage_[layer].merge(old.heritage_[before]);
+    }
+  }
+  old.release();
+}
+
+void Stage::adjust(const ViewOptions& options) {
+  const std::optional<Color> background =
+      styling_.feeds.empty() ? options.background : options_.background;
+  options_ = options;
+  options_.background = background;
+  if (styling_.feeds.empty()) look_.background = background.value_or(Color{});
+  for (std::size_t i = 0; i < styling_.layers.size(); ++i) {
+    const ViewOptions own = with_own(options, options_of(options, sources_[i]));
+    LayerLook& look = look_.layers[i];
+    look.opacity = own.opacity;
+    look.exposure = own.exposure;
+    look.absorption = own.absorption;
+    look.point_size = own.point_size;
+    look.line_width = own.line_width;
+  }
+  if (!stream_) return;
+  stream_->set_policy(policy());
+  lock_levels(*stream_);
+}
+
+Framing Stage::framing(bool all_round, int width, int height) const {
   if (styling_.opening) {
     return {*styling_.opening, styling_.authored_box,
-            layout_.flat ? std::optional(eye_height_) : std::nullopt, options_.width,
-            options_.height};
+            layout_.flat ? std::optional(eye_height_) : std::nullopt, width, height};
   }
   std::vector<glm::dvec3> outline = styling_.outline;
   constexpr double kOctahedronOfBall = 1.74;
@@ -197,16 +256,42 @@ Framing Stage::framing(bool all_round) const {
       outline.push_back(outline[i] + radius * direction_of(static_cast<Axis>(side)));
     }
   }
-  if (layout_.flat) return {outline, eye_height_, layout_.up, options_.width, options_.height};
-  return {outline, layout_.up, options_.width, options_.height, all_round};
+  if (layout_.flat) return {outline, eye_height_, layout_.up, width, height};
+  return {outline, layout_.up, width, height, all_round};
 }
 
 Camera Stage::camera(const glm::dvec3& eye, const glm::dvec3& target, const glm::dvec3& up,
-                     double fov) const {
-  if (!layout_.flat) return Camera::looking(eye, target, up, fov, options_.width, options_.height);
-  return flat_camera({target.x, target.y, eye_height_}, up,
-                     glm::distance(eye, target) * std::tan(0.5 * fov), options_.width,
-                     options_.height);
+                     double fov, bool orthographic) const {
+  const double half_height = glm::distance(eye, target) * std::tan(0.5 * fov);
+  if (layout_.flat) {
+    return flat_camera({target.x, target.y, eye_height_}, up, half_height, options_.width,
+                       options_.height);
+  }
+  Camera camera = Camera::looking(eye, target, up, fov, options_.width, options_.height);
+  if (orthographic) {
+    // The eye stands back from the whole scene, so that zooming in cuts nothing off.
+    const double back = glm::dot(target - outline_box_.centre(), camera.forward) +
+                        glm::length(outline_box_.extent()) + glm::distance(eye, target);
+    camera.eye = target - back * camera.forward;
+    camera.half_height = half_height;
+    camera.near_plane = 0;
+  }
+  return camera;
+}
+
+lod::Settings Stage::policy() const {
+  return {.tolerance_px = kTolerance,
+          .detail = options_.detail,
+          .finest = options_.finest || needs_finest_,
+          .margin_px = 0.5 * look_.widest_point(options_.height)};
+}
+
+void Stage::lock_levels(stream::Stream& stream) const {
+  for (std::uint32_t i = 0; i < sources_.size(); ++i) {
+    const auto own = options_of(options_, sources_[i]).level;
+    const auto level = own ? own : options_.level;
+    stream.lock(i, level ? std::optional(*level - 1) : std::nullopt);
+  }
 }
 
 stream::Stream& Stage::stream() {
@@ -214,18 +299,23 @@ stream::Stream& Stage::stream() {
   stream::Settings settings;
   settings.mode = mode_;
   settings.budget = budget_;
-  settings.policy.tolerance_px = kTolerance;
-  settings.policy.detail = options_.detail;
-  settings.policy.finest = options_.finest || needs_finest_;
-  settings.policy.margin_px = 0.5 * look_.widest_point(options_.height);
-  if (options_.level) settings.level = *options_.level - 1;
+  settings.policy = policy();
+  settings.on_load = on_load_;
   // Twice the cores, so that slow storage does not leave them idle.
   settings.loader_threads =
       std::min(2 * (options_.threads != 0 ? options_.threads : available_threads()), 16U);
   settings.feeds = styling_.feeds;
   settings.window_lengths = lengths_;
   slicer_.emplace(dimensions_, scene_.data(), lengths_);
-  return stream_.emplace(styling_.layers, slicer_->lanes(), settings);
+  try {
+    stream_.emplace(styling_.layers, slicer_->lanes(), settings);
+  } catch (const Error&) {
+    std::ranges::fill(lengths_, 0);  // narrower windows may yet fit
+    throw;
+  }
+  lock_levels(*stream_);
+  stream_->inherit(std::exchange(heritage_, {}));
+  return *stream_;
 }
 
 stream::Shot Stage::shot(const Camera& camera, const Position& position) {
@@ -254,9 +344,17 @@ void Stage::expose(const Position& position) {
                                            framing(false).camera(0), look_, *renderer_);
 }
 
-void Stage::draw(const Camera& camera, const Position& position, std::span<const DrawItem> items,
-                 std::span<std::uint8_t> pixels) {
+const render::Look& Stage::look_at(const Position& position) {
   set_cuts(styling_, position, look_);
+  return look_;
+}
+
+void Stage::draw(const Camera& camera, const Position& position, std::span<const DrawItem> items,
+                 std::span<std::uint8_t> pixels, double scale) {
+  set_cuts(styling_, position, look_);
+  if (scale != 1 || camera.width != options_.width || camera.height != options_.height) {
+    return renderer_->draw(camera, enlarged(look_, scale), items, pixels);
+  }
   if (downsampler_) {
     Camera large = camera;
     large.width *= options_.supersample;

@@ -20,13 +20,20 @@ namespace lodestream::engine {
 class Stage {
  public:
   /// @pre `options` have passed `check`.
-  Stage(const Scene& scene, const ViewOptions& options, lod::Mode mode, Monitor& monitor);
+  /// `on_load` is called on another thread whenever a load has ended.
+  Stage(const Scene& scene, const ViewOptions& options, lod::Mode mode, Monitor& monitor,
+        std::function<void()> on_load = {});
   Stage(const Stage&) = delete;
   Stage& operator=(const Stage&) = delete;
   ~Stage() = default;
 
   [[nodiscard]] const Dimensions& dimensions() const { return dimensions_; }
   [[nodiscard]] const Layout& layout() const { return layout_; }
+  /// The source of each layer that draw items count in: the visible ones, native before authored.
+  [[nodiscard]] std::span<const std::size_t> sources() const { return sources_; }
+  [[nodiscard]] const Styling& styling() const { return styling_; }
+  /// With the cuts at `position`.
+  [[nodiscard]] const render::Look& look_at(const Position& position);
   [[nodiscard]] std::uint64_t budget() const { return budget_; }
   [[nodiscard]] std::string_view device() const { return renderer_->device(); }
   /// Where the options put the slices.
@@ -38,26 +45,43 @@ class Stage {
   /// first to cut a continuum, needs a new stream.
   void prepare_for(const Position& position);
   void set_budget(std::uint64_t budget);
+  /// @pre `options` have the `same_styling` as the present ones.
+  void adjust(const ViewOptions& options);
+  /// Takes over those buffers of `old` that it can use, and frees the rest.
+  void succeed(Stage& old);
+  /// Ends the stream, and with it all loads and failures. The next one inherits its buffers.
+  void restart();
+  /// The same, but frees them.
+  void release();
   /// Sets the exposure for pictures that are sliced like `position`. Call it before the first.
   void expose(const Position& position);
 
   /// See `Framing`.
-  [[nodiscard]] Framing framing(bool all_round) const;
+  [[nodiscard]] Framing framing(bool all_round) const {
+    return framing(all_round, options_.width, options_.height);
+  }
+  [[nodiscard]] Framing framing(bool all_round, int width, int height) const;
   /// From world coordinates and radians.
   [[nodiscard]] Camera camera(const glm::dvec3& eye, const glm::dvec3& target, const glm::dvec3& up,
-                              double fov) const;
+                              double fov, bool orthographic) const;
+  /// The box of `Styling::outline`.
+  [[nodiscard]] const Box& outline_box() const { return outline_box_; }
 
   /// @throws Error if the budget is too small.
   [[nodiscard]] stream::Stream& stream();
   /// Prepares for `position`, so call it before `stream`.
   [[nodiscard]] stream::Shot shot(const Camera& camera, const Position& position);
+  /// Sizes in pixels are multiplied by `scale`. Supersampling and figures are only for a camera of
+  /// the size in the options.
   void draw(const Camera& camera, const Position& position, std::span<const DrawItem> items,
-            std::span<std::uint8_t> pixels);
+            std::span<std::uint8_t> pixels, double scale = 1);
   /// Takes the place of `draw` for a frame of a movie that is left out.
   void skip(const Camera& camera);
 
  private:
   void choose_start();
+  [[nodiscard]] lod::Settings policy() const;
+  void lock_levels(stream::Stream& stream) const;
 
   Scene whole_scene_;  // it keeps the stores in the cache
   Scene scene_;        // of the visible layers
@@ -73,6 +97,9 @@ class Stage {
   std::optional<Figure> figure_;
   Position start_;
   double eye_height_ = 0;  // of a flat view
+  Box outline_box_;
+  std::vector<std::size_t> sources_;
+  std::function<void()> on_load_;
 
   // What the stream is made for: the longest window on each dimension, and whether a continuous
   // one is cut or displayed.
@@ -80,6 +107,7 @@ class Stage {
   bool needs_finest_ = false;
   std::optional<Slicer> slicer_;
   std::optional<stream::Stream> stream_;
+  stream::Heritage heritage_;  // for the next stream
 };
 
 }  // namespace lodestream::engine

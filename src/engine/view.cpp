@@ -1,106 +1,132 @@
 #include "lodestream/view.hpp"
 
-#include <glm/trigonometric.hpp>
+#include <algorithm>
+#include <cmath>
 
 #include "base/fail.hpp"
-#include "engine/stage.hpp"
+#include "engine/studio.hpp"
 
 namespace lodestream {
-namespace {
-
-constexpr std::size_t kStepsAhead = 3;
-
-ViewState state_of(lod::State state) {
-  if (state == lod::State::loading) return ViewState::loading;
-  if (state == lod::State::settled) return ViewState::settled;
-  return state == lod::State::failed ? ViewState::failed : ViewState::budget_limited;
-}
-
-}  // namespace
 
 struct View::State {
-  State(const Scene& scene, const ViewOptions& options, Monitor& monitor)
-      : stage(scene, options, lod::Mode::viewer, monitor),
-        camera(stage.framing(false).camera(0)),
-        position(stage.start()),
-        picture_size(std::size_t{1} * options.width * options.height *
-                     (options.background ? 3 : 4)) {}
+  State(std::shared_ptr<engine::Studio> shared, const engine::Outlook& outlook)
+      : studio(std::move(shared)), seat(studio->add()) {
+    studio->aim(seat, outlook);
+  }
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+  ~State() { studio->remove(seat); }
 
-  // The next steps of the playing dimension, going round from its end to its start.
-  [[nodiscard]] std::vector<stream::Shot> upcoming() {
-    std::vector<stream::Shot> shots;
-    if (!playing || stage.dimensions()[*playing].steps.empty()) return shots;
-    const engine::Dimension& dimension = stage.dimensions()[*playing];
-    const engine::Window now = position[*playing];
-    engine::Position later = position;
-    for (std::size_t ahead = 1; ahead <= kStepsAhead; ++ahead) {
-      const double high =
-          dimension.steps[(dimension.step_near(now.high) + ahead) % dimension.steps.size()];
-      later[*playing] = {high - (now.high - now.low), high, now.at_value};
-      shots.push_back(stage.shot(camera, later));
-    }
-    return shots;
+  template <class Change>
+  void change(const Change& apply) {
+    engine::Outlook outlook = studio->outlook(seat);
+    apply(outlook);
+    studio->aim(seat, outlook);
   }
 
-  engine::Stage stage;
-  Camera camera;
-  engine::Position position;
-  std::optional<std::size_t> playing;
-  std::size_t picture_size;
+  std::shared_ptr<engine::Studio> studio;
+  engine::Studio::Seat seat;
+  double time = 0;  // of the last `draw`
+  bool may_keep = false;
 };
 
-View::View(const Scene& scene, const ViewOptions& options, Monitor& monitor) {
-  engine::check(options);
-  state_ = std::make_unique<State>(scene, options, monitor);
-  std::ignore = state_->stage.shot(state_->camera, state_->position);  // refuses a small budget
-  state_->stage.expose(state_->position);
-}
+View::View(const Scene& scene, const ViewOptions& options, Monitor& monitor)
+    : state_(std::make_unique<State>(std::make_shared<engine::Studio>(scene, options, monitor),
+                                     engine::Outlook{options.width, options.height})) {}
+
+View::View(std::unique_ptr<State> state) : state_(std::move(state)) {}
 
 View::~View() = default;
 
+std::unique_ptr<View> View::share() const {
+  auto state = std::make_unique<State>(state_->studio, state_->studio->outlook(state_->seat));
+  return std::unique_ptr<View>(new View(std::move(state)));
+}
+
 void View::set_camera(const Pose& pose) {
-  if (const char* fault = engine::fault_of(pose)) fail<UsageError>("the camera: {}", fault);
-  const engine::Layout& layout = state_->stage.layout();
-  state_->camera = state_->stage.camera(
-      to_glm(pose.position) * layout.stretch, to_glm(pose.target) * layout.stretch,
-      pose.up ? to_glm(*pose.up) * layout.stretch : layout.up, glm::radians(pose.fov));
+  state_->change([&](engine::Outlook& outlook) { outlook.pose = pose; });
+}
+
+void View::set_size(int width, int height) {
+  state_->change([&](engine::Outlook& outlook) {
+    outlook.width = width;
+    outlook.height = height;
+  });
 }
 
 void View::set_slice(const Slice& slice) {
-  engine::Stage& stage = state_->stage;
+  const engine::Stage& stage = state_->studio->stage();
   const std::size_t dimension = stage.sliceable(slice.dimension);
-  state_->position[dimension] = stage.dimensions().window(dimension, slice.value);
+  std::ignore = stage.dimensions().window(dimension, slice.value);
+  const std::string& name = stage.dimensions()[dimension].name;
+  state_->change([&](engine::Outlook& outlook) {
+    std::erase_if(outlook.slices, [&](const Slice& old) { return old.dimension == name; });
+    outlook.slices.push_back({name, slice.value});
+  });
 }
 
 void View::set_playing(const std::string& dimension) {
-  state_->playing =
-      dimension.empty() ? std::nullopt : std::optional(state_->stage.sliceable(dimension));
+  if (!dimension.empty()) std::ignore = state_->studio->stage().sliceable(dimension);
+  state_->change([&](engine::Outlook& outlook) { outlook.playing = dimension; });
+}
+
+void View::set_tint(bool by_level) {
+  state_->change([&](engine::Outlook& outlook) { outlook.tint = by_level; });
 }
 
 void View::set_budget(std::uint64_t bytes) {
-  state_->stage.set_budget(bytes);
+  state_->studio->set_budget(bytes);
+}
+
+void View::set_options(const ViewOptions& options, Monitor& monitor) {
+  state_->studio->set_options(options, monitor);
+  state_->may_keep = true;
+}
+
+void View::retry() {
+  state_->studio->retry();
+  state_->may_keep = true;
+}
+
+Pose View::fit() const {
+  return state_->studio->fit(state_->seat);
 }
 
 ViewFrame View::draw(double time, std::span<std::uint8_t> pixels) {
-  State& state = *state_;
-  if (pixels.size() != state.picture_size) {
-    fail<UsageError>("the picture takes {} bytes, not {}", state.picture_size, pixels.size());
+  const engine::Outlook& outlook = state_->studio->outlook(state_->seat);
+  return draw(time, pixels, outlook.width, outlook.height);
+}
+
+ViewFrame View::draw(double time, std::span<std::uint8_t> pixels, int width, int height) {
+  auto& [studio, seat, last_time, may_keep] = *state_;
+  const engine::Outlook& outlook = studio->outlook(seat);
+  if (width < 1 || height < 1 || width > outlook.width || height > outlook.height) {
+    fail<UsageError>("a picture must be from 1x1 to the view's {}x{}", outlook.width,
+                     outlook.height);
   }
-  const stream::Shot shot = state.stage.shot(state.camera, state.position);
-  const std::vector<stream::Shot> upcoming = state.upcoming();
-  const stream::StreamFrame frame = state.stage.stream().evaluate(time, shot, upcoming);
-  state.stage.draw(state.camera, state.position, frame.items, pixels);
-  return {.state = state_of(frame.state),
-          .failure = frame.failure,
-          .resident_bytes = frame.resident_bytes,
-          .wanted_bytes = frame.wanted_bytes,
-          .drawn = frame.elements(),
-          .loads = frame.loads,
-          .next_draw = frame.next_evaluation};
+  const std::size_t size = std::size_t{1} * width * height * (studio->options().background ? 3 : 4);
+  if (pixels.size() != size)
+    fail<UsageError>("the picture takes {} bytes, not {}", size, pixels.size());
+  ViewFrame frame = studio->evaluate(last_time = time);
+  frame.kept = may_keep = may_keep && !studio->ready(seat);
+  if (frame.kept) return frame;
+  studio->draw(seat, width, height, pixels);
+  frame.drawn = studio->elements(seat);
+  return frame;
+}
+
+std::vector<LayerReadout> View::readouts() {
+  std::ignore = state_->studio->evaluate(state_->time);
+  return state_->studio->readouts(state_->seat);
+}
+
+std::optional<Picked> View::pick(double x, double y) {
+  std::ignore = state_->studio->evaluate(state_->time);
+  return state_->studio->pick(state_->seat, x, y);
 }
 
 bool View::wait(double seconds) {
-  return state_->stage.stream().wait(seconds);
+  return state_->studio->stage().stream().wait(seconds);
 }
 
 }  // namespace lodestream

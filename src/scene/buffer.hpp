@@ -118,6 +118,9 @@ struct DrawItem {
   std::uint32_t layer = 0;
   /// Multiplies summed light, to make up for elements that have yet to arrive.
   float brightness = 1;
+  /// Unless 0, its elements have a quarter of their own colour plus this, whose bytes are 192 at
+  /// most. Red is the lowest.
+  std::uint32_t tint = 0;
 };
 
 }  // namespace lodestream

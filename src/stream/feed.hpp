@@ -41,6 +41,8 @@ class Feed {
   [[nodiscard]] virtual Delivery load(std::uint32_t leaf, std::span<const Range> slice,
                                       std::uint32_t first, bool all) const = 0;
 
+  /// The level that a leaf is of its group, from 0.
+  [[nodiscard]] virtual std::uint32_t level_of(std::uint32_t /*leaf*/) const { return 0; }
   /// How messages name a leaf.
   [[nodiscard]] virtual std::string name_of(std::uint32_t leaf) const = 0;
   /// How many loads at once its storage rewards, if that is more than there are cores.
@@ -60,6 +62,9 @@ class Feeds {
 
   [[nodiscard]] bool serves(lod::Key key) const;
   [[nodiscard]] std::string name_of(lod::Key key) const;
+  [[nodiscard]] std::uint32_t level_of(lod::Key key) const {
+    return feed_of(key)->level_of(static_cast<std::uint32_t>(key));
+  }
 
   /// A job whose buffer is null: what it reads comes with `take_in`. Empty if that needs no
   /// reading.

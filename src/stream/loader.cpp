@@ -49,6 +49,7 @@ struct Loader::Shared {
   std::vector<Result> results;
   std::list<Running> running;
   bool stopping = false;
+  std::function<void()> on_result;
   std::vector<std::thread> threads;
 
   void serve(ValueReader& reader) {
@@ -66,6 +67,7 @@ struct Loader::Shared {
       running.erase(own);
       results.push_back(std::move(result));
       work_ended.notify_one();
+      if (on_result) on_result();
     }
   }
 
@@ -81,7 +83,9 @@ struct Loader::Shared {
   }
 };
 
-Loader::Loader(unsigned threads) : shared_(std::make_shared<Shared>()) {
+Loader::Loader(unsigned threads, std::function<void()> on_result)
+    : shared_(std::make_shared<Shared>()) {
+  shared_->on_result = std::move(on_result);
   try {
     for (unsigned i = 0; i < threads; ++i) {
       shared_->threads.emplace_back(

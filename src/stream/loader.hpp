@@ -24,7 +24,8 @@ class Loader {
     std::optional<std::string> error{};
   };
 
-  explicit Loader(unsigned threads);
+  /// `on_result` is called on a loader's thread, perhaps even after the loader has gone.
+  explicit Loader(unsigned threads, std::function<void()> on_result = {});
   /// Waits a moment for loads under way. A thread stuck in a read is left to end by itself.
   ~Loader();
   Loader(const Loader&) = delete;

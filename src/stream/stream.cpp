@@ -70,9 +70,11 @@ Stream::Stream(std::vector<std::shared_ptr<const StyledLayer>> layers, std::span
       nodes_supplied_(layers_.size()),
       mode_(settings.mode),
       pool_(settings.budget),
+      policy_(settings.policy),
       registry_(pool_, settings.mode, settings.policy),
+      roots_(layers_.size()),
       feeds_(settings.feeds, layers_.size(), settings.mode),
-      loader_(threads_for(layers_, settings)) {
+      loader_(threads_for(layers_, settings), settings.on_load) {
   for (const auto& style : layers_) shared_bytes_ += style->shared_bytes;
   std::vector<lod::TreeNode> roots;
   for (std::uint32_t i = 0; i < lanes.size(); ++i) {
@@ -89,10 +91,10 @@ Stream::Stream(std::vector<std::shared_ptr<const StyledLayer>> layers, std::span
       node = registry_.add_slices(roots, layer.levels);
       switches_.emplace_back(i, node);
     }
-    if (settings.level) registry_.lock(node, std::min(*settings.level, layer.levels - 1));
+    roots_[lanes[i].layer].push_back(node);
   }
   for (const lod::NodeId node : feeds_.enrol(registry_, settings.window_lengths)) {
-    if (settings.level) registry_.lock(node, *settings.level);
+    roots_.push_back({node});
   }
   set_budget(settings.budget);
 }
@@ -106,6 +108,67 @@ void Stream::set_budget(std::uint64_t budget) {
         budget, format_bytes(least));
   }
   pool_.set_budget(budget - shared_bytes_);
+}
+
+void Stream::set_policy(const lod::Settings& policy) {
+  registry_.set_settings(policy_ = policy);
+}
+
+void Stream::lock(std::uint32_t layer, std::optional<std::uint32_t> level) {
+  for (const lod::NodeId root : roots_[layer]) {
+    registry_.lock(root, level);
+  }
+}
+
+// A layer's lanes are one ladder to its user, so the finest of those on screen speaks for it.
+std::string Stream::readout(std::uint32_t layer, std::size_t shot) const {
+  std::string best;
+  const auto rank = [](const std::string& text) {
+    return std::tuple(!text.empty() && !text.ends_with(')'), text.size(), text);
+  };
+  for (const lod::NodeId root : roots_[layer]) {
+    const std::string text = registry_.readout(root, static_cast<std::uint32_t>(shot));
+    if (rank(text) > rank(best)) best = text;
+  }
+  return best;
+}
+
+Heritage Stream::bequeath() {
+  heritage_.resize(layers_.size());
+  for (auto& [key, buffer] : buffers_) {
+    if (layer_of(key) < layers_.size()) heritage_[layer_of(key)][node_of(key)] = std::move(buffer);
+  }
+  return std::move(heritage_);
+}
+
+// Lets the policy ask, with no limit on loads and no dissolves, until it asks for nothing that is
+// at hand. Its other requests are then abandoned, for the next plan to make again.
+void Stream::claim_heritage(const lod::Frame& frame) {
+  lod::Settings hurried = policy_;
+  hurried.dissolve = 0;
+  hurried.max_loads = 1U << 16;
+  registry_.set_settings(hurried);
+  std::vector<lod::LoadId> unmet;
+  for (bool more = true; more;) {
+    const lod::Plan& plan = registry_.evaluate(frame);
+    for (const lod::Key key : plan.release) buffers_.erase(key);
+    const std::vector<std::uint64_t> supplied_before = nodes_supplied_;
+    supply(plan.expand);
+    more = nodes_supplied_ != supplied_before;
+    for (const lod::Load& load : plan.load) {
+      const std::uint32_t layer = layer_of(load.key);
+      if (layer >= heritage_.size() || !heritage_[layer].contains(node_of(load.key))) {
+        unmet.push_back(load.id);
+        continue;
+      }
+      buffers_[load.key] = std::move(heritage_[layer].extract(node_of(load.key)).mapped());
+      registry_.commit(load.id);
+      more = true;
+    }
+  }
+  for (const lod::LoadId load : unmet) registry_.abandon(load);
+  heritage_.clear();
+  registry_.set_settings(policy_);
 }
 
 lod::TreeNode Stream::describe(std::uint32_t layer, std::uint32_t node) const {
@@ -151,25 +214,30 @@ void Stream::supply(std::span<const lod::Expansion> expansions) {
     children.clear();
     for (std::uint32_t i = 0; i < parent.child_count; ++i) {
       children.push_back(describe(index, parent.first_child + i));
+      if (mode_ == lod::Mode::viewer) levels_[children.back().key] = levels_[expansion.key] + 1;
     }
     registry_.add_children(expansion.node, children);
   }
 }
 
-lod::Frame Stream::frame_for(double time, const Shot& shot, std::span<const Shot> upcoming) {
+lod::Frame Stream::frame_for(double time, std::span<const Shot> shots,
+                             std::span<const Shot> upcoming) {
   views_.clear();
   choices_.clear();
-  choices_.reserve((1 + upcoming.size()) * switches_.size());  // the views point into it
+  choices_.reserve((shots.size() + upcoming.size()) * switches_.size());  // the views point into it
   const auto add = [&](const Shot& each) {
+    if (each.camera.width == 0) return views_.push_back({});
     for (const auto& [lane, node] : switches_) choices_.push_back({node, each.choices[lane]});
     views_.push_back({camera_of(each), std::span(choices_).last(switches_.size())});
   };
-  add(shot);
+  for (const Shot& shot : shots) add(shot);
   for (const Shot& later : upcoming) add(later);
+  const auto seen =
+      std::ranges::find_if(shots, [](const Shot& shot) { return shot.camera.width > 0; });
   return {.time = time,
-          .views = std::span(views_).first(1),
-          .upcoming = std::span(views_).subspan(1),
-          .version = feeds_.move_to(shot.slice),
+          .views = std::span(views_).first(shots.size()),
+          .upcoming = std::span(views_).subspan(shots.size()),
+          .version = feeds_.move_to(seen != shots.end() ? seen->slice : std::span<const Range>()),
           .playing = !upcoming.empty()};
 }
 
@@ -220,12 +288,17 @@ void Stream::act_on(const lod::Plan& plan, StreamFrame& frame) {
     for (const lod::Draw& draw : draws) {
       if (feeds_.serves(draw.key)) {
         feeds_.add_items(draw, frame.items);
+        if (mode_ == lod::Mode::viewer)
+          frame.sources.resize(frame.items.size(), {node_of(draw.key), feeds_.level_of(draw.key)});
         continue;
       }
       const Buffer* buffer = draw.on_screen ? buffers_.at(draw.key).get() : nullptr;
-      if (buffer != nullptr)
-        frame.items.push_back({buffer, draw.start, draw.weight, layer_of(draw.key)});
+      if (buffer == nullptr) continue;
+      frame.items.push_back({buffer, draw.start, draw.weight, layer_of(draw.key)});
+      if (mode_ == lod::Mode::viewer)
+        frame.sources.push_back({node_of(draw.key), levels_[draw.key]});
     }
+    frame.ends.push_back(frame.items.size());
   }
   frame.resident_bytes = shared_bytes_ + pool_.resident();
   frame.wanted_bytes = shared_bytes_ + plan.wanted_bytes;
@@ -246,7 +319,7 @@ std::string Stream::describe(const lod::Failure& failure) const {
 
 void Stream::advance(double time, const Shot& shot, std::span<const Shot> upcoming) {
   const double start = seconds_now();
-  const lod::Frame frame = frame_for(time, shot, upcoming);
+  const lod::Frame frame = frame_for(time, {&shot, 1}, upcoming);
   for (auto missing = registry_.advance(frame); !missing.empty();
        missing = registry_.advance(frame)) {
     supply(missing);
@@ -270,10 +343,13 @@ StreamFrame Stream::settle(const Monitor& monitor) {
   }
 }
 
-StreamFrame Stream::evaluate(double time, const Shot& shot, std::span<const Shot> upcoming) {
+StreamFrame Stream::evaluate(double time, std::span<const Shot> shots,
+                             std::span<const Shot> upcoming) {
   StreamFrame frame;
   take_in_loads();
-  const lod::Plan& plan = registry_.evaluate(frame_for(time, shot, upcoming));
+  frame.first = !std::exchange(evaluated_, true);
+  if (!heritage_.empty()) claim_heritage(frame_for(time, shots, {}));
+  const lod::Plan& plan = registry_.evaluate(frame_for(time, shots, upcoming));
   const std::vector<std::uint64_t> supplied_before = nodes_supplied_;
   act_on(plan, frame);
   if (nodes_supplied_ != supplied_before) frame.next_evaluation = time;

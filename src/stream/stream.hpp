@@ -23,9 +23,9 @@ struct Settings {
   lod::Mode mode = lod::Mode::capture;
   std::uint64_t budget = 0;
   lod::Settings policy;
-  /// The depth of the trees to show, from 0, in place of the policy's pick.
-  std::optional<std::uint32_t> level;
   unsigned loader_threads = 1;
+  /// As for `Loader`.
+  std::function<void()> on_load;
   /// Further layers, after the styled ones, and the `lengths` that they are enrolled with.
   std::vector<std::shared_ptr<const Feed>> feeds;
   std::vector<double> window_lengths;
@@ -37,7 +37,8 @@ struct Lane {
   std::vector<std::uint32_t> slices;
 };
 
-/// What one picture is to show.
+/// What one picture is to show. One whose camera has no area shows nothing, and all others of
+/// a frame must have the same `slice`.
 struct Shot {
   Camera camera;
   /// For each lane, an index into its slices. One past the last shows nothing.
@@ -48,10 +49,27 @@ struct Shot {
   std::vector<Range> slice{};
 };
 
+/// The node of its layer that an item is, and its level, from 0.
+struct ItemSource {
+  std::uint32_t node = 0;
+  std::uint32_t level = 0;
+
+  bool operator==(const ItemSource&) const = default;
+};
+
+/// Buffers that outlive their stream, by layer and then by node.
+using Heritage = std::vector<std::unordered_map<std::uint32_t, std::unique_ptr<Buffer>>>;
+
 /// What can be drawn now.
 struct StreamFrame {
   /// Valid until the stream is next used.
   std::vector<DrawItem> items;
+  /// One for each item.
+  std::vector<ItemSource> sources;
+  /// For each shot, where its items end and those of the next start.
+  std::vector<std::size_t> ends;
+  /// It is the stream's first.
+  bool first = false;
   lod::State state = lod::State::loading;
   std::string failure;
   std::uint64_t resident_bytes = 0;
@@ -76,6 +94,15 @@ class Stream {
 
   /// Throws like the constructor.
   void set_budget(std::uint64_t budget);
+  void set_policy(const lod::Settings& policy);
+  /// Names the level of a layer to show, from 0, in place of the policy's pick.
+  void lock(std::uint32_t layer, std::optional<std::uint32_t> level);
+
+  /// Gives up its buffers, after which it can only be destroyed.
+  [[nodiscard]] Heritage bequeath();
+  /// Before the first `evaluate`, which takes those that it wants and frees the rest before it
+  /// starts any load.
+  void inherit(Heritage heritage) { heritage_ = std::move(heritage); }
 
   /// In a capture: moves selection on to the next frame, reading nothing but the index.
   void advance(double time, const Shot& shot, std::span<const Shot> upcoming = {});
@@ -83,7 +110,10 @@ class Stream {
   [[nodiscard]] StreamFrame settle(const Monitor& monitor);
 
   /// In a viewer: the best that has arrived. It reads nothing itself.
-  [[nodiscard]] StreamFrame evaluate(double time, const Shot& shot, std::span<const Shot> upcoming);
+  [[nodiscard]] StreamFrame evaluate(double time, std::span<const Shot> shots,
+                                     std::span<const Shot> upcoming);
+  /// The policy's, for a layer in one of the shots last evaluated.
+  [[nodiscard]] std::string readout(std::uint32_t layer, std::size_t shot) const;
   /// Sleeps until a load has ended, and for `seconds` at most. True if one has.
   bool wait(double seconds) { return loader_.wait(seconds); }
 
@@ -92,7 +122,9 @@ class Stream {
 
  private:
   [[nodiscard]] lod::TreeNode describe(std::uint32_t layer, std::uint32_t node) const;
-  [[nodiscard]] lod::Frame frame_for(double time, const Shot& shot, std::span<const Shot> upcoming);
+  [[nodiscard]] lod::Frame frame_for(double time, std::span<const Shot> shots,
+                                     std::span<const Shot> upcoming);
+  void claim_heritage(const lod::Frame& frame);
   void supply(std::span<const lod::Expansion> expansions);
   [[nodiscard]] bool fetch_index(const lod::Expansion& expansion, const store::Node& parent);
   void take_in_loads();
@@ -104,7 +136,12 @@ class Stream {
   lod::Mode mode_;
   std::uint64_t shared_bytes_ = 0;  // of the budget, but not of the pool
   lod::CountingPool pool_;
+  lod::Settings policy_;
   lod::Registry registry_;
+  std::vector<std::vector<lod::NodeId>> roots_;         // by layer
+  std::unordered_map<lod::Key, std::uint32_t> levels_;  // of the nodes that have been supplied
+  Heritage heritage_;
+  bool evaluated_ = false;
   // The lanes that have a choice, by their index.
   std::vector<std::pair<std::size_t, lod::NodeId>> switches_;
   std::vector<lod::View> views_;

@@ -62,6 +62,15 @@ struct Colors {
   FloatVec blue;
 };
 
+/// Applies `DrawItem::tint` to colours in which white is 255 * `unit`.
+HWY_INLINE Colors tinted(const Colors& colors, std::uint32_t tint, float unit) {
+  if (tint == 0) return colors;
+  const auto mix = [&](FloatVec own, int shift) HWY_ATTR {
+    return hn::MulAdd(own, all(0.25F), all(unit * static_cast<float>(tint >> shift & 0xFF)));
+  };
+  return {mix(colors.red, 0), mix(colors.green, 8), mix(colors.blue, 16)};
+}
+
 /// Whether `Brush<true>` will do for an item.
 HWY_INLINE bool is_plain(const Canvas& canvas, const ProjectedItem& item) {
   return item.look->blend == Blend::normal && item.gain == 1 && item.dither_count == 0 &&

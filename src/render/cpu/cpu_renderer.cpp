@@ -43,6 +43,7 @@ ProjectedItem project(const DrawItem& item, const Camera& camera, const Look& lo
     projected.dither_count = static_cast<std::uint32_t>(std::ldexp(item.weight, 32));
   }
   projected.gain = static_cast<float>(gain);
+  projected.tint = item.tint;
   painter_of(buffer.kind).prepare(projected, camera, look);
   return projected;
 }

@@ -81,6 +81,7 @@ void project_block(const ProjectedItem& item, const TileEntry& entry, const Rast
   const auto& block = points.memory.as<PointBlock<Coordinate>>()[entry.block];
   const auto rows = item.rows;
   const PointSize size = item.size;
+  const std::uint32_t tint = item.tint;
   // Painting relies on the entry's width to stay in the tile.
   const float most = 0.5F * std::min<float>(size.most, entry.widest);
   const std::size_t first = entry.block * kBlockPoints;
@@ -90,7 +91,7 @@ void project_block(const ProjectedItem& item, const TileEntry& entry, const Rast
     const auto a = load(&block.axes[0][i]);
     const auto b = load(&block.axes[1][i]);
     const auto c = load(&block.axes[2][i]);
-    const auto looks = hn::Load(u, &block.looks[i]);
+    const auto looks = tinted(hn::Load(u, &block.looks[i]), tint);
     const auto depth = apply(d, rows[2], a, b, c);
     const auto nearness = nearness_of(d, view, depth);
     const auto x = hn::Mul(apply(d, rows[0], a, b, c), nearness);

@@ -54,6 +54,8 @@ struct ProjectedItem {
   std::uint32_t dither_count = 0;
   /// What its light, or its alpha, is multiplied by.
   float gain = 1;
+  /// As in `DrawItem`.
+  std::uint32_t tint = 0;
   /// Above 0, light does not fade with distance: a radius of 1 counts as this many pixels.
   float fixed_light = 0;
   /// In the buffer's coordinates: where the eye is, or in an orthographic view its direction.

@@ -104,7 +104,7 @@ class SplatProjector {
     const auto per_yy = hn::Div(all(1), yy);
     const auto per_x = hn::Sqrt(hn::Div(hn::Mul(yy, all(0.5F * kPowerPerE)), determinant));
     const auto per_y = hn::Sqrt(hn::Mul(per_yy, all(0.5F * kPowerPerE)));
-    const Colors colors = colors_of(i, place);
+    const Colors colors = tinted(colors_of(i, place), item_.tint, 1.0F / 255);
     alignas(64) std::array<std::array<float, 4 * kLanes>, 3> quarters;
     hn::StoreInterleaved4(x, y, hn::Mul(bare.xy, per_yy), per_x, d, quarters[0].data());
     hn::StoreInterleaved4(per_y, peak_power, hn::Sub(peak_power, fall), depth, d,

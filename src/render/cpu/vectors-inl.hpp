@@ -25,6 +25,14 @@ HWY_INLINE FloatVec all(float value) {
   return hn::Set(Floats(), value);
 }
 
+/// Applies `DrawItem::tint` to the three low bytes.
+HWY_INLINE hn::Vec<Words> tinted(hn::Vec<Words> colors, std::uint32_t tint) {
+  if (tint == 0) return colors;
+  const Words u;
+  const auto quarter = hn::And(hn::ShiftRight<2>(colors), hn::Set(u, 0x3F3F3F));
+  return hn::Or(hn::And(colors, hn::Set(u, 0xFF000000)), hn::Add(quarter, hn::Set(u, tint)));
+}
+
 /// Floats, or integers of one or two bytes.
 template <class T>
 HWY_INLINE FloatVec load(const T* from) {

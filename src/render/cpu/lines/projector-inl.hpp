@@ -165,8 +165,8 @@ class LineProjector {
   // Fills in the colours and weights.
   HWY_INLINE void weigh(const Parts& parts, bool is_cut, std::size_t first) {
     const Words u;
-    const auto of_start = hn::LoadU(u, &block_.colors[0][first]);
-    const auto of_end = hn::LoadU(u, &block_.colors[1][first]);
+    const auto of_start = tinted(hn::LoadU(u, &block_.colors[0][first]), item_.tint);
+    const auto of_end = tinted(hn::LoadU(u, &block_.colors[1][first]), item_.tint);
     const auto byte = [](hn::Vec<Words> colors, int index) HWY_ATTR {
       const auto own = hn::And(hn::ShiftRightSame(colors, 8 * index), hn::Set(Words(), 0xFF));
       return hn::ConvertTo(Floats(), hn::BitCast(Ints(), own));

@@ -230,7 +230,7 @@ class BlockCorners {
       const auto channel = [&](std::size_t k) HWY_ATTR {
         return format.colors ? load(buffer.color[k] + first) : all(buffer.plain_color[k]);
       };
-      Colors colors{channel(0), channel(1), channel(2)};
+      Colors colors = tinted({channel(0), channel(1), channel(2)}, item_->tint, 1);
       if (format.lighting == Lighting::smooth) {
         colors = times(colors, light(buffer, first, v, kSuddennessOfSmooth));
       }

@@ -1,0 +1,39 @@
+#pragma once
+
+// What a panel of layers needs to know of each source.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/stage.hpp"
+
+namespace lodestream::engine {
+
+struct AttributeInfo {
+  std::string name;
+  /// Over the layer's sample.
+  std::optional<Range> range{};
+  std::vector<std::string> labels{};
+};
+
+/// All the layers of a source as one.
+struct SourceInfo {
+  LayerInfo whole;
+  /// Those that it can be coloured and filtered by.
+  std::vector<AttributeInfo> attributes;
+};
+
+/// Reads the samples of the layers. @throws Error
+[[nodiscard]] std::vector<SourceInfo> inventory_of(const Scene& scene);
+
+/// The same picture, but with each source's look in its own options and none in the whole.
+[[nodiscard]] ViewOptions spread_over_sources(const ViewOptions& options, const Scene& scene);
+
+/// The blend and the colouring that a source has come to on `stage`, as far as they are known.
+[[nodiscard]] LayerOptions options_in_force(const Stage& stage, std::size_t source);
+
+/// Those that `Colormap::named` knows.
+[[nodiscard]] std::vector<std::string> colormap_names();
+
+}  // namespace lodestream::engine
