@@ -6,7 +6,7 @@ lodestream_library(formats
           las/record_maker.cpp las/writer.cpp
           pcd/lzf.cpp pcd/reader.cpp
           ply/header.cpp ply/reader.cpp ply/writer.cpp
-          table/binary_table.cpp table/labels.cpp table/layout.cpp table/names.cpp
+          table/binary_table.cpp table/dates.cpp table/labels.cpp table/layout.cpp table/names.cpp
           table/numbers.cpp table/packer.cpp table/roles.cpp table/source.cpp table/survey.cpp
           table/table.cpp
           text_table/dialect.cpp text_table/open_text.cpp text_table/rows.cpp

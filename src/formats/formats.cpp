@@ -20,6 +20,7 @@
 #include "formats/opening.hpp"
 #include "formats/ply/header.hpp"
 #include "formats/splats/splats.hpp"
+#include "formats/table/dates.hpp"
 #include "formats/table/source.hpp"
 #include "formats/tables.hpp"
 #include "formats/text.hpp"
@@ -61,7 +62,7 @@ constexpr std::array kFormats{
     Format{.extension = ".spz", .kind = ElementKind::splats},
     Format{.extension = ".sog", .kind = ElementKind::splats},
     Format{.extension = ".swc", .kind = ElementKind::lines},
-    Format{.extension = ".obj", .kind = ElementKind::mesh},
+    Format{.extension = ".obj", .open_table = mesh::open_obj_points, .kind = ElementKind::mesh},
     Format{.extension = ".stl", .kind = ElementKind::mesh},
     Format{.extension = ".gltf", .kind = ElementKind::mesh},
     Format{.extension = ".glb", .kind = ElementKind::mesh},
@@ -190,29 +191,49 @@ std::unique_ptr<Input> open_tables(std::span<const fs::path> files, const OpenOp
   auto numbers = open_each(files, ElementKind::points, monitor, [&](const fs::path& file) {
     auto table = readable_format(file).open_table(file, context);
     if (table->about().rows == 0) return false;
+    if (!options.tracks.empty())
+      table = with_dates_as_seconds(std::move(table), options.dimensions);
     tables.push_back(std::move(table));
     return true;
   });
   return join_tables(std::move(tables), std::move(numbers), context);
 }
 
-std::unique_ptr<Input> open_points(std::span<const fs::path> files, const OpenOptions& options,
-                                   Monitor& monitor) {
-  const bool is_las = readable_format(files.front()).open_table == nullptr;
+/// Nothing for a PLY or OBJ file without any element, which goes with files of every kind.
+std::optional<ElementKind> kind_held_by(const fs::path& file, const OpenOptions& options) {
+  const Format& format = readable_format(file);
+  if (!options.tracks.empty()) return ElementKind::lines;
+  if (options.kind) return options.kind;
+  if (format.extension == ".obj") return mesh::kind_of_obj(file);
+  if (format.extension != ".ply") return format.kind;
+  const ply::Header header = ply::read_header(File::open(file));
+  if (splats::holds_splats(header)) return ElementKind::splats;
+  if (!options.columns.empty()) return ElementKind::points;
+  const auto has = [&](std::string_view name) {
+    return std::ranges::any_of(header.elements, [&](const ply::Element& element) {
+      return element.name == name && element.count > 0;
+    });
+  };
+  if (has("face") || has("tristrips")) return ElementKind::mesh;
+  if (has("edge")) return ElementKind::lines;
+  return has("vertex") ? std::optional(ElementKind::points) : std::nullopt;
+}
+
+ElementKind common_kind(std::span<const fs::path> files, const OpenOptions& options) {
+  const fs::path* first = nullptr;
+  ElementKind kind = ElementKind::points;
   for (const fs::path& file : files) {
-    if (readable_format(file).kind != ElementKind::points) {
-      fail("{}: cannot be read as points; leave out --kind", file.string());
+    const auto own = kind_held_by(file, options);
+    if (!own) continue;
+    if (first != nullptr && *own != kind) {
+      fail("{} holds {} and {} holds {}; build them apart, and render both", first->string(),
+           kElementKindNames[static_cast<int>(kind)], file.string(),
+           kElementKindNames[static_cast<int>(*own)]);
     }
-    if ((readable_format(file).open_table == nullptr) != is_las) {
-      fail("{} and {} are of different formats; build them apart", files.front().string(),
-           file.string());
-    }
+    if (first == nullptr) first = &file;
+    kind = *own;
   }
-  auto layer = (is_las ? open_las : open_tables)(files, options, monitor);
-  if (layer->schema().stretch == glm::dvec3(1)) {
-    layer->set_stretch(measure_stretch(*layer, layer->crs()));
-  }
-  return layer;
+  return kind;
 }
 
 /// How each `ElementKind` is read, and written as PLY.
@@ -245,6 +266,29 @@ class FirstWarnings final : public Monitor {
 
 }  // namespace
 
+std::unique_ptr<Input> open_points(std::span<const fs::path> files, const OpenOptions& options,
+                                   Monitor& monitor) {
+  const bool is_las = readable_format(files.front()).open_table == nullptr;
+  for (const fs::path& file : files) {
+    const Format& format = readable_format(file);
+    if (format.kind != ElementKind::points && !options.tracks.empty()) {
+      fail<UsageError>("{}: is not a table; leave out --tracks", file.string());
+    }
+    if (format.kind != ElementKind::points && format.open_table == nullptr) {
+      fail("{}: cannot be read as points; leave out --kind", file.string());
+    }
+    if ((format.open_table == nullptr) != is_las) {
+      fail("{} and {} are of different formats; build them apart", files.front().string(),
+           file.string());
+    }
+  }
+  auto layer = (is_las ? open_las : open_tables)(files, options, monitor);
+  if (layer->schema().stretch == glm::dvec3(1)) {
+    layer->set_stretch(measure_stretch(*layer, layer->crs()));
+  }
+  return layer;
+}
+
 std::vector<fs::path> list_inputs(std::span<const fs::path> inputs) {
   std::vector<fs::path> files;
   std::set<std::pair<dev_t, ino_t>> seen;
@@ -264,23 +308,7 @@ std::vector<fs::path> files_read_with(const fs::path& file) {
 }
 
 ElementKind kind_of(const fs::path& file, const OpenOptions& options) {
-  const Format& format = readable_format(file);
-  if (!options.tracks.empty()) return ElementKind::lines;
-  if (options.kind) return *options.kind;
-  if (format.extension == ".obj")
-    return mesh::has_faces(file) ? ElementKind::mesh : ElementKind::lines;
-  if (format.extension != ".ply") return format.kind;
-  const ply::Header header = ply::read_header(File::open(file));
-  if (splats::holds_splats(header)) return ElementKind::splats;
-  if (!options.columns.empty()) return ElementKind::points;
-  const auto has = [&](std::string_view name) {
-    return std::ranges::any_of(header.elements, [&](const ply::Element& element) {
-      return element.name == name && element.count > 0;
-    });
-  };
-  if (has("face") || has("tristrips")) return ElementKind::mesh;
-  if (has("edge")) return ElementKind::lines;
-  return ElementKind::points;
+  return common_kind({&file, 1}, options);
 }
 
 std::unique_ptr<RecordSource> open(std::span<const fs::path> files, const OpenOptions& options,
@@ -292,14 +320,7 @@ std::unique_ptr<RecordSource> open(std::span<const fs::path> files, const OpenOp
       fail<UsageError>("--sequence cannot be called {}; choose another name", name);
     }
   }
-  const ElementKind kind = kind_of(files.front(), options);
-  for (const fs::path& file : files.subspan(1)) {
-    if (const ElementKind other = kind_of(file, options); other != kind) {
-      fail("{} holds {} and {} holds {}; build them apart, and render both", files.front().string(),
-           kElementKindNames[static_cast<int>(kind)], file.string(),
-           kElementKindNames[static_cast<int>(other)]);
-    }
-  }
+  const ElementKind kind = common_kind(files, options);
   std::vector<fs::path> ordered(files.begin(), files.end());
   if (!options.sequence.empty()) sort_naturally(ordered);
   return kKinds[static_cast<std::size_t>(kind)].open(ordered, options, monitor);

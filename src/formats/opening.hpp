@@ -6,6 +6,8 @@
 #include <span>
 #include <vector>
 
+#include "formats/formats.hpp"
+#include "formats/input.hpp"
 #include "lodestream/monitor.hpp"
 #include "lodestream/types.hpp"
 
@@ -16,5 +18,10 @@ namespace lodestream::formats {
 [[nodiscard]] std::vector<std::uint32_t> open_each(
     std::span<const std::filesystem::path> files, ElementKind kind, Monitor& monitor,
     const std::function<bool(const std::filesystem::path&)>& open_file);
+
+/// `files` as points, whatever `options.kind` says. With `options.tracks`, times that are dates
+/// become seconds.
+[[nodiscard]] std::unique_ptr<Input> open_points(std::span<const std::filesystem::path> files,
+                                                 const OpenOptions& options, Monitor& monitor);
 
 }  // namespace lodestream::formats

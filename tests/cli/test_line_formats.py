@@ -1,9 +1,12 @@
 """Reading and exporting lines and tracks."""
 
+import colorsys
+from datetime import UTC, datetime
+
 import numpy as np
 import pytest
 from line_files import exported, pairs, rgb, write_ply, write_polylines
-from scenes import MIB, write_npy
+from scenes import MIB, picture, write_npy
 
 REAL_FILES = {
     "lines/hemibrain_neuron.swc": (),
@@ -148,3 +151,58 @@ def test_a_file_of_edges_beyond_the_memory_is_refused(cli):
     write_polylines(cli.folder / "a.ply", np.zeros((1, 300_000, 3)))
     error = cli("build", "a.ply", "-o", "a.zarr", "--memory", "16MiB", status=1).stderr
     assert "--memory" in error
+
+
+@pytest.mark.sanitized
+@pytest.mark.parametrize(("name", "options"), [("time", ()), ("timestamp", ("--dim", "timestamp"))])
+def test_tracks_are_joined_in_the_order_of_their_dates(cli, name, options):
+    dates = [
+        "2024-03-01T00:30:00+01:00",
+        "2024-02-29",
+        "2024-02-29 23:45:00.25Z",
+        "1969-12-31 12:00",
+    ]
+    rows = "".join(f"gull,{date},{x},0,0\n" for x, date in enumerate(dates))
+    path = write(cli, "a.csv", f"bird,{name},x,y,z\n{rows}gull,,9,0,0\n")
+    back = exported(cli, path, "--tracks", "bird", *options)
+    assert pairs(*back) == [(0, 2), (1, 0), (3, 1)]
+    times = [datetime.fromisoformat(date) for date in dates]
+    seconds = [time.replace(tzinfo=time.tzinfo or UTC).timestamp() for time in times]
+    assert sorted(back[0][name]) == sorted(seconds)
+
+
+@pytest.mark.sanitized
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ("a,2024-01-01,1,2,3\na,2024-01-02,2,2,3\na,2023-02-29,3,2,3\n", 'line 4: "2023-02-29"'),
+        ("a,01/02/2024,1,2,3\na,02/02/2024,2,2,3\n", "time, which is text"),
+        ("a,1,1,2,\na,2,2,2,\n", "lacks a coordinate"),
+    ],
+)
+def test_tracks_that_cannot_be_joined_say_why(cli, rows, cause):
+    path = write(cli, "a.csv", "id,time,x,y,z\n" + rows)
+    assert cause in cli("info", path, "--tracks", "id", status=1).stderr
+
+
+def test_tracks_that_are_numbered_in_a_row_have_hues_far_apart(cli):
+    rows = "".join(f"{i},{x},{10 * i},0\n" for i in range(5) for x in (0, 100))
+    path = write(cli, "a.csv", "id,x,y,z\n" + rows)
+    image = picture(cli, path, "--tracks", "id", "--axes", "x,y", "--line-width", 5)
+    column = np.unique(image[:, image.shape[1] // 2], axis=0)
+    hues = sorted(colorsys.rgb_to_hsv(*color / 255)[0] for color in column if color.max() == 255)
+    assert np.count_nonzero(np.diff([*hues, hues[0] + 1]) > 0.1) == 5
+
+
+def test_exported_lines_keep_their_dimensions_and_the_way_that_is_up(cli):
+    names = [write(cli, f"{x}.obj", f"v {x} 0 0\nv 0 1 0\nv 0 2 1\nl 1 2 3\n") for x in (1, 2)]
+    exported(cli, *names, "--sequence", "stage")
+    view = ("--slice", "stage=1")
+    assert np.array_equal(picture(cli, "back.ply", *view), picture(cli, "lines.zarr", *view))
+
+
+def test_obj_lines_at_map_coordinates_have_z_up_as_meshes_do(cli):
+    path = write(
+        cli, "a.obj", "v 410000 6718000 0\nv 410100 6718000 0\nv 410100 6718100 9\nl 1 2 3"
+    )
+    assert np.array_equal(picture(cli, path), picture(cli, path, "--up", "z"))

@@ -1,5 +1,6 @@
 """Reading and exporting meshes."""
 
+import json
 import os
 
 import numpy as np
@@ -336,3 +337,66 @@ def test_a_mesh_too_large_for_the_memory_is_refused_before_it_is_read(cli, tmp_p
     result = cli("build", path, "-o", "a.zarr", status=1)
     assert "--memory" in result.stderr
     assert result.peak_rss < 64 << 20
+
+
+@pytest.mark.parametrize(
+    ("statement", "expected"),
+    [
+        ("-o 0.5 0 0 skin/Q.png", [GREEN, RED, BLACK, BLUE]),
+        ("-s 0.5 0.5 1 skin/Q.png", [BLUE] * 4),
+        ('"skin/Q.png"', [RED, GREEN, BLUE, BLACK]),
+        ("Skin\\q.PNG", [RED, GREEN, BLUE, BLACK]),
+    ],
+)
+def test_an_obj_texture_is_found_and_placed_as_its_statement_says(
+    cli, tmp_path, statement, expected
+):
+    (tmp_path / "skin").mkdir()
+    (tmp_path / "skin/Q.png").write_bytes(image_file(quarters()))
+    (tmp_path / "a.mtl").write_text(f"newmtl a\nmap_Kd {statement}\n")
+    (tmp_path / "a.obj").write_text(TEXTURED_OBJ.format("A.MTL"))
+    assert at_quarters(cli, "a.obj") == expected
+
+
+@pytest.mark.sanitized
+@pytest.mark.parametrize("roots", [[0], [3, 0]])
+def test_gltf_transforms_keep_map_coordinates(cli, tmp_path, roots):
+    document, _ = gltf()
+    document["scenes"] = [{"nodes": roots}]
+    matrix = [*np.eye(4)[:3].ravel(), *ON_MAP, 1]
+    inner = {"mesh": 0, "translation": [1e6 + 0.001, 0, 0]}
+    document["nodes"] = [{"matrix": matrix, "children": [1, 2]}, {}, inner, {"scale": [9, 9, 9]}]
+    bounds = layer_of(cli, write_gltf(tmp_path / "a.gltf", document))["bounds"]
+    assert bounds["min"] == pytest.approx(np.add(ON_MAP, inner["translation"]), abs=1e-6, rel=0)
+
+
+@pytest.mark.sanitized
+def test_an_obj_of_only_vertices_is_points_with_their_colours(cli, tmp_path):
+    (tmp_path / "a.obj").write_text(f"v {ON_MAP[0]} 2 3 1 0 0\nvn 0 0 1\nv 4 5 6 0 0 1\n")
+    layer = layer_of(cli, "a.obj")
+    assert (layer["kind"], layer["count"], layer["attributes"]) == ("points", 2, ["color"])
+    assert layer["bounds"] == {"min": [4, 2, 3], "max": [ON_MAP[0], 5, 6]}
+    write_obj(tmp_path / "b.obj", SQUARE, SQUARE_FACES)
+    assert layer_of(cli, "a.obj", "b.obj", "--kind", "points", "--sequence", "step")["count"] == 6
+
+
+@pytest.mark.parametrize(("write", "suffix"), [(write_ply, "ply"), (write_obj, "obj")])
+def test_a_sequence_may_have_steps_without_a_surface(cli, tmp_path, write, suffix):
+    (tmp_path / "steps").mkdir()
+    for step, count in enumerate([0, None, 0, None]):
+        write(tmp_path / f"steps/{step}.{suffix}", SQUARE[:count], SQUARE_FACES[:count])
+    layer = layer_of(cli, "steps", "--sequence", "time")
+    assert (layer["kind"], layer["count"]) == ("mesh", 4)
+
+
+def test_an_exported_mesh_keeps_the_way_that_is_up(cli, tmp_path):
+    write_obj(tmp_path / "a.obj", SQUARE, SQUARE_FACES)
+    cli("export", "a.obj", "-o", "a.ply")
+    assert np.array_equal(picture(cli, "a.ply"), picture(cli, "a.obj"))
+
+
+def test_copies_of_one_triangle_are_all_kept_and_the_coarsest_level_has_one(cli, tmp_path):
+    write_ply(tmp_path / "a.ply", SQUARE, np.tile(SQUARE_FACES[0], (60_000, 1)))
+    assert layer_of(cli, "a.ply")["count"] == 60_000
+    cli("render", "a.ply", "--level", 1, "--size", "64x64", "-o", "a.png", "--report", "r.json")
+    assert json.loads((tmp_path / "r.json").read_text())["frames"][0]["drawn"] == 1

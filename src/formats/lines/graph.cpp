@@ -60,6 +60,7 @@ Schema vertex_schema(std::span<const fs::path> files, const OpenOptions& options
     fields.push_back({options.sequence, ScalarType::u32});
     schema.dimensions.push_back(options.sequence);
   }
+  std::vector<std::string> wanted = options.dimensions;
   for (const fs::path& file : files) {
     monitor.throw_if_cancelled();
     const Graph graph = describe(file, options);
@@ -68,7 +69,10 @@ Schema vertex_schema(std::span<const fs::path> files, const OpenOptions& options
     }
     for (const Column& column : std::span(graph.columns).subspan(3)) merge_column(fields, column);
     for (const Column& column : graph.edge_columns) merge_column(fields, column);
-    if (lower_case(file.extension().string()) == ".obj") schema.up = Axis::y;
+    if (&file == &files.front()) {
+      schema.up = graph.up;
+      wanted.insert(wanted.begin(), graph.dimensions.begin(), graph.dimensions.end());
+    }
   }
   std::vector<Column> plain;
   for (Field& field : fields) {
@@ -79,7 +83,7 @@ Schema vertex_schema(std::span<const fs::path> files, const OpenOptions& options
   const Names names(plain);
   std::vector<std::size_t> places;
   if (const auto time = names.time({}); time && options.sequence.empty()) places.push_back(*time);
-  for (const std::string& name : options.dimensions) {
+  for (const std::string& name : wanted) {
     places.push_back(require_column(names, name, files.front(), "--dim"));
   }
   for (const std::size_t place : places) {

@@ -21,6 +21,9 @@ struct Graph {
   std::vector<Column> columns{};
   /// Of edges. Each holds at both ends, in place of any column of vertices of the same name.
   std::vector<Column> edge_columns{};
+  /// The columns that the file says are dimensions.
+  std::vector<std::string> dimensions{};
+  Axis up = Axis::z;
 
   /// Row by row.
   std::vector<double> vertices{};

@@ -5,28 +5,18 @@
 namespace lodestream::formats::lines {
 namespace {
 
-// Returns how many there are: three, four with a weight, or six and more with a colour.
-std::size_t take_numbers(std::string_view& text, std::array<double, 6>& numbers) {
-  std::size_t count = 0;
-  for (double& number : numbers) {
-    const auto taken = obj::take_number(text);
-    if (!taken) break;
-    number = *taken;
-    ++count;
-  }
-  return count;
-}
-
-// The first vertex says whether there are colours.
+// The first vertex says whether there are colours, and what is up.
 void describe(Graph& graph) {
   graph.columns = {{"x"}, {"y"}, {"z"}};
   const File file = File::open(graph.path);
   obj::Lines lines(file);
   while (auto line = lines.next_statement()) {
     if (obj::take_word(*line) != "v") continue;
-    if (std::array<double, 6> numbers{}; take_numbers(*line, numbers) == numbers.size()) {
+    std::array<double, 6> numbers{};
+    if (obj::take_numbers(*line, numbers) == numbers.size()) {
       graph.columns.insert(graph.columns.end(), {{"red"}, {"green"}, {"blue"}});
     }
+    graph.up = obj::up_at(numbers[0], numbers[1], numbers[2]);
     return;
   }
 }
@@ -43,7 +33,8 @@ void read(Graph& graph, const Monitor& monitor) {
   while (auto line = lines.next_statement()) {
     const std::string_view keyword = obj::take_word(*line);
     if (keyword == "v") {
-      if (take_numbers(*line, numbers) < 3) refuse(lines.number(), "a vertex needs three numbers");
+      if (obj::take_numbers(*line, numbers) < 3)
+        refuse(lines.number(), "a vertex needs three numbers");
       graph.vertices.insert(graph.vertices.end(), numbers.data(),
                             numbers.data() + graph.columns.size());
       ++count;

@@ -3,7 +3,7 @@
 
 #include "base/fail.hpp"
 #include "formats/lines/graph.hpp"
-#include "formats/ply/header.hpp"
+#include "formats/ply/comments.hpp"
 #include "formats/table/binary_table.hpp"
 #include "formats/table/numbers.hpp"
 #include "formats/text.hpp"
@@ -111,6 +111,12 @@ void describe(Graph& graph) {
   graph.columns = Listing(file, header, "vertex", kAxes).columns;
   graph.edge_columns = Listing(file, header, "edge", kEnds).columns;
   graph.edge_columns.erase(graph.edge_columns.begin(), graph.edge_columns.begin() + 2);
+  graph.up = ply::up_in(header);
+  graph.dimensions = ply::comments_after(header, ply::kDimensionComment);
+  // Other programs keep comments, and may leave out the properties that they are about.
+  std::erase_if(graph.dimensions, [&](const std::string& name) {
+    return std::ranges::count(std::span(graph.columns).subspan(3), name, &Column::name) == 0;
+  });
 }
 
 void read(Graph& graph, const Monitor& monitor) {

@@ -4,12 +4,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <unordered_set>
 
 #include "base/bytes.hpp"
 #include "base/fail.hpp"
 #include "formats/field_copier.hpp"
 #include "formats/lines/spool.hpp"
+#include "formats/opening.hpp"
 #include "formats/sampling.hpp"
 #include "formats/table/numbers.hpp"
 #include "formats/table/roles.hpp"
@@ -54,7 +56,7 @@ Field find_id(const Schema& schema, std::span<const fs::path> files, OpenOptions
     as_points.dimensions = {wanted};
     Monitor silent;
     try {
-      wanted = formats::open(files, as_points, silent)->schema().dimensions.back();
+      wanted = open_points(files, as_points, silent)->schema().dimensions.back();
     } catch (const Error&) {
       fail("{}: column {} is missing, or is a coordinate; give --tracks the column of ids",
            files.front().string(), wanted);
@@ -162,10 +164,7 @@ class Joiner {
       add_segments(*spool);
       monitor_.progress("Joining", pile + 1, piles_.count());
     }
-    if (spool->count() == 0) {
-      fail("{}: no two rows have the same {}; give --tracks the column of ids", path_.string(),
-           id_.name);
-    }
+    if (spool->count() == 0) refuse_empty();
     if (repeats_ > 0) {
       monitor_.warn(
           fmt::format("{}: {} rows repeat the {} and {} of another, and follow it in the "
@@ -191,6 +190,22 @@ class Joiner {
       return time != other.time ? time < other.time : row < other.row;
     }
   };
+
+  [[noreturn]] void refuse_empty() const {
+    const std::string file = path_.string();
+    std::uint64_t bytes = 0;
+    for (std::size_t pile = 0; pile < piles_.count(); ++pile) bytes += piles_.size(pile);
+    if (bytes == 0)
+      fail("{}: every row lacks a coordinate or a time; name others with --columns or --dim", file);
+    for (const std::string& name : schema_.dimensions) {
+      if (time_ != nullptr || name == id_.name || !schema_.find(name)->categorical) continue;
+      fail(
+          "{}: no two rows have the same {} and {}, which is text; write times as numbers, or as "
+          "2024-03-01 12:30:05",
+          file, id_.name, name);
+    }
+    fail("{}: no two rows have the same {}; give --tracks the column of ids", file, id_.name);
+  }
 
   [[nodiscard]] double time_of(const std::byte* row) const {
     return time_ != nullptr ? time_->read(row) * time_->scale + time_->shift : 0;
@@ -291,9 +306,18 @@ class Joiner {
     std::sort(keys_.begin(), keys_.end());
   }
 
-  // It does not depend on the order in which labels turned up.
+  // It does not depend on the order in which labels turned up. The lowest byte is a hue, and that
+  // of whole numbers goes by the golden ratio, so that no few tracks in a row look alike.
   [[nodiscard]] std::uint32_t track_of(const Key& key) const {
-    if (!id_.categorical) return static_cast<std::uint32_t>(key.id) + key.space;
+    if (!id_.categorical) {
+      const double number = id_.read(row_of(key));
+      auto track = static_cast<std::uint32_t>(key.id);
+      if (id_.components == 1 && number == std::floor(number) && std::abs(number) < 0x1p32) {
+        track =
+            track << 8 | static_cast<std::uint8_t>(std::llround(number * 256 / std::numbers::phi));
+      }
+      return track + key.space;
+    }
     const std::string& label = id_labels_[load<std::uint32_t>(row_of(key) + id_.offset)];
     return static_cast<std::uint32_t>(hash_of(std::as_bytes(std::span(label)))) + key.space;
   }
@@ -343,17 +367,8 @@ class Joiner {
 
 std::unique_ptr<Input> open_tracks(std::span<const fs::path> files, const OpenOptions& options,
                                    Monitor& monitor) {
-  for (const fs::path& file : files) {
-    const std::string extension = lower_case(file.extension().string());
-    if (extension == ".swc" || extension == ".obj") {
-      fail<UsageError>("{}: is not a table; leave out --tracks", file.string());
-    }
-  }
-  OpenOptions as_points = options;
-  as_points.tracks.clear();
-  as_points.kind = ElementKind::points;
-  const auto table = formats::open(files, as_points, monitor);
-  const Field id = find_id(table->schema(), files, as_points, options.tracks);
+  const auto table = open_points(files, options, monitor);
+  const Field id = find_id(table->schema(), files, options, options.tracks);
   if (id.bits != 0) {
     fail("{}: {} is too short to be an id; give --tracks another", files.front().string(), id.name);
   }

@@ -4,7 +4,7 @@
 #include "base/fail.hpp"
 #include "formats/exporting.hpp"
 #include "formats/lines/lines.hpp"
-#include "formats/ply/header.hpp"
+#include "formats/ply/comments.hpp"
 #include "formats/text.hpp"
 #include "scene/line_record.hpp"
 
@@ -38,7 +38,8 @@ class Welder {
 // Turns vertices into the rows of the file.
 class VertexRows {
  public:
-  VertexRows(const RecordSource& source, const File& output, Monitor& monitor) : output_(output) {
+  VertexRows(const RecordSource& source, const File& output, Monitor& monitor)
+      : output_(output), comments_(ply::up_comment(source.schema().up)) {
     Schema vertices = source.schema();
     vertices.fields.resize(vertex_fields(vertices).size());
     vertices.axis_names = {"x", "y", "z"};
@@ -54,8 +55,11 @@ class VertexRows {
       if (field.name == field_names::kColor && type == ScalarType::u16 && shallow)
         type = ScalarType::u8;
       std::ranges::replace_if(column.name, [](unsigned char c) { return c <= ' '; }, '_');
-      declarations_ +=
-          fmt::format("property {} {}\n", ply::type_name(type), names.claim(column.name));
+      const std::string name = names.claim(column.name);
+      declarations_ += fmt::format("property {} {}\n", ply::type_name(type), name);
+      if (std::ranges::count(vertices.dimensions, field.name) > 0) {
+        comments_ += fmt::format("comment {}{}\n", ply::kDimensionComment, name);
+      }
       properties_.emplace_back(std::move(column), type);
     }
     if (has_text) {
@@ -64,6 +68,7 @@ class VertexRows {
     }
   }
 
+  [[nodiscard]] const std::string& comments() const { return comments_; }
   [[nodiscard]] const std::string& declarations() const { return declarations_; }
 
   void add(const std::byte* vertex, Bytes& rows) const {
@@ -80,6 +85,7 @@ class VertexRows {
 
  private:
   const File& output_;
+  std::string comments_;
   std::vector<std::pair<ExportColumn, ScalarType>> properties_;
   std::string declarations_;
 };
@@ -97,9 +103,10 @@ void write_ply(const RecordSource& source, const File& output, Workers& /*worker
   const auto header = [&](std::uint64_t vertices) {
     const std::string count = fmt::to_string(vertices);
     return fmt::format(
-        "ply\nformat binary_little_endian 1.0\ncomment lines{:{}}\nelement vertex {}\n{}"
+        "ply\nformat binary_little_endian 1.0\ncomment lines{:{}}\n{}element vertex {}\n{}"
         "element edge {}\nproperty int vertex1\nproperty int vertex2\nend_header\n",
-        "", 12 - count.size(), count, vertex_rows.declarations(), source.count());
+        "", 12 - count.size(), vertex_rows.comments(), count, vertex_rows.declarations(),
+        source.count());
   };
   const std::size_t size = vertex_size(schema);
   std::uint64_t offset = header(0).size();

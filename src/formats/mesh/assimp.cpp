@@ -137,17 +137,13 @@ GltfScene::Mesh mesh_of(const aiMesh& from, const Mapping& mapping, GltfScene& s
   return mesh;
 }
 
-void add_instances(const aiNode& node, const glm::dmat4& above, GltfScene& scene) {
-  glm::dmat4 own;
-  for (int row = 0; row < 4; ++row) {
-    for (int column = 0; column < 4; ++column) own[column][row] = node.mTransformation[row][column];
-  }
-  const glm::dmat4 transform = above * own;
+void add_instances(const aiNode& node, GltfScene& scene) {
   for (const unsigned mesh : std::span(node.mMeshes, node.mNumMeshes)) {
-    scene.instances.push_back({mesh, transform});
+    scene.instances.push_back({mesh, scene.node_count});
   }
+  ++scene.node_count;
   for (const aiNode* child : std::span(node.mChildren, node.mNumChildren)) {
-    add_instances(*child, transform, scene);
+    add_instances(*child, scene);
   }
 }
 
@@ -172,7 +168,7 @@ GltfScene read_gltf(const std::string& name, const AssimpModule::Files& files) {
   for (const aiMesh* mesh : std::span(from->mMeshes, from->mNumMeshes)) {
     scene.meshes.push_back(mesh_of(*mesh, mappings.at(mesh->mMaterialIndex), scene));
   }
-  if (from->mRootNode != nullptr) add_instances(*from->mRootNode, glm::dmat4(1), scene);
+  if (from->mRootNode != nullptr) add_instances(*from->mRootNode, scene);
   return scene;
 }
 

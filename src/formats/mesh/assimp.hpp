@@ -3,7 +3,8 @@
 #pragma once
 
 #include <functional>
-#include <glm/mat4x4.hpp>
+#include <glm/vec2.hpp>
+#include <glm/vec3.hpp>
 #include <string>
 #include <vector>
 
@@ -31,13 +32,15 @@ struct GltfScene {
 
   struct Instance {
     std::size_t mesh;
-    glm::dmat4 transform;
+    std::size_t node;  ///< in the order in which a walk from the top first meets them
   };
 
   std::vector<std::string> images;
   std::vector<Material> materials;
   std::vector<Mesh> meshes;
   std::vector<Instance> instances;
+  /// With one above those of the document, unless that has a single root.
+  std::size_t node_count = 0;
   bool has_other_primitives = false;
 };
 

@@ -1,6 +1,7 @@
 // assimp reads glTF. Before it does, the document is checked for what it would read wrongly or
 // without end, and the files that it may have are read for it.
 #include <glm/glm.hpp>
+#include <glm/gtc/quaternion.hpp>
 #include <nlohmann/json.hpp>
 
 #include "base/numbers.hpp"
@@ -120,7 +121,43 @@ void check_document(const Reading& reading, const json& document, double bytes) 
   reading.require_room(0, 0, bytes);
 }
 
-GltfScene read_scene(const Reading& reading) {
+glm::dmat4 transform_of(const json& node) {
+  glm::dmat4 matrix;
+  if (node.contains("matrix")) {
+    for (int i = 0; i < 16; ++i) matrix[i / 4][i % 4] = node["matrix"].at(i);
+    return matrix;
+  }
+  const auto [x, y, z, w] = node.value("rotation", std::array{0.0, 0.0, 0.0, 1.0});
+  const auto scale = node.value("scale", std::array{1.0, 1.0, 1.0});
+  const auto shift = node.value("translation", std::array{0.0, 0.0, 0.0});
+  matrix = glm::mat4_cast(glm::normalize(glm::dquat(w, x, y, z)));
+  for (int axis = 0; axis < 3; ++axis) {
+    matrix[axis] *= scale[axis];
+    matrix[3][axis] = shift[axis];
+  }
+  return matrix;
+}
+
+void add_transforms(const json& document, const json& indices, const glm::dmat4& above,
+                    std::vector<glm::dmat4>& transforms) {
+  for (const json& index : indices) {
+    const json& node = document.at("nodes").at(index.get<std::size_t>());
+    const glm::dmat4 transform = above * transform_of(node);
+    transforms.push_back(transform);
+    add_transforms(document, list_in(node, "children"), transform, transforms);
+  }
+}
+
+// Those of the nodes of a `GltfScene`. assimp's own are floats, too coarse for map coordinates.
+std::vector<glm::dmat4> transforms_of(const json& document) {
+  if (list_in(document, "scenes").empty()) return {glm::dmat4(1)};
+  const json& roots = list_in(document["scenes"].at(document.value("scene", 0U)), "nodes");
+  std::vector<glm::dmat4> transforms(roots.size() == 1 ? 0 : 1, glm::dmat4(1));
+  add_transforms(document, roots, glm::dmat4(1), transforms);
+  return transforms;
+}
+
+GltfScene read_scene(const Reading& reading, std::vector<glm::dmat4>& transforms) {
   const File file = File::open(reading.path);
   double bytes = 3 * static_cast<double>(file.size());
   reading.require_room(0, 0, bytes);
@@ -143,6 +180,7 @@ GltfScene read_scene(const Reading& reading) {
       files[uri] = own.read_text(own.size());
     }
     check_document(reading, document, bytes);
+    transforms = transforms_of(document);
   } catch (const json::exception& error) {
     reading.refuse("is not valid glTF ({}); export it again", to_utf8(error.what()));
   }
@@ -187,7 +225,11 @@ std::vector<std::uint16_t> add_textures(const Reading& reading, const GltfScene&
 }  // namespace
 
 Model read_gltf(const Reading& reading) {
-  const GltfScene scene = read_scene(reading);
+  std::vector<glm::dmat4> transforms;
+  const GltfScene scene = read_scene(reading, transforms);
+  if (!scene.instances.empty() && scene.node_count != transforms.size()) {
+    reading.refuse("is not valid glTF: its nodes do not form a tree; export it again");
+  }
   const std::vector<std::uint16_t> textures = add_textures(reading, scene);
   if (scene.has_other_primitives) reading.warn("its points and lines are left out");
   std::uint64_t vertices = 0;
@@ -212,7 +254,8 @@ Model read_gltf(const Reading& reading) {
   Column color = Column::standard(field_names::kColor, Per::vertex);
   Column uv = Column::standard(field_names::kUv, Per::vertex);
   Column texture = Column::standard(field_names::kTexture, Per::vertex);
-  for (const auto& [index, transform] : scene.instances) {
+  for (const auto& [index, node] : scene.instances) {
+    const glm::dmat4& transform = transforms[node];
     const GltfScene::Mesh& mesh = scene.meshes[index];
     const glm::dvec3 tint = scene.materials[mesh.material].color;
     const Color plain = from_linear(tint);

@@ -28,8 +28,17 @@ const Format* format_of(const fs::path& file) {
 
 }  // namespace
 
-bool has_faces(const fs::path& file) {
-  return obj::has_statement(File::open(file), "f");
+std::optional<ElementKind> kind_of_obj(const fs::path& file) {
+  const File text = File::open(file);
+  obj::Lines lines(text);
+  std::optional<ElementKind> kind;
+  while (auto line = lines.next_statement()) {
+    const std::string_view keyword = obj::take_word(*line);
+    if (keyword == "f") return ElementKind::mesh;
+    if (keyword == "l") kind = ElementKind::lines;
+    if (keyword == "v" && !kind) kind = ElementKind::points;
+  }
+  return kind;
 }
 
 std::vector<fs::path> companions(const fs::path& file) {

@@ -2,11 +2,17 @@
 
 #include "formats/formats.hpp"
 #include "formats/input.hpp"
+#include "formats/table/context.hpp"
+#include "formats/table/table.hpp"
 
 namespace lodestream::formats::mesh {
 
-/// Whether an OBJ file has a face.
-[[nodiscard]] bool has_faces(const std::filesystem::path& file);
+/// A mesh if an OBJ file has a face, or else lines, or else points, or nothing.
+[[nodiscard]] std::optional<ElementKind> kind_of_obj(const std::filesystem::path& file);
+
+/// The vertices of an OBJ file.
+[[nodiscard]] std::unique_ptr<Table> open_obj_points(const std::filesystem::path& path,
+                                                     Context& context);
 
 /// The other files that reading `file` may read: buffers, materials and textures. Some may be
 /// missing. None for a file that is no model.

@@ -12,6 +12,28 @@ namespace lodestream::formats::mesh {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+// As `resolve`, but as Windows would find it, whatever the case. Nothing if it is not there.
+std::optional<fs::path> find_in_any_case(const fs::path& model, const fs::path& name) {
+  std::error_code error;
+  if (auto place = resolve(model, name); !place || fs::exists(*place, error)) return place;
+  std::optional<fs::path> place = resolve(model, ".");
+  for (const fs::path& part : name.lexically_normal()) {
+    if (!place) break;
+    std::optional<fs::path> match;
+    for (fs::directory_iterator entry(*place, error); entry != end(entry); entry.increment(error)) {
+      if (lower_case(entry->path().filename().native()) == lower_case(part.native())) {
+        match = std::min(entry->path(), match.value_or(entry->path()));
+      }
+    }
+    place = match ? resolve(model, *match) : std::nullopt;
+  }
+  return place;
+}
+
+}  // namespace
+
 Column Column::standard(std::string_view name, Per per) {
   Field field{.name = std::string(name), .components = 3};
   if (name == field_names::kNormal) {
@@ -100,10 +122,11 @@ std::optional<fs::path> resolve(const fs::path& model, std::string name) {
 std::optional<fs::path> seek(const fs::path& model, std::string name) {
   std::ranges::replace(name, '\\', '/');
   std::error_code ignored;
-  auto path = resolve(model, name);
-  if (path && fs::exists(*path, ignored)) return path;
-  auto beside = resolve(model, fs::path(name).filename());
-  return beside && fs::is_regular_file(*beside, ignored) ? beside : path;
+  for (const fs::path& tried : {fs::path(name), fs::path(name).filename()}) {
+    auto place = find_in_any_case(model, tried);
+    if (place && fs::is_regular_file(*place, ignored)) return place;
+  }
+  return resolve(model, name);
 }
 
 FormatHeader Textures::header() const {
@@ -179,7 +202,8 @@ std::uint16_t Reading::add_texture(std::string_view name, std::string_view image
   const Pages memory_of_texels(4 * size->texels());
   auto* texels = memory_of_texels.as<std::uint32_t>();
   if (!decode_image(file, *size, texels)) {
-    refuse("the texture \"{}\" is truncated or damaged; get a whole copy", excerpt(name));
+    refuse("the texture \"{}\" is truncated, damaged or CMYK; get a whole copy in RGB",
+           excerpt(name));
   }
   StoredTexture entry{.size = *size, .sampler = sampler, .starts = {textures.images.size()}};
   if (std::all_of(texels, texels + size->texels(),

@@ -15,22 +15,34 @@ struct Material {
   std::optional<Color> color;
   std::string image;
   Sampler sampler{.cutoff = 128};
+  std::array<double, 3> scale{1, 1, 1};  // of texture coordinates
+  std::array<double, 3> offset{};
   std::optional<std::uint16_t> texture;  // once it has been used
+
+  [[nodiscard]] Uv mapped(const Uv& uv) const {
+    return {static_cast<float>(uv[0] * scale[0] + offset[0]),
+            static_cast<float>(uv[1] * scale[1] + offset[1])};
+  }
 };
 
 using Materials = std::map<std::string, Material, std::less<>>;
+
+std::string_view unquoted(std::string_view name) {
+  const bool quoted = name.size() >= 2 && name.starts_with('"') && name.ends_with('"');
+  return quoted ? name.substr(1, name.size() - 2) : name;
+}
 
 // Options come before the name, which may have spaces.
 void read_map(std::string_view rest, Material& material) {
   while (trimmed(rest).starts_with('-')) {
     const std::string_view option = take_word(rest);
-    const bool has_numbers = take_number(rest).has_value();
-    while (take_number(rest)) continue;
-    if (!has_numbers && take_word(rest) == "on" && option == "-clamp") {
+    std::array<double, 3> unused{};
+    auto& numbers = option == "-s" ? material.scale : option == "-o" ? material.offset : unused;
+    if (obj::take_numbers(rest, numbers) == 0 && take_word(rest) == "on" && option == "-clamp") {
       material.sampler.wrap = {Wrap::clamp, Wrap::clamp};
     }
   }
-  material.image = trimmed(rest);
+  material.image = unquoted(trimmed(rest));
 }
 
 // `folder` is that of the library, as the model names it.
@@ -57,6 +69,7 @@ std::string folder_of(const std::string& name) {
 
 // The rest of an `mtllib` line is several names, or one with spaces.
 std::vector<std::string> library_names(std::string_view rest) {
+  rest = unquoted(trimmed(rest));
   std::vector<std::string> names(1);
   for (std::string_view word; !(word = take_word(rest)).empty();) {
     if (lower_case(names.back()).ends_with(".mtl")) names.emplace_back();
@@ -76,22 +89,16 @@ class ObjReader {
     for (Column* column : {&normal_, &color_, &uv_, &texture_}) {
       if (!column->values.empty()) model_.columns.push_back(std::move(*column));
     }
-    // Modellers have y up, but in map coordinates z is.
-    constexpr double kFar = 1e4;
     const glm::dvec3 at = model_.positions.empty() ? glm::dvec3(0) : model_.positions.front();
-    const bool on_map = std::abs(at.x) > kFar && std::abs(at.y) > kFar && std::abs(at.z) < kFar;
-    model_.up = on_map ? Axis::z : Axis::y;
+    model_.up = obj::up_at(at.x, at.y, at.z);
     return std::move(model_);
   }
 
  private:
   // Returns how many of `numbers` the line has.
   std::size_t read_numbers(std::string_view rest, std::size_t least, std::uint64_t line) {
-    std::size_t count = 0;
     numbers_ = {};
-    for (std::optional<double> number; count < numbers_.size() && (number = take_number(rest));) {
-      numbers_[count++] = *number;
-    }
+    const std::size_t count = obj::take_numbers(rest, numbers_);
     if (count < least) {
       reading_.refuse("line {} needs {} numbers, with points for decimals; correct it", line,
                       least);
@@ -218,7 +225,7 @@ class ObjReader {
       if (textured_) texture_.add(texture);
       for (const std::uint32_t i : piece) {
         if (!normals_.empty()) normal_.add(normals[i] != kAbsent ? normals_[normals[i]] : Normal{});
-        if (textured_) uv_.add(texture != 0 ? uvs_[uvs[i]] : Uv{});
+        if (textured_) uv_.add(texture != 0 ? material.mapped(uvs_[uvs[i]]) : Uv{});
         if (colored_) color_.add(texture != 0 ? kWhite : color_of(vertices[i], material));
       }
     }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <cstdint>
 #include <cstring>
 #include <optional>
@@ -13,6 +14,7 @@
 
 #include "base/file.hpp"
 #include "formats/text.hpp"
+#include "lodestream/types.hpp"
 
 namespace lodestream::formats::obj {
 
@@ -40,6 +42,21 @@ inline std::optional<double> take_number(std::string_view& text) {
   }
   text = {end, last};
   return value;
+}
+
+/// Takes numbers off `text` while it has some and `numbers` has room, and returns how many.
+inline std::size_t take_numbers(std::string_view& text, std::span<double> numbers) {
+  std::size_t count = 0;
+  for (std::optional<double> number; count < numbers.size() && (number = take_number(text));) {
+    numbers[count++] = *number;
+  }
+  return count;
+}
+
+/// What is up in a file that has this vertex: y for modellers, but z in map coordinates.
+inline Axis up_at(double x, double y, double z) {
+  constexpr double kFar = 1e4;
+  return std::abs(x) > kFar && std::abs(y) > kFar && std::abs(z) < kFar ? Axis::z : Axis::y;
 }
 
 /// Takes one number of a reference such as `7/3/5` off `word`, with the slash after it. It counts
@@ -121,14 +138,5 @@ class Lines {
   std::size_t feed_ = kUnknown;  // the first LF from `at_` on, or the end
   std::uint64_t number_ = 0;
 };
-
-/// Whether any statement of an OBJ file starts with `keyword`.
-[[nodiscard]] inline bool has_statement(const File& file, std::string_view keyword) {
-  Lines lines(file);
-  while (auto line = lines.next_statement()) {
-    if (take_word(*line) == keyword) return true;
-  }
-  return false;
-}
 
 }  // namespace lodestream::formats::obj

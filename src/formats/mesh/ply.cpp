@@ -2,7 +2,7 @@
 
 #include "formats/mesh/model.hpp"
 #include "formats/mesh/obj_text.hpp"
-#include "formats/ply/header.hpp"
+#include "formats/ply/comments.hpp"
 #include "scene/box.hpp"
 
 namespace lodestream::formats::mesh {
@@ -237,6 +237,7 @@ class PlyReader {
       reading_.refuse("the file is truncated: it is too short for its counts; get a whole copy");
     }
     face_count_ = faces->count;
+    model_.up = ply::up_in(header_);
     for (const std::string& name : texture_names(header_)) {
       textures_.push_back(reading_.add_texture(name, {.cutoff = 128}));
     }

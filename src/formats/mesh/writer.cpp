@@ -5,7 +5,7 @@
 #include "base/fail.hpp"
 #include "formats/exporting.hpp"
 #include "formats/mesh/mesh.hpp"
-#include "formats/ply/header.hpp"
+#include "formats/ply/comments.hpp"
 #include "formats/text.hpp"
 #include "scene/mesh_record.hpp"
 
@@ -115,8 +115,9 @@ void write_ply(const RecordSource& source, const File& output, Workers& /*worker
     fail("{}: PLY cannot number so many vertices; keep the store", output.path().string());
   }
   const std::string header = fmt::format(
-      "ply\nformat binary_little_endian 1.0\nelement vertex {}\n{}element face {}\n{}end_header\n",
-      vertex_bytes / row_size, of_vertex, source.count(), of_face);
+      "ply\nformat binary_little_endian 1.0\n{}element vertex {}\n{}element face "
+      "{}\n{}end_header\n",
+      ply::up_comment(schema.up), vertex_bytes / row_size, of_vertex, source.count(), of_face);
   output.write_text(header);
   std::uint64_t next_vertex = header.size();
   std::uint64_t next_face = next_vertex + vertex_bytes;

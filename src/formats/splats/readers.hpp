@@ -37,10 +37,6 @@ void warn_of_opacities(const std::filesystem::path& path, Context& context);
 namespace comments {
 /// Brush's way of saying that the splats were trained with anti-aliasing.
 inline constexpr std::string_view kAntialiased = "SplatRenderMode: mip";
-/// Before the name of the axis that is up, where that is not -y.
-inline constexpr std::string_view kUp = "lodestream up ";
-/// Before the name of the property that holds each splat's step.
-inline constexpr std::string_view kDimension = "lodestream dimension ";
 }  // namespace comments
 
 /// Fills in what the comments of a PLY file say.

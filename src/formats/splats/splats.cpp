@@ -4,6 +4,7 @@
 
 #include "base/fail.hpp"
 #include "formats/opening.hpp"
+#include "formats/ply/comments.hpp"
 #include "formats/splats/layer.hpp"
 #include "formats/splats/readers.hpp"
 #include "formats/text.hpp"
@@ -64,13 +65,12 @@ void apply_comments(const ply::Header& header, SplatFile::Description& about) {
     const std::string text = lower_case(comment);
     if (text == lower_case(comments::kAntialiased) || text == "postshot.anti_aliasing=1") {
       about.antialiased = true;
-    } else if (text.starts_with(comments::kDimension)) {
-      about.dimension = comment.substr(comments::kDimension.size());
-    } else if (text.starts_with(comments::kUp)) {
-      const auto* name = std::ranges::find(kAxisNames, text.substr(comments::kUp.size()));
-      if (name != kAxisNames.end()) about.up = static_cast<Axis>(name - kAxisNames.begin());
     }
   }
+  for (std::string& name : ply::comments_after(header, ply::kDimensionComment)) {
+    about.dimension = std::move(name);
+  }
+  about.up = ply::up_in(header, about.up);
 }
 
 std::string harmonic_name(std::size_t index, std::size_t scalars) {

@@ -5,6 +5,7 @@
 
 #include "base/fail.hpp"
 #include "formats/exporting.hpp"
+#include "formats/ply/comments.hpp"
 #include "formats/splats/pack.hpp"
 #include "formats/splats/readers.hpp"
 #include "formats/splats/splats.hpp"
@@ -49,12 +50,12 @@ class PlyEncoder {
     if (step_ != nullptr) {
       std::string word = step_->name;
       std::ranges::replace_if(word, [](unsigned char c) { return c <= ' ' || c == '"'; }, '_');
-      remarks += fmt::format("comment {}{}\n", comments::kDimension, declare("uint", word));
+      remarks += fmt::format("comment {}{}\n", ply::kDimensionComment, declare("uint", word));
     }
     if (schema_.antialiased) remarks += fmt::format("comment {}\n", comments::kAntialiased);
     if (schema_.up != Axis::y && schema_.up != Axis::minus_y) {
       remarks +=
-          fmt::format("comment {}{}\n", comments::kUp, kAxisNames[static_cast<int>(schema_.up)]);
+          fmt::format("comment {}{}\n", ply::kUpComment, kAxisNames[static_cast<int>(schema_.up)]);
     }
     return fmt::format("ply\nformat binary_little_endian 1.0\n{}element vertex {}\n{}end_header\n",
                        remarks, count, properties);

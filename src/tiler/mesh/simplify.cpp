@@ -6,6 +6,7 @@
 #include <cfloat>
 #include <glm/geometric.hpp>
 #include <numeric>
+#include <set>
 #include <utility>
 
 #include "scene/statistics.hpp"
@@ -75,6 +76,7 @@ class Simplifier {
   }
 
   double simplify(std::size_t wanted, std::size_t most) {
+    drop_copies();
     const Indices crumbs = take_crumbs(wanted);
     const std::size_t spent = std::min(crumbs.size() / 3, wanted);
     wanted = std::max(wanted - spent, corners_.size() / 16);
@@ -126,6 +128,21 @@ class Simplifier {
   void own_up_to_edges() {
     const auto length = [&](auto a, auto b) { return glm::distance(positions_[a], positions_[b]); };
     error_ = std::max(error_, usual_edge(length));
+  }
+
+  // meshoptimizer's time grows with the square of the triangles at one vertex.
+  void drop_copies() {
+    constexpr std::uint32_t kCrowd = 64;
+    Indices uses(count_);
+    if (std::ranges::none_of(corners_, [&](std::uint32_t i) { return ++uses[i] > kCrowd; })) return;
+    std::set<std::array<std::uint32_t, 3>> seen;
+    Indices distinct;
+    for (std::size_t i = 0; i < corners_.size(); i += 3) {
+      const std::array triangle = {corners_[i], corners_[i + 1], corners_[i + 2]};
+      if (seen.insert(triangle).second)
+        distinct.insert(distinct.end(), triangle.begin(), triangle.end());
+    }
+    corners_ = std::move(distinct);
   }
 
   // Where many triangles lie in small pieces, as leaves do, takes those out of the patch, and
