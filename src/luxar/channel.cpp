@@ -104,6 +104,14 @@ class Dequantizer {
     each([&](Code code) { return value_by_bytes(code); });
   }
 
+  [[nodiscard]] double value(unsigned code) const {
+    if (zero_level_ && code == 0) return 0;
+    const double y = line(code - zero_level_);
+    if (form_ == Form::linear) return y;
+    if (form_ == Form::exp) return std::exp(y);
+    return form_ == Form::expm1 ? std::expm1(y) : std::copysign(std::expm1(std::abs(y)), y);
+  }
+
  private:
   static constexpr unsigned kByte = 256;
   static constexpr double kSafeExtent = 1000;  // no part of a split exponential overflows
@@ -117,14 +125,6 @@ class Dequantizer {
   };
 
   [[nodiscard]] double line(double step) const { return scale_.low + step / top_ * scale_.extent; }
-
-  [[nodiscard]] double value(unsigned code) const {
-    if (zero_level_ && code == 0) return 0;
-    const double y = line(code - zero_level_);
-    if (form_ == Form::linear) return y;
-    if (form_ == Form::exp) return std::exp(y);
-    return form_ == Form::expm1 ? std::expm1(y) : std::copysign(std::expm1(std::abs(y)), y);
-  }
 
   [[nodiscard]] std::vector<Parts> split(double sign) const {
     std::vector<Parts> parts;
@@ -262,6 +262,18 @@ bool Channel::is_uniform() const {
 }
 ScalarType Channel::origin() const {
   return source_->encoding.origin;
+}
+
+std::optional<Range> Channel::range() const {
+  const Encoding& encoding = source_->encoding;
+  std::vector<double> values = encoding.table;
+  for (const Encoding::Scale& scale : encoding.scales) {
+    const Dequantizer codes(encoding, scale, 1, 0);
+    for (const double code : {0.0, 1.0, encoding.top + (encoding.zero_level ? 1 : 0)})
+      values.push_back(codes.value(static_cast<unsigned>(code)));
+  }
+  if (values.empty()) return std::nullopt;
+  return Range{std::ranges::min(values), std::ranges::max(values)};
 }
 
 void Channel::read(Rows rows, std::span<float> into) const {

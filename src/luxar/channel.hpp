@@ -3,10 +3,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "lodestream/types.hpp"
 #include "zarr/plain/array.hpp"
 
 namespace lodestream::luxar {
@@ -34,6 +36,8 @@ class Channel {
   [[nodiscard]] bool is_uniform() const;
   /// The type of the values before they were encoded.
   [[nodiscard]] zarr::plain::ScalarType origin() const;
+  /// What its values lie within, if its encoding tells.
+  [[nodiscard]] std::optional<Range> range() const;
 
   /// Decodes `rows` into `into`, row by row. Beyond that, it takes the memory of a chunk or two.
   /// A float array may hold NaN and infinities.

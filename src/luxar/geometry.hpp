@@ -43,7 +43,7 @@ struct Geometry {
   std::string path;
   std::uint64_t count = 0;  ///< points, splats, segments or triangles
   Extents bounds;           ///< of the centres
-  double max_size = 0;      ///< the largest radius or width
+  double max_size = 0;      ///< the largest radius or width, or about the largest deviation
   /// The share of its leaf's light that is there once this and the increments before are.
   std::optional<double> energy;
 

@@ -118,6 +118,11 @@ class GeometryReader {
       out_.cholesky_diagonal = per_vertex("cholesky_factors_diag", dimensions_, true);
       out_.cholesky_off_diagonal = per_vertex("cholesky_factors_offdiag", below, below > 0);
     }
+    for (const Channel* factors :
+         {&out_.cholesky_packed, &out_.cholesky_diagonal, &out_.cholesky_off_diagonal}) {
+      const Range range = (*factors ? factors->range() : std::nullopt).value_or(Range{});
+      out_.max_size = std::max({out_.max_size, -range[0], range[1]});
+    }
     out_.vertex_index = index("chunk_bounds", attributes_, out_.count);
   }
 

@@ -87,4 +87,26 @@ std::vector<Rows> RowFinder::find(std::span<const Cut> cuts, double margin) cons
   return found;
 }
 
+std::uint64_t RowFinder::most_within(std::size_t index, const Dimension& dimension,
+                                     double steps) const {
+  if (bounds_.empty()) return rows_;
+  // A run is found from the stop at which its rows are added until that at which they are taken.
+  constexpr double kReach = 0.501;
+  std::vector<std::pair<double, std::int64_t>> changes;
+  std::int64_t found = 0;
+  for (std::uint64_t run = 0; run * run_ < rows_; ++run) {
+    const auto size = static_cast<std::int64_t>(std::min(run_, rows_ - run * run_));
+    const float* ends = &bounds_[run * columns_ + 2 * index];
+    const double low = (ends[0] - dimension.range[0]) / dimension.step;
+    const double high = (ends[1] - dimension.range[0]) / dimension.step;
+    if (!(low <= high && std::abs(low) + std::abs(high) < 1e15)) return rows_;
+    changes.emplace_back(std::ceil(low - kReach) - steps, size);
+    changes.emplace_back(std::floor(high + kReach) + 1, -size);
+  }
+  std::ranges::sort(changes);
+  std::int64_t most = 0;
+  for (const auto& [stop, change] : changes) most = std::max(most, found += change);
+  return static_cast<std::uint64_t>(most);
+}
+
 }  // namespace lodestream::luxar

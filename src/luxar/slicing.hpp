@@ -37,6 +37,12 @@ class RowFinder {
   /// the size of the elements; Luxar's viewer gives points their `max_size`.
   [[nodiscard]] std::vector<Rows> find(std::span<const Cut> cuts, double margin = 0) const;
 
+  [[nodiscard]] std::uint64_t rows() const { return rows_; }
+  /// The most rows that cuts find at a stop of the discrete `dimension`, which has this `index`,
+  /// and up to `steps` beyond it.
+  [[nodiscard]] std::uint64_t most_within(std::size_t index, const Dimension& dimension,
+                                          double steps) const;
+
  private:
   std::uint64_t rows_;
   std::uint64_t run_;

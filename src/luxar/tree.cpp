@@ -211,6 +211,8 @@ class TreeReader {
       left_out_.emplace_back("physical materials");
       look.blend = look.opacity < 1 ? Blend::normal : Blend::opaque;
     }
+    if (node.leaf.increments[0].texture_format.encoding == "ktx2")
+      left_out_.emplace_back("KTX2 textures");
     const bool splats = kind == ElementKind::splats;
     if (look.colormap.empty() || !(splats || node.leaf.increments[0].scalars)) return;
 

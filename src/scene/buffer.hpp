@@ -85,6 +85,9 @@ struct Optics {
   bool double_sided = true;
 };
 
+/// With `Optics`, a point or a segment has a byte for its sharpness, in which this stands for 1.
+inline constexpr float kSharpest = 254;
+
 /// How the elements of a layer become pixels. Their colours are already in their buffers.
 struct LayerLook {
   Blend blend = Blend::opaque;

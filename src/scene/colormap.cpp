@@ -46,23 +46,33 @@ std::uint32_t blend(std::uint32_t from, std::uint32_t to, double share) {
   return color;
 }
 
+const Ramp* ramp_named(std::string_view name) {
+  return std::ranges::find(kRamps, name == "grey" ? "gray" : name, &Ramp::name);
+}
+
 }  // namespace
 
+bool Colormap::is_known(std::string_view name) {
+  return name == kClasses || ramp_named(name) != kRamps.end();
+}
+
 Colormap Colormap::named(std::string_view name) {
-  Colormap map{.categorical = name == kClasses};
-  const auto* ramp = std::ranges::find(kRamps, name == "grey" ? "gray" : name, &Ramp::name);
-  if (!map.categorical && ramp == kRamps.end()) {
+  if (!is_known(name))
     fail<UsageError>("there is no colormap \"{}\"; choose from {}", name, names());
-  }
+  if (name != kClasses) return through(ramp_named(name)->stops);
+  Colormap map{.categorical = true};
+  for (std::size_t i = 0; i < map.colors.size(); ++i)
+    map.colors[i] = blend(kClassColors[i % kClassColors.size()], 0, 0);
+  return map;
+}
+
+Colormap Colormap::through(std::span<const std::uint32_t> stops) {
+  Colormap map;
+  const std::size_t last = stops.size() - 1;
   for (std::size_t i = 0; i < map.colors.size(); ++i) {
-    if (map.categorical) {
-      map.colors[i] = blend(kClassColors[i % kClassColors.size()], 0, 0);
-      continue;
-    }
-    const std::size_t last = ramp->stops.size() - 1;
     const double at = static_cast<double>(i * last) / 255;
     const std::size_t below = std::min(static_cast<std::size_t>(at), last - 1);
-    map.colors[i] = blend(ramp->stops[below], ramp->stops[below + 1], at - double(below));
+    map.colors[i] = blend(stops[below], stops[below + 1], at - double(below));
   }
   return map;
 }

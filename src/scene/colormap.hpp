@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -16,6 +17,9 @@ struct Colormap {
 
   /// @throws UsageError for an unknown name.
   [[nodiscard]] static Colormap named(std::string_view name);
+  [[nodiscard]] static bool is_known(std::string_view name);
+  /// From two or more evenly spaced stops, as 0xRRGGBB.
+  [[nodiscard]] static Colormap through(std::span<const std::uint32_t> stops);
   /// The known names, with commas between.
   [[nodiscard]] static std::string names();
 };

@@ -22,5 +22,6 @@ struct Grade {
 
 /// The light that an sRGB value from 0 to 1 stands for.
 [[nodiscard]] float linear_from_srgb(float value);
+[[nodiscard]] float srgb_from_linear(float light);
 
 }  // namespace lodestream

@@ -17,7 +17,8 @@ struct LineBlock {
   using Column = std::array<T, kBlockSegments>;
 
   std::array<std::array<Column<float>, 3>, 2> ends;
-  /// Red in the lowest byte. The highest of the first end is 1 where a line begins.
+  /// Red in the lowest byte. The highest of the first end is 1 where a line begins. With `Optics`,
+  /// that of the second is the sharpness.
   std::array<Column<std::uint32_t>, 2> colors;
 };
 
@@ -41,13 +42,18 @@ struct LineFormat {
   bool radii = false;
   /// A pair that says how many lines each segment stands for, and how many begin with it.
   bool weights = false;
+  /// In place of that, for `Optics`: a pair with the alpha at each end.
+  bool alphas = false;
   /// A pair with the time at each end.
   std::optional<LineClock> clock{};
   /// For each further pair, the index of the `Slab` that cuts it.
   std::vector<std::size_t> slabs{};
 
   [[nodiscard]] std::size_t pair_of_weights() const { return radii ? 1 : 0; }
-  [[nodiscard]] std::size_t pair_of_times() const { return pair_of_weights() + (weights ? 1 : 0); }
+  [[nodiscard]] std::size_t pair_of_alphas() const { return pair_of_weights(); }
+  [[nodiscard]] std::size_t pair_of_times() const {
+    return pair_of_weights() + (weights || alphas ? 1 : 0);
+  }
   [[nodiscard]] std::size_t first_hidden_pair() const { return pair_of_times() + (clock ? 1 : 0); }
   [[nodiscard]] std::size_t pairs() const { return first_hidden_pair() + slabs.size(); }
   [[nodiscard]] std::size_t bytes_for(std::size_t count) const {

@@ -23,6 +23,7 @@ struct MeshBlock {
 struct MeshFormat {
   bool remainders = false;
   bool colors = false;
+  bool alphas = false;  ///< for `Optics`
   bool uvs = false;
   /// `smooth` has a normal for each vertex, and `flat` one for each triangle.
   Lighting lighting = Lighting::smooth;
@@ -38,6 +39,7 @@ struct MeshPlanes {
   std::array<float*, 2> uv{};         ///< from the top left of the texture
   std::array<std::int8_t*, 3> normal{};
   std::array<std::uint8_t*, 3> color{};
+  std::uint8_t* alpha = nullptr;
 
   /// Points them into `memory`, unless that is null, and returns the bytes that they take.
   std::size_t lay_out(std::byte* memory, const MeshFormat& format, std::size_t block_count,
@@ -62,6 +64,7 @@ struct MeshPlanes {
     take_each(normal, format.lighting != Lighting::none,
               format.lighting == Lighting::flat ? triangle_count : vertex_count);
     take_each(color, format.colors, vertex_count);
+    if (format.alphas) take(alpha, vertex_count);
     return in_whole_pages(size + kWidestVector);
   }
 };

@@ -4,6 +4,7 @@
 #include <turbojpeg.h>
 #include <webp/decode.h>
 
+#include <bit>
 #include <memory>
 #include <new>
 
@@ -57,6 +58,22 @@ std::optional<ImageSize> read_image(std::span<const std::byte> file, std::uint32
 }
 
 }  // namespace
+
+std::size_t Texture::lay_out_levels() {
+  std::size_t count = 0;
+  levels = std::bit_width(std::max(size.width, size.height));
+  for (std::uint32_t level = 0; level < levels; ++level) {
+    starts[level] = static_cast<std::int32_t>(count);
+    count += size.at_level(level).texels();
+  }
+  return count;
+}
+
+void Texture::fill_levels(std::uint32_t* memory) {
+  for (std::uint32_t level = 1; level < levels; ++level)
+    halve_image(memory + starts[level - 1], size.at_level(level - 1), memory + starts[level]);
+  texels = memory;
+}
 
 std::optional<ImageSize> size_of_image(std::span<const std::byte> file) {
   return read_image(file, nullptr);

@@ -54,6 +54,14 @@ struct Texture {
   Sampler sampler;
   std::uint32_t levels = 1;
   std::array<std::int32_t, kMostTextureLevels> starts{};  ///< of each level, in `texels`
+  // For `Optics`.
+  bool nearest = false;  ///< It is not filtered.
+  bool srgb = false;     ///< Otherwise its bytes are linear light.
+
+  /// Gives it levels down to one texel, and returns the texels of them all.
+  std::size_t lay_out_levels();
+  /// Takes `memory`, which has the first level, for its texels, and makes the others there.
+  void fill_levels(std::uint32_t* memory);
 };
 
 /// Nothing unless `file` starts as a PNG, JPEG or WebP image.

@@ -17,6 +17,7 @@ inline constexpr std::size_t kBlockPoints = 256;
 
 /// A point's look is red, green and blue in the three low bytes, and its spacing in the high one:
 /// the distance to its neighbours is 2^((byte - kSpacingOfUnit) / kSpacingSteps) spacing units.
+/// With `Optics`, the high byte is its sharpness.
 using PointLook = std::uint32_t;
 inline constexpr int kSpacingSteps = 4;
 inline constexpr int kSpacingOfUnit = 200;

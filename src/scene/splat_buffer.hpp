@@ -30,6 +30,9 @@ struct SplatBlock {
   Columns<std::int16_t, 3> color;
 };
 
+/// See `SplatFormat::factored`.
+inline constexpr float kStepsPerFactor = 32767;
+
 /// One scalar of the harmonics of a block: `codes` times `step`.
 struct HarmonicBlock {
   std::array<std::int8_t, kBlockSplats> codes;
@@ -49,6 +52,11 @@ struct SplatFormat {
   std::uint32_t harmonics = 0;  ///< scalars of each splat
   SplatPeak peak = SplatPeak::own;
   bool antialiased = false;
+  /// For `Optics`. The covariance is L L^T. `log_scale[2]` is the upper half of a float that is
+  /// above the norm of L, and of that, in `kStepsPerFactor` steps, `rotation` has L00, L10, L11 and
+  /// L20, and the rest of `log_scale` L21 and L22. Colours have as many steps. The first plane is
+  /// the peak, or in sums the peak times the volume in the world.
+  bool factored = false;
   std::vector<HiddenAxis> hidden{};
 
   [[nodiscard]] std::size_t first_hidden_plane() const {

@@ -3,4 +3,5 @@ lodestream_library(stream
           stream.cpp styled_layer.cpp
   PUBLIC lodestream_lod lodestream_store)
 add_subdirectory(lines)
+add_subdirectory(luxar)
 add_subdirectory(mesh)

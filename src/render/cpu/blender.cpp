@@ -59,7 +59,7 @@ void Blender::blend(const Rect& area, std::span<const ProjectedItem> items,
   const auto way_of = [&](const TileEntry& entry) {
     const ProjectedItem& item = items[entry.item];
     if (anything_hides && item.look->blend != Blend::additive) return Way::by_depth;
-    if (item.buffer->kind != ElementKind::points) return Way::as_they_come;
+    if (item.buffer->kind != ElementKind::points || item.look->optics) return Way::as_they_come;
     return item.look->blend == Blend::max ? Way::brightest_points : Way::summed_points;
   };
   std::ranges::sort(entries, {}, [&](const TileEntry& entry) {

@@ -9,7 +9,7 @@
 #include <hwy/highway.h>
 
 #include "render/cpu/canvas.hpp"
-#include "render/cpu/vectors-inl.hpp"
+#include "render/cpu/light-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace lodestream::render::HWY_NAMESPACE {
@@ -56,12 +56,6 @@ HWY_INLINE void for_each_part(Canvas& canvas, const CellRange cells, const Paint
   canvas.work += cells.count();
 }
 
-struct Colors {
-  FloatVec red;
-  FloatVec green;
-  FloatVec blue;
-};
-
 /// Applies `DrawItem::tint` to colours in which white is 255 * `unit`.
 HWY_INLINE Colors tinted(const Colors& colors, std::uint32_t tint, float unit) {
   if (tint == 0) return colors;
@@ -74,7 +68,7 @@ HWY_INLINE Colors tinted(const Colors& colors, std::uint32_t tint, float unit) {
 /// Whether `Brush<true>` will do for an item.
 HWY_INLINE bool is_plain(const Canvas& canvas, const ProjectedItem& item) {
   return item.look->blend == Blend::normal && item.gain == 1 && item.dither_count == 0 &&
-         canvas.depths == nullptr;
+         !item.to_light && canvas.depths == nullptr;
 }
 
 /// Paints as the layer of an item says: with its blend, opacity, exposure and share of a dissolve,
@@ -97,6 +91,9 @@ class Brush {
     }
     if (blend_ == Blend::normal || blend_ == Blend::opaque) {
       if (item_.dither_count != 0) alpha = hn::IfThenElseZero(owns(row, column, part), alpha);
+      if (HWY_UNLIKELY(item_.to_light))
+        return veil(film_[cell], lane, alpha, alpha,
+                    each(colors, [](FloatVec shade) HWY_ATTR { return light_of_shade(shade); }));
       return veil(film_[cell], lane, alpha, alpha, colors);
     }
     if (blend_ == Blend::volumetric) {

@@ -19,7 +19,7 @@ bool is_in_depth_buffer(const ProjectedItem& item) {
 // The camera's position is taken off in doubles, so floats only ever hold distances from it.
 ProjectedItem project(const DrawItem& item, const Camera& camera, const Look& look) {
   const Buffer& buffer = *item.buffer;
-  const LayerLook& layer = look.layers[item.layer];
+  const LayerLook& layer = buffer.look ? *buffer.look : look.layers[item.layer];
   const double focal = camera.focal_length();
   const std::array<glm::dvec3, 3> directions = {focal * camera.right, -focal * camera.up,
                                                 camera.forward};
@@ -37,13 +37,16 @@ ProjectedItem project(const DrawItem& item, const Camera& camera, const Look& lo
   if (layer.blend != Blend::opaque && layer.blend != Blend::normal) {
     // Where the brightest wins, one level of a dissolve is always at full strength.
     gain *= layer.blend == Blend::max ? std::min(1.0F, 2 * item.weight) : item.weight;
-    gain *= layer.exposure * (layer.glows() ? look.glow_exposure : 1);
+    gain *= layer.exposure * (layer.glows() && !layer.optics ? look.glow_exposure : 1);
+    if (layer.sums()) gain *= item.brightness;
   } else if (item.weight < 1) {
     projected.dither_first = static_cast<std::uint32_t>(std::ldexp(item.start, 32));
     projected.dither_count = static_cast<std::uint32_t>(std::ldexp(item.weight, 32));
   }
   projected.gain = static_cast<float>(gain);
   projected.tint = item.tint;
+  projected.to_light =
+      look.grade && !layer.optics && (layer.blend == Blend::opaque || layer.blend == Blend::normal);
   painter_of(buffer.kind).prepare(projected, camera, look);
   return projected;
 }
@@ -97,7 +100,7 @@ class CpuRenderer final : public Renderer {
                           .windows = look.windows,
                           .camera = &camera};
     Shading shading{look, view};
-    bool blends = print.lights != nullptr;
+    bool blends = print.lights != nullptr || look.grade;
     items_.clear();
     for (const DrawItem& item : items) {
       if (item.buffer->count == 0 || item.weight <= 0) continue;

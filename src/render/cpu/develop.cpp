@@ -8,6 +8,7 @@
 #include <hwy/highway.h>
 
 #include "render/cpu/brush-inl.hpp"
+#include "render/cpu/grade-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace lodestream::render::HWY_NAMESPACE {
@@ -79,7 +80,12 @@ class Developer {
         glows_(glows),
         shading_(shading),
         width_(canvas.area.right - canvas.area.left),
-        columns_(cells_in(width_)) {}
+        columns_(cells_in(width_)) {
+    if (const auto& grade = shading.look.grade; grade && grade->backdrop) {
+      for (std::size_t i = 0; i < 3; ++i)
+        backdrop_[i] = linear_from_srgb(static_cast<float>((*grade->backdrop)[i]) / 255);
+    }
+  }
 
   void develop(const Print& print) {
     const Rect& area = canvas_.area;
@@ -148,13 +154,40 @@ class Developer {
                 [](FloatVec a, FloatVec b) HWY_ATTR { return hn::Add(a, b); });
   }
 
-  [[nodiscard]] HWY_INLINE Colors light_at(int row, std::size_t i) const {
-    Colors peaks = colors_at(canvas_.peaks, row, i);
-    if (glows_.peaks != nullptr) {
-      peaks = each(peaks, glow_at(&glow_peaks_[4 * i]),
-                   [](FloatVec a, FloatVec b) HWY_ATTR { return hn::Max(a, b); });
+  [[nodiscard]] HWY_INLINE Colors peaks_at(int row, std::size_t i) const {
+    const Colors own = colors_at(canvas_.peaks, row, i);
+    if (glows_.peaks == nullptr) return own;
+    return each(own, glow_at(&glow_peaks_[4 * i]),
+                [](FloatVec a, FloatVec b) HWY_ATTR { return hn::Max(a, b); });
+  }
+
+  // Turns what is opaque, and `clear` where nothing is, into the whole graded picture.
+  HWY_INLINE void grade(int row, std::size_t i, Colors& colors, FloatVec& clear) const {
+    const auto over = [](const Colors& front, FloatVec shows, const Colors& back) HWY_ATTR {
+      return each(front, back,
+                  [&](FloatVec a, FloatVec b) HWY_ATTR { return hn::MulAdd(b, shows, a); });
+    };
+    const Look& look = shading_.look;
+    colors = times(each(colors, [](FloatVec shade) HWY_ATTR { return light_of_shade(shade); }),
+                   hn::Sub(all(1), clear));
+    colors = over(colors, clear, {all(backdrop_[0]), all(backdrop_[1]), all(backdrop_[2])});
+    if (canvas_.film != nullptr) {
+      const auto shows = load(&cell_at(canvas_.film, row, i).clear[i % Canvas::kCellPixels]);
+      colors = over(colors_at(canvas_.film, row, i), shows, colors);
+      clear = hn::Mul(clear, shows);
     }
-    return each(summed(row, i), peaks, [](FloatVec sum, FloatVec peak) HWY_ATTR {
+    colors = each(over(summed(row, i), all(1), colors), peaks_at(row, i),
+                  [](FloatVec a, FloatVec b) HWY_ATTR { return hn::Max(a, b); });
+    apply_grade(*look.grade, colors);
+    clear = hn::Min(clear, hn::Sub(all(1), brightest(colors)));
+    if (look.grade->backdrop) return;
+    const auto own = [&](std::size_t index)
+                         HWY_ATTR { return all(static_cast<float>(look.background[index]) / 255); };
+    colors = over(colors, clear, {own(0), own(1), own(2)});
+  }
+
+  [[nodiscard]] HWY_INLINE Colors light_at(int row, std::size_t i) const {
+    return each(summed(row, i), peaks_at(row, i), [](FloatVec sum, FloatVec peak) HWY_ATTR {
       return hn::Max(tone_map(sum), hn::Min(peak, all(1)));
     });
   }
@@ -173,11 +206,13 @@ class Developer {
                     [&](FloatVec a, FloatVec b) HWY_ATTR { return hn::MulAdd(b, shows, a); });
       clear = hn::Mul(clear, shows);
     };
-    if (canvas_.film != nullptr) {
+    const bool graded = shading_.look.grade.has_value();
+    if (graded) grade(row, i, colors, clear);
+    if (!graded && canvas_.film != nullptr) {
       cover_with(colors_at(canvas_.film, row, i),
                  load(&cell_at(canvas_.film, row, i).clear[i % Canvas::kCellPixels]));
     }
-    if (canvas_.sums || canvas_.peaks || glows_.sums || glows_.peaks) {
+    if (!graded && (canvas_.sums || canvas_.peaks || glows_.sums || glows_.peaks)) {
       // Light hides as much of what is behind as its brightest channel says.
       const Colors light = light_at(row, i);
       cover_with(light, hn::Sub(all(1), brightest(light)));
@@ -202,6 +237,7 @@ class Developer {
   const Shading& shading_;
   int width_;
   int columns_;
+  std::array<float, 3> backdrop_{};  // as light
   alignas(64) std::array<std::uint32_t, kRowPixels> rows_{};
   // The rest are in the order of cells.
   alignas(64) std::array<std::uint32_t, kRowPixels> base_;

@@ -47,6 +47,8 @@ struct ProjectedItem {
   bool balls = false;
   /// Eye-dome lighting is for other layers only.
   bool unlit = false;
+  /// Its colours are for the screen, but the picture is blended as linear light.
+  bool to_light = false;
   /// The area of a final pixel, in those that are drawn.
   float pixel_area = 1;
   /// The dither values that it draws on, out of 2^32. A count of 0 stands for all.

@@ -1,5 +1,6 @@
 #include "render/cpu/glow.hpp"
 
+#include <cmath>
 #include <cstring>
 
 #undef HWY_TARGET_INCLUDE
@@ -23,6 +24,16 @@ HWY_INLINE FloatVec profile(FloatVec one_less_p_squared) {
   auto share = hn::Max(one_less_p_squared, all(0));
   share = hn::Mul(share, share);
   return hn::Mul(share, share);
+}
+
+// With `Optics` it has (0.01^(p^b) - 0.01) / 0.99, where b rises with its sharpness.
+HWY_INLINE FloatVec profile_with_optics(FloatVec p_squared, float half_of_b) {
+  constexpr float kLogOf100 = 4.6051702F;
+  auto fall = hn::Min(p_squared, all(1));
+  if (half_of_b != 1) fall = raised(fall, half_of_b);
+  const auto share = from_power(hn::NegMulAdd(fall, all(kLogOf100 * kPowerPerE), all(kPowerOfOne)));
+  return hn::IfThenElseZero(hn::Lt(p_squared, all(1)),
+                            hn::Max(hn::MulSub(share, all(1 / 0.99F), all(0.01F / 0.99F)), all(0)));
 }
 
 template <bool kBrightest>
@@ -148,6 +159,10 @@ void project_soft_points(const ProjectedItem& item, const TileEntry& entry, cons
     const auto y = hn::Sub(load(&dots.y[first]), all(static_cast<float>(area.top)));
     const auto radius = load(&dots.radius[first]);
     auto seen = hn::FirstN(Floats(), dots.count - first);
+    if (item.look->optics && !view.orthographic) {
+      const auto fade = faded_in(load(&dots.depth[first]), item.look->optics->near_fade);
+      hn::Store(hn::Mul(load(&dots.peak[first]), fade), Floats(), &dots.peak[first]);
+    }
     alignas(64) std::array<std::uint32_t, kLanes> cells;
     hn::Store(cells_of(hn::Sub(x, radius), hn::Add(x, radius), hn::Sub(y, radius),
                        hn::Add(y, radius), area, seen),
@@ -172,18 +187,25 @@ void paint_soft_points(const SpritePile& pile, std::span<const SpriteKey> keys, 
     const auto& point = pile.at<PointSprite>(key);
     const ProjectedItem& item = canvas.items[point.item];
     const Brush<false> brush(canvas, item);
+    const bool has_optics = item.look->optics.has_value();
+    const auto sharpness = static_cast<float>(point.look >> 24);
+    const float half_of_b =
+        has_optics && 2 * sharpness != kSharpest ? std::exp2(6 * sharpness / kSharpest - 3) : 1;
     const auto channel = [&](int shift) HWY_ATTR {
-      return all(static_cast<float>((point.look >> shift) & 0xFF) * (1.0F / 255));
+      return all(static_cast<float>((point.look >> shift) & 0xFF) *
+                 (item.buffer->color_scale * (1.0F / 255)));
     };
     const Colors colors{channel(0), channel(8), channel(16)};
     const auto per_square = all(1 / (point.radius * point.radius));
-    const auto most = all(item.look->sums() ? point.peak : 1);
+    const auto most = all(has_optics || item.look->sums() ? point.peak : 1);
     for_each_part(canvas, point.cells, [&](int row, int column, std::size_t part) HWY_ATTR {
       const auto across = hn::Add(lane_x(), all(kCellStarts[column] - point.x));
       const auto down = hn::Add(lane_y(part), all(kCellStarts[row] - point.y));
       const auto squared = hn::MulAdd(across, across, hn::Mul(down, down));
       const auto alpha =
-          hn::Mul(profile(hn::NegMulAdd(squared, per_square, all(1))), all(point.peak));
+          hn::Mul(has_optics ? profile_with_optics(hn::Mul(squared, per_square), half_of_b)
+                             : profile(hn::NegMulAdd(squared, per_square, all(1))),
+                  all(point.peak));
       brush.put(row, column, part, hn::Min(alpha, most), colors, all(point.depth));
     });
   }

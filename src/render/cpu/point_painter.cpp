@@ -55,6 +55,13 @@ PointSize point_size(const Camera& camera, const Look& look, const LayerLook& la
                      bool coarse) {
   const bool opaque = layer.blend == Blend::opaque;
   const auto pixel = static_cast<float>(look.supersample);
+  if (layer.optics) {
+    constexpr double kLeastWithOptics = 1.5;
+    const auto least = static_cast<float>(pixel * layer.point_size.value_or(kLeastWithOptics));
+    const double per_radius = 2 * kGlowPerRadius * look.spacing_unit * camera.focal_length();
+    return {layer.point_size ? 0 : static_cast<float>(per_radius), least,
+            std::max(least, 0.5F * static_cast<float>(camera.height))};
+  }
   const auto widest = static_cast<float>(
       layer.point_size.value_or(pixel * widest_point(layer, camera.height / look.supersample)));
   if (opaque && layer.point_size) return {.least = widest, .most = widest};

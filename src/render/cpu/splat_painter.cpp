@@ -21,7 +21,11 @@ namespace {
 
 void project_splats(const ProjectedItem& item, const TileEntry& entry, const RasterView& view,
                     const Rect& area, SpritePile& pile) {
-  SplatProjector(item, entry, view, area).project(pile);
+  if (item.as<SplatBuffer>().format.factored) {
+    SplatProjector<true>(item, entry, view, area).project(pile);
+  } else {
+    SplatProjector<false>(item, entry, view, area).project(pile);
+  }
 }
 
 // The cells of a row that the ellipse may reach.
@@ -39,7 +43,8 @@ std::uint64_t columns_in_row(const SplatSprite& splat, int row) {
   return CellRange{column(centre - half + 0.5F), column(centre + half), 0, 0}.columns();
 }
 
-template <bool kPlain>
+// With `Optics`, a footprint is lowered so that it ends at 0, and may be brighter than its colour.
+template <bool kPlain, bool kOptics = false>
 HWY_INLINE void paint_splat(const SplatSprite& splat, const ProjectedItem& item, Canvas& canvas) {
   constexpr int kNarrow = 3;  // cells, across which finding the ellipse's edge would not pay
   const Brush<kPlain> brush(canvas, item);
@@ -48,6 +53,7 @@ HWY_INLINE void paint_splat(const SplatSprite& splat, const ProjectedItem& item,
   const Blend blend = kPlain ? Blend::normal : item.look->blend;
   const auto most = all(blend == Blend::normal ? kMostAlpha : item.look->sums() ? kMostLight : 1);
   const auto faintest = all(splat.faintest);
+  const auto floor = kOptics ? from_power(faintest) : all(0);
   const auto per_x = all(splat.per_x);
   const auto from_left = hn::Sub(lane_x(), all(splat.x));
   const std::uint64_t columns = cells.columns();
@@ -68,12 +74,15 @@ HWY_INLINE void paint_splat(const SplatSprite& splat, const ProjectedItem& item,
         const auto away = hn::MulAdd(all(kCellStarts[column]), per_x, across[part]);
         const auto power = hn::NegMulAdd(away, away, ridge[part]);
         const auto inside = hn::Ge(power, faintest);
-        const auto alpha = hn::IfThenElseZero(inside, hn::Min(from_power(power), most));
+        const auto alpha =
+            hn::IfThenElseZero(inside, kOptics ? hn::Max(hn::Sub(from_power(power), floor), all(0))
+                                               : hn::Min(from_power(power), most));
         if (blend == Blend::opaque) {
-          const Colors dimmed{hn::Mul(colors.red, alpha), hn::Mul(colors.green, alpha),
-                              hn::Mul(colors.blue, alpha)};
-          brush.put(row, column, part, hn::IfThenElseZero(inside, all(1)), dimmed,
+          brush.put(row, column, part, hn::IfThenElseZero(inside, all(1)), times(colors, alpha),
                     all(splat.depth));
+        } else if (kOptics && blend == Blend::normal) {
+          brush.put(row, column, part, hn::Min(alpha, all(1)),
+                    times(colors, hn::Max(alpha, all(1))), all(splat.depth));
         } else {
           brush.put(row, column, part, alpha, colors, all(splat.depth));
         }
@@ -88,7 +97,9 @@ void paint_splats(const SpritePile& pile, std::span<const SpriteKey> keys, Canva
   for (const SpriteKey key : keys) {
     const auto& splat = pile.at<SplatSprite>(key);
     const ProjectedItem& item = canvas.items[splat.item];
-    if (is_plain(canvas, item)) {
+    if (item.look->optics) {
+      paint_splat<false, true>(splat, item, canvas);
+    } else if (is_plain(canvas, item)) {
       paint_splat<true>(splat, item, canvas);
     } else {
       paint_splat<false>(splat, item, canvas);
@@ -123,7 +134,8 @@ class SplatPainter final : public Painter {
         .per_radius = static_cast<float>(2 * longest * std::hypot(camera.focal_length(), aside)),
         .least = 0,
         .most = std::numeric_limits<float>::max(),
-        .extra = static_cast<float>(2 * kSplatReach * std::sqrt(kWidening) * look.supersample)};
+        .extra =
+            static_cast<float>(2 * reach_of(*item.look) * std::sqrt(kWidening) * look.supersample)};
     item.pixel_area = static_cast<float>(look.supersample * look.supersample);
     if (glm::determinant(buffer.basis) == 0) return;
     item.eye = glm::inverse(buffer.basis) *

@@ -8,6 +8,7 @@
 
 #include <hwy/highway.h>
 
+#include <cmath>
 #include <cstring>
 
 #include "render/cpu/brush-inl.hpp"
@@ -46,6 +47,7 @@ struct Footprint {
 };
 
 /// Projects one block for one tile.
+template <bool kFactored>
 class SplatProjector {
  public:
   SplatProjector(const ProjectedItem& item, const TileEntry& entry, const RasterView& view,
@@ -56,7 +58,9 @@ class SplatProjector {
         area_(area),
         splats_(item.as<SplatBuffer>()),
         block_(splats_.blocks()[entry.block]),
-        first_(entry.block * kBlockSplats) {}
+        first_(entry.block * kBlockSplats),
+        truncation_(reach_of(*item.look)),
+        floor_(kFactored ? std::exp(-0.5F * truncation_ * truncation_) : 0) {}
 
   void project(SpritePile& pile) const {
     const std::size_t live = std::min(kBlockSplats, splats_.count - first_);
@@ -86,13 +90,19 @@ class SplatProjector {
     const auto determinant = bare.determinant_of(all(1), widening);
     const auto xx = hn::Add(bare.xx, widening);
     const auto yy = hn::Add(bare.yy, widening);
-    const auto peak = hn::Min(peak_of(i, bare, determinant, cross(right, down)), all(kMostLight));
+    const auto peak =
+        hn::Min(kFactored ? peak_with_optics(i, picture_x, picture_y, depth, determinant)
+                          : peak_of(i, bare, determinant, cross(right, down)),
+                all(kMostLight));
     // Summed light may be exposed to any degree, so its cut is relative.
-    const auto least = item_.look->sums() ? all(1e-30F) : all(kLeastAlpha);
+    const auto least = kFactored            ? all(1e-12F)
+                       : item_.look->sums() ? all(1e-30F)
+                                            : all(kLeastAlpha);
     seen = hn::And(seen, hn::Ge(peak, least));
     const auto peak_power = to_power(peak);
     constexpr auto kFullFall = static_cast<float>(0.5 * kSplatReach * kSplatReach * kPowerPerE);
-    const auto fall = hn::Min(hn::Sub(peak_power, to_power(least)), all(kFullFall));
+    const auto fall = kFactored ? all(0.5F * kPowerPerE * truncation_ * truncation_)
+                                : hn::Min(hn::Sub(peak_power, to_power(least)), all(kFullFall));
     const auto reach = hn::Mul(hn::Max(fall, all(0)), all(2 / kPowerPerE));
     const auto across = hn::Sqrt(hn::Mul(reach, xx));
     const auto along = hn::Sqrt(hn::Mul(reach, yy));
@@ -136,10 +146,12 @@ class SplatProjector {
                                                       FloatVec nearness) const {
     const auto& codes = block_.log_scale;
     const auto longest =
-        hn::Max(load(&codes[0][i]), hn::Max(load(&codes[1][i]), load(&codes[2][i])));
-    const auto per_deviation = all(0.5F * float{kSplatReach} * item_.size.per_radius);
-    const auto reach = hn::MulAdd(hn::Mul(deviation_of(longest), per_deviation), nearness,
-                                  all(0.5F * item_.size.extra));
+        kFactored ? norm_of_factor(i)
+                  : deviation_of(hn::Max(load(&codes[0][i]),
+                                         hn::Max(load(&codes[1][i]), load(&codes[2][i]))));
+    const auto per_deviation = all(0.5F * truncation_ * item_.size.per_radius);
+    const auto reach =
+        hn::MulAdd(hn::Mul(longest, per_deviation), nearness, all(0.5F * item_.size.extra));
     const auto within = [&](FloatVec at, int size) HWY_ATTR {
       const auto half = all(0.5F * static_cast<float>(size));
       return hn::Lt(hn::Abs(hn::Sub(at, half)), hn::Add(half, reach));
@@ -165,8 +177,65 @@ class SplatProjector {
     return {along(0), along(1), along(2)};
   }
 
+  [[nodiscard]] HWY_INLINE FloatVec norm_of_factor(std::size_t i) const {
+    const auto upper = hn::LoadU(hn::Rebind<std::uint16_t, Floats>(), &block_.log_scale[2][i]);
+    return hn::BitCast(Floats(), hn::ShiftLeft<16>(hn::PromoteTo(Words(), upper)));
+  }
+
+  // L^T v, whose length is the deviation along `v` times that of `v`.
+  [[nodiscard]] HWY_INLINE Triple through_factor(std::size_t i, const Triple& v) const {
+    const auto entry = [&](std::size_t index) HWY_ATTR {
+      return load(index < 4
+                      ? &block_.rotation[index][i]
+                      : reinterpret_cast<const std::int16_t*>(&block_.log_scale[index - 4][i]));
+    };
+    const auto step = hn::Mul(norm_of_factor(i), all(1 / kStepsPerFactor));
+    return {hn::Mul(dot(v, {entry(0), entry(1), entry(3)}), step),
+            hn::Mul(hn::MulAdd(v.y, entry(2), hn::Mul(v.z, entry(4))), step),
+            hn::Mul(hn::Mul(v.z, entry(5)), step)};
+  }
+
+  // A splat fades out as it nears the eye, or grows from a sixth to a third of the picture.
+  [[nodiscard]] HWY_INLINE FloatVec peak_with_optics(std::size_t i, FloatVec x, FloatVec y,
+                                                     FloatVec depth, FloatVec determinant) const {
+    constexpr float kLargest = 0.33F;
+    const float half_width = 0.5F * static_cast<float>(view_.width);
+    const float half_height = 0.5F * static_cast<float>(view_.height);
+    const auto nearness = nearness_of(Floats(), view_, depth);
+    const auto scale = hn::Mul(nearness, all(view_.focal_length));
+    const auto variance = [&](const Triple& direction) HWY_ATTR {
+      const Triple spread = through_factor(i, direction);
+      return dot(spread, spread);
+    };
+    const auto& ahead = item_.rows[2];
+    const auto widest = hn::Max(
+        hn::Max(variance(pixels_per_unit(item_.rows[0], all(half_width), view_.width, nearness)),
+                variance(pixels_per_unit(item_.rows[1], all(half_height), view_.height, nearness))),
+        variance({hn::Mul(all(ahead[0]), scale), hn::Mul(all(ahead[1]), scale),
+                  hn::Mul(all(ahead[2]), scale)}));
+    auto fade = hn::Sub(all(1), faded_in(hn::Mul(hn::Sqrt(widest), all(truncation_)),
+                                         kLargest * std::max(half_width, half_height)));
+    if (!view_.orthographic) fade = hn::Min(fade, faded_in(depth, item_.look->optics->near_fade));
+    const auto peak =
+        hn::Mul(load(splats_.plane(0) + first_ + i), hn::Mul(fade, all(1 / (1 - floor_))));
+    if (!item_.look->sums()) return peak;
+    // The square pixels that a unit of area across the ray covers.
+    const auto per_pixel = all(view_.orthographic ? 0 : 1 / view_.focal_length);
+    const Triple ray{hn::Mul(hn::Sub(x, all(half_width)), per_pixel),
+                     hn::Mul(hn::Sub(y, all(half_height)), per_pixel), all(1)};
+    return hn::Mul(hn::Mul(hn::Mul(peak, scale), scale),
+                   hn::Sqrt(hn::Div(dot(ray, ray), determinant)));
+  }
+
+  // From the rows of its factor on the picture.
+  static HWY_INLINE Footprint footprint_of(const Triple& u, const Triple& v) {
+    const Triple normal = cross(u, v);
+    return {dot(u, u), dot(u, v), dot(v, v), dot(normal, normal)};
+  }
+
   [[nodiscard]] HWY_INLINE Footprint footprint(std::size_t i, const Triple& right,
                                                const Triple& down) const {
+    if (kFactored) return footprint_of(through_factor(i, right), through_factor(i, down));
     const auto step = all(1 / float{SplatRecord::kStepsPerRotation});
     const auto w = hn::Mul(load(&block_.rotation[0][i]), step);
     const Triple q{hn::Mul(load(&block_.rotation[1][i]), step),
@@ -186,10 +255,7 @@ class SplatProjector {
                     part(v.y, once.y, twice.y, deviations.y),
                     part(v.z, once.z, twice.z, deviations.z)};
     };
-    const Triple u = in_splat(right);
-    const Triple v = in_splat(down);
-    const Triple normal = cross(u, v);
-    return {dot(u, u), dot(u, v), dot(v, v), dot(normal, normal)};
+    return footprint_of(in_splat(right), in_splat(down));
   }
 
   // `facing` is along the ray, and as long as the square pixels that a unit of area covers.
@@ -223,7 +289,8 @@ class SplatProjector {
   }
 
   [[nodiscard]] HWY_INLINE Colors colors_of(std::size_t i, const Triple& place) const {
-    const auto step = all(1 / float{SplatRecord::kStepsPerColor});
+    const auto step = all(kFactored ? splats_.color_scale / kStepsPerFactor
+                                    : 1 / float{SplatRecord::kStepsPerColor});
     Colors colors{hn::Mul(load(&block_.color[0][i]), step),
                   hn::Mul(load(&block_.color[1][i]), step),
                   hn::Mul(load(&block_.color[2][i]), step)};
@@ -281,6 +348,8 @@ class SplatProjector {
   const SplatBuffer& splats_;
   const SplatBlock& block_;
   std::size_t first_;
+  float truncation_;
+  float floor_;  // the share of its peak that a Gaussian has left there
 };
 
 }  // namespace lodestream::render::HWY_NAMESPACE

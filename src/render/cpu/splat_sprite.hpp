@@ -15,6 +15,11 @@ inline constexpr float kGuardBand = 1.3F;
 inline constexpr float kMostAlpha = 0.99F;
 inline constexpr float kMostLight = 1e12F;
 
+/// In standard deviations.
+[[nodiscard]] inline float reach_of(const LayerLook& look) {
+  return look.optics ? look.optics->truncation : float{kSplatReach};
+}
+
 /// A footprint on a canvas. At (dx, dy) from its centre, alpha has the power, as `from_power` takes
 /// it, of peak - ((dx - slope * dy) * per_x)^2 - (dy * per_y)^2. Unlike the usual quadratic form,
 /// this loses no digits on a long, thin splat.

@@ -28,17 +28,6 @@ std::uint32_t level_within(const StoredTexture& entry, std::size_t most) {
   return level;
 }
 
-// Sets the levels of `texture`, down to one texel, and returns the texels of them all.
-std::size_t lay_out(Texture& texture) {
-  std::size_t texels = 0;
-  texture.levels = std::bit_width(std::max(texture.size.width, texture.size.height));
-  for (std::uint32_t level = 0; level < texture.levels; ++level) {
-    texture.starts[level] = static_cast<std::int32_t>(texels);
-    texels += texture.size.at_level(level).texels();
-  }
-  return texels;
-}
-
 }  // namespace
 
 std::shared_ptr<const TextureSet> load_textures(const store::Layer& layer, std::uint64_t budget,
@@ -55,7 +44,7 @@ std::shared_ptr<const TextureSet> load_textures(const store::Layer& layer, std::
     for (const StoredTexture& entry : entries) {
       set->textures.push_back(
           {.size = entry.size.at_level(level_within(entry, most)), .sampler = entry.sampler});
-      bytes += sizeof(std::uint32_t) * lay_out(set->textures.back());
+      bytes += sizeof(std::uint32_t) * set->textures.back().lay_out_levels();
     }
   } while (bytes > budget && most > 1);
 
@@ -71,12 +60,8 @@ std::shared_ptr<const TextureSet> load_textures(const store::Layer& layer, std::
                       texture.size, texels)) {
       zarr::fail_damaged(layer.location(), "the image of a texture is not valid");
     }
-    for (std::uint32_t level = 1; level < texture.levels; ++level) {
-      halve_image(texels + texture.starts[level - 1], texture.size.at_level(level - 1),
-                  texels + texture.starts[level]);
-    }
-    texture.texels = texels;
-    texels += lay_out(texture);
+    texture.fill_levels(texels);
+    texels += texture.lay_out_levels();
   }
   return set;
 }

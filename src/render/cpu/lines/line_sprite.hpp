@@ -35,6 +35,8 @@ struct LineSprite {
   std::uint32_t item;
   CellRange cells;
   Stroke stroke;
+  /// With `Optics`, where `weight` is its alpha, and `starts` counts only as 0 or not.
+  std::uint8_t sharpness;
 };
 
 /// What `window` shows of tracks, in the units of their planes.

@@ -127,10 +127,14 @@ class LinePainter final : public Painter {
   void prepare(ProjectedItem& item, const Camera& camera, const Look& look) const override {
     constexpr double kWidestInPictures = 4;
     const auto& buffer = item.as<LineBuffer>();
-    const double width = item.look->line_width.value_or(buffer.format.width * camera.height);
+    constexpr double kLeastWithOptics = 3;
+    const double width = item.look->optics
+                             ? look.supersample * item.look->line_width.value_or(kLeastWithOptics)
+                             : item.look->line_width.value_or(buffer.format.width * camera.height);
     item.size = {.per_radius = static_cast<float>(2 * look.spacing_unit * camera.focal_length()),
                  .least = static_cast<float>(std::max(width, 1.0)),
                  .most = static_cast<float>(std::max(width, kWidestInPictures * camera.height))};
+    if (item.look->optics) return;
     item.gain *= std::min(static_cast<float>(width), 1.0F);
     item.balls = buffer.format.radii && item.look->lighting != Lighting::none;
   }

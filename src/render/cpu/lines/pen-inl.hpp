@@ -44,6 +44,12 @@ class Pen {
     item_ = &item;
     veils_ = veils(*item.look);
     growth_ = line_->radius[1] - line_->radius[0];
+    exponent_ = 0;
+    if (item.look->optics) {
+      exponent_ = std::exp2(3 - 4 * static_cast<float>(line_->sharpness) / kSharpest);
+      lean_ = bias_ = 0;
+      return;
+    }
     is_tube_ = veils_ && item_->balls && std::max(line_->radius[0], line_->radius[1]) > 1;
     const bool nested = growth_ * growth_ >= square();  // one disc holds the other
     lean_ =
@@ -82,6 +88,11 @@ class Pen {
       return brush.put(row, column, part, alpha, colors, all(0));
     }
     auto depth = hn::MulAdd(share, all(line.front[1] - line.front[0]), all(line.front[0]));
+    if (exponent_ > 0) {
+      const auto at_start = line.starts > 0 ? all(0) : profile(length_of<false>(x, y), all(edge_));
+      return brush.put(row, column, part, soft_alpha(profile(distance, edge), at_start, channel(3)),
+                       times(colors, all(item_->buffer->color_scale)), depth);
+    }
     if (is_tube_) {
       // Its shape runs on through joints, and goes round an end only where the line begins.
       const auto round = hn::Or(hn::Eq(all(per_length_), all(0)),
@@ -118,6 +129,23 @@ class Pen {
     const auto light = hn::NegMulAdd(strength, turned, all(1));
     colors = {hn::Mul(colors.red, light), hn::Mul(colors.green, light),
               hn::Mul(colors.blue, light)};
+  }
+
+  // With `Optics`, a line has (1 - p^2)^exponent of its peak at a share p of its radius.
+  [[nodiscard]] HWY_INLINE FloatVec profile(FloatVec distance, FloatVec edge) const {
+    const auto p = hn::Div(distance, hn::Sub(edge, all(0.5F)));
+    const auto left = hn::NegMulAdd(p, p, all(1));
+    return hn::IfThenElseZero(hn::Gt(left, all(0)),
+                              exponent_ == 2 ? hn::Mul(left, left) : raised(left, exponent_));
+  }
+
+  [[nodiscard]] HWY_INLINE FloatVec soft_alpha(FloatVec hull, FloatVec disc, FloatVec fade) const {
+    const auto strength = hn::Mul(fade, all(line_->weight));
+    if (item_->look->blend == Blend::max) return hn::Mul(hull, strength);
+    const auto added = hn::Mul(hn::Max(hn::Sub(hull, disc), all(0)), strength);
+    if (!veils_) return added;
+    return hn::Min(hn::Div(added, hn::Max(hn::NegMulAdd(disc, strength, all(1)), all(kLeastClear))),
+                   all(1));
   }
 
   // The brush multiplies it by the gain.
@@ -168,6 +196,7 @@ class Pen {
   float lean_;
   float bias_;
   float per_length_;
+  float exponent_;  // 0 without `Optics`
   bool veils_;
   bool is_tube_;
 };

@@ -152,8 +152,15 @@ class LineProjector {
     auto width = all(item_.size.least);
     if (format_.radii) {
       const auto own = at_end([&](std::size_t which) HWY_ATTR { return plane(0, which, first); });
-      width = hn::Clamp(hn::Mul(hn::Mul(own, nearness), all(item_.size.per_radius)), width,
-                        all(item_.size.most));
+      const auto wanted = hn::Mul(hn::Mul(own, nearness), all(item_.size.per_radius));
+      width = hn::Clamp(wanted, width, all(item_.size.most));
+      if (format_.alphas) {  // a line that is drawn wider than it is keeps its light
+        const auto alpha = at_end([&](std::size_t which) HWY_ATTR {
+          return plane(format_.pair_of_alphas(), which, first);
+        });
+        const auto left = item_.look->line_width ? all(1) : hn::Min(hn::Div(wanted, width), all(1));
+        hn::Store(hn::Mul(alpha, left), Floats(), alpha_[end].data());
+      }
     }
     hn::Store(hn::Mul(width, all(0.5F)), Floats(), radius_[end].data());
     const auto pixel = hn::Mul(view_.orthographic ? all(1) : depth, all(1 / view_.focal_length));
@@ -175,11 +182,17 @@ class LineProjector {
       const auto whole = hn::NearestInt(hn::Clamp(value, all(0), all(255)));
       return hn::ShiftLeftSame(hn::BitCast(Words(), whole), 8 * index);
     };
+    const auto weight =
+        format_.weights ? plane(format_.pair_of_weights(), 0, first)
+        : !format_.alphas
+            ? all(1)
+            : hn::Max(hn::Max(load(alpha_[0].data()), load(alpha_[1].data())), all(1e-30F));
+    hn::Store(hn::ShiftRight<24>(of_end), u, sharpness_.data());
     for (std::size_t end = 0; end < 2; ++end) {
       auto color = hn::Or(end == 0 ? of_start : of_end, hn::Set(u, 0xFF000000));
-      if (is_cut) {
+      if (is_cut || format_.alphas) {
         const auto share = end == 0 ? parts.from : parts.to;
-        auto left = all(1);
+        auto left = format_.alphas ? hn::Div(load(alpha_[end].data()), weight) : all(1);
         if (times_) {
           const std::size_t pair = format_.pair_of_times();
           const auto time = between(plane(pair, 0, first), plane(pair, 1, first), share);
@@ -191,7 +204,6 @@ class LineProjector {
       }
       hn::Store(color, u, color_[end].data());
     }
-    const auto weight = format_.weights ? plane(format_.pair_of_weights(), 0, first) : all(1);
     const auto starts =
         format_.weights ? plane(format_.pair_of_weights(), 1, first) : byte(of_start, 3);
     hn::Store(weight, Floats(), weight_.data());
@@ -201,6 +213,7 @@ class LineProjector {
   HWY_INLINE void choose_strokes() {
     constexpr float kWidestThin = 4;  // a radius
     const bool solid = veils(*item_.look) && item_.gain == 1 && item_.dither_count == 0 &&
+                       !item_.to_light && !item_.look->optics &&
                        !(times_ && times_->fade_per_time > 0);
     const auto radius = load(radius_[0].data());
     const auto thin = hn::And(hn::Eq(radius, load(radius_[1].data())),
@@ -233,7 +246,8 @@ class LineProjector {
               starts_[lane],
               entry_.item,
               std::bit_cast<CellRange>(cells_[lane]),
-              static_cast<Stroke>(strokes_[lane])};
+              static_cast<Stroke>(strokes_[lane]),
+              static_cast<std::uint8_t>(sharpness_[lane])};
   }
 
   static std::uint32_t blend(std::uint32_t a, std::uint32_t b, double share) {
@@ -326,12 +340,14 @@ class LineProjector {
   std::array<Lanes<float>, 2> radius_;
   std::array<Lanes<float>, 2> depth_;
   std::array<Lanes<float>, 2> front_;
+  std::array<Lanes<float>, 2> alpha_;
   std::array<Lanes<std::uint32_t>, 2> color_;
   Lanes<float> pixel_;  // at the end
   Lanes<float> weight_;
   Lanes<float> starts_;
   Lanes<std::uint32_t> cells_;
   Lanes<std::uint32_t> strokes_;
+  Lanes<std::uint32_t> sharpness_;
 };
 
 }  // namespace lodestream::render::HWY_NAMESPACE

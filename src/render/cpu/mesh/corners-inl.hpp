@@ -30,10 +30,6 @@ HWY_INLINE hn::Vec<Words> pack(const Colors& colors) {
                  hn::ShiftLeft<16>(byte(colors.blue)));
 }
 
-HWY_INLINE Colors times(const Colors& colors, FloatVec factor) {
-  return {hn::Mul(colors.red, factor), hn::Mul(colors.green, factor), hn::Mul(colors.blue, factor)};
-}
-
 /// A `Corner` in each lane.
 struct Corners {
   FloatVec x;
@@ -73,7 +69,7 @@ class BlockCorners {
 
   void project(const ProjectedItem& item, const MeshBlock& block) {
     const auto& buffer = item.as<MeshBuffer>();
-    if (&item != item_) turn_normals(buffer);
+    if (&item != item_) turn_ = turn_of_normals(buffer, *view_.camera);
     item_ = &item;
     count_ = block.triangles;
     project_vertices(buffer, block);
@@ -87,7 +83,7 @@ class BlockCorners {
     // Lanes past the last triangle are worked on too, and must hold numbers.
     for (auto& corners : corners_)
       std::fill(&corners[count_], &corners[count_] + kLanes, Corner{0, 0, 1, 0});
-    if (buffer.format.lighting == Lighting::flat) light_faces(buffer, block);
+    if (buffer.format.lighting == Lighting::flat && !item.look->optics) light_faces(buffer, block);
   }
 
   [[nodiscard]] std::array<Corner, 3> triangle(std::size_t i) const {
@@ -150,21 +146,6 @@ class BlockCorners {
       sides = hn::And(sides, own);
     }
     return hn::RebindMask(Floats(), hn::Ne(sides, hn::Zero(Ints())));
-  }
-
-  // Normals go through the cofactors of the basis, which even a flattening one has.
-  void turn_normals(const Buffer& buffer) {
-    const Camera& camera = *view_.camera;
-    const glm::dmat3& b = buffer.basis;
-    const glm::dmat3 cofactors(glm::cross(b[1], b[2]), glm::cross(b[2], b[0]),
-                               glm::cross(b[0], b[1]));
-    const double longest = std::max(
-        {glm::length(cofactors[0]), glm::length(cofactors[1]), glm::length(cofactors[2]), 1e-300});
-    for (std::size_t i = 0;
-         const glm::dvec3& direction : {camera.right, -camera.up, camera.forward}) {
-      const glm::vec3 row = direction * cofactors / longest;
-      turn_[i++] = {row.x, row.y, row.z};
-    }
   }
 
   // A soft light from above the left shoulder, on whichever side of the surface is seen. The side
@@ -231,7 +212,7 @@ class BlockCorners {
         return format.colors ? load(buffer.color[k] + first) : all(buffer.plain_color[k]);
       };
       Colors colors = tinted({channel(0), channel(1), channel(2)}, item_->tint, 1);
-      if (format.lighting == Lighting::smooth) {
+      if (format.lighting == Lighting::smooth && !item_->look->optics) {
         colors = times(colors, light(buffer, first, v, kSuddennessOfSmooth));
       }
       const auto nearness = nearness_of(Floats(), view_, v.depth);
@@ -268,7 +249,7 @@ class BlockCorners {
 
   const RasterView& view_;
   const ProjectedItem* item_ = nullptr;
-  std::array<Row, 3> turn_{};  // from the buffer to right, down and forward
+  NormalTurn turn_{};
   std::size_t count_ = 0;
   alignas(64) std::array<Corner, kMeshBlockSize> vertices_;
   alignas(64) std::array<std::array<Corner, kMeshBlockSize + kLanes>, 3> corners_;

@@ -18,13 +18,16 @@ struct TexelPair {
   FloatVec weight;
 };
 
-HWY_INLINE TexelPair texels_around(FloatVec at, hn::Vec<Ints> size, Wrap wrap) {
+HWY_INLINE TexelPair texels_around(FloatVec at, hn::Vec<Ints> size, Wrap wrap, bool nearest) {
   const Ints n;
   if (wrap == Wrap::repeat) at = hn::Sub(at, hn::Floor(at));
   if (wrap == Wrap::mirror)
     at = hn::Abs(hn::NegMulAdd(all(2), hn::Round(hn::Mul(at, all(0.5F))), at));
   at = hn::IfThenElseZero(hn::Gt(at, all(0)), hn::Min(at, all(1)));
-  const auto place = hn::MulAdd(at, hn::ConvertTo(Floats(), size), all(-0.5F));
+  auto place = hn::MulAdd(at, hn::ConvertTo(Floats(), size), all(-0.5F));
+  if (nearest)
+    place = hn::Min(hn::Floor(hn::Add(place, all(0.5F))),
+                    hn::Sub(hn::ConvertTo(Floats(), size), all(1)));
   const auto first = hn::ConvertInRangeTo(n, hn::Floor(place));
   const auto second = hn::Add(first, hn::Set(n, 1));
   const auto last = hn::Sub(size, hn::Set(n, 1));
@@ -35,9 +38,9 @@ HWY_INLINE TexelPair texels_around(FloatVec at, hn::Vec<Ints> size, Wrap wrap) {
 }
 
 /// Multiplies `colors` by a texture, filtered between texels and between levels, and narrows `kept`
-/// to where it has a surface. `uv_area` is that of a pixel.
-HWY_NOINLINE inline void apply_texture(const Texture& texture, FloatVec u, FloatVec v,
-                                       FloatVec uv_area, Colors& colors, FloatMask& kept) {
+/// to where it has a surface. `uv_area` is that of a pixel. Returns its alpha, of 255.
+HWY_NOINLINE inline FloatVec apply_texture(const Texture& texture, FloatVec u, FloatVec v,
+                                           FloatVec uv_area, Colors& colors, FloatMask& kept) {
   const Ints n;
   const auto texels = hn::Mul(uv_area, all(static_cast<float>(texture.size.texels())));
   const auto power =
@@ -56,12 +59,21 @@ HWY_NOINLINE inline void apply_texture(const Texture& texture, FloatVec u, Float
       return hn::Max(hn::Shr(hn::Set(n, static_cast<int>(whole)), index), hn::Set(n, 1));
     };
     const auto width = side(texture.size.width);
-    const TexelPair x = texels_around(u, width, texture.sampler.wrap[0]);
-    const TexelPair y = texels_around(v, side(texture.size.height), texture.sampler.wrap[1]);
+    const TexelPair x = texels_around(u, width, texture.sampler.wrap[0], texture.nearest);
+    const TexelPair y =
+        texels_around(v, side(texture.size.height), texture.sampler.wrap[1], texture.nearest);
     const auto start = hn::GatherIndex(n, texture.starts.data(), index);
     const auto add = [&](hn::Vec<Ints> at, FloatVec weight) HWY_ATTR {
       const auto texel = hn::GatherIndex(Words(), texture.texels, at);
-      const Colors own = unpack(texel);
+      Colors own = unpack(texel);
+      if (HWY_UNLIKELY(texture.srgb)) {
+        own = each(own, [](FloatVec byte) HWY_ATTR {
+          const auto curved =
+              raised(hn::MulAdd(byte, all(1 / (255 * 1.055F)), all(0.055F / 1.055F)), 2.4F);
+          return hn::IfThenElse(hn::Lt(byte, all(11)), hn::Mul(byte, all(1 / 12.92F)),
+                                hn::Mul(curved, all(255)));
+        });
+      }
       sum = {hn::MulAdd(own.red, weight, sum.red), hn::MulAdd(own.green, weight, sum.green),
              hn::MulAdd(own.blue, weight, sum.blue)};
       alpha = hn::MulAdd(unpack(hn::ShiftRight<24>(texel)).red, weight, alpha);
@@ -81,6 +93,28 @@ HWY_NOINLINE inline void apply_texture(const Texture& texture, FloatVec u, Float
                   hn::Mul(colors.blue, sum.blue)},
                  all(1.0F / 255));
   kept = hn::And(kept, hn::Ge(alpha, all(static_cast<float>(texture.sampler.cutoff) - 0.5F)));
+  return alpha;
+}
+
+/// Lights `colors` as `Optics` say, from above the left shoulder, for a normal of any length that
+/// goes right, down and forward. Light counts to 255.
+HWY_NOINLINE inline void apply_optics(const MeshSurface& surface, FloatVec x, FloatVec y,
+                                      FloatVec z, bool from_behind, Colors& colors) {
+  constexpr std::array<float, 4> kToLight = {-0.352208F, -0.553470F, -0.754732F, 0};
+  constexpr std::array<float, 4> kHalfway = {-0.188009F, -0.295443F, -0.936678F, 0};
+  const Optics& optics = *surface.optics;
+  colors = times(colors, all(surface.buffer.color_scale));
+  if (surface.buffer.format.lighting == Lighting::none) return;
+  const auto length = hn::Sqrt(hn::MulAdd(x, x, hn::MulAdd(y, y, hn::MulAdd(z, z, all(1e-30F)))));
+  const auto to_unit = hn::Div(all(from_behind ? -1 : 1), length);
+  const auto half =
+      hn::MulAdd(hn::Mul(apply(Floats(), kToLight, x, y, z), to_unit), all(0.5F), all(0.5F));
+  const auto diffuse =
+      hn::MulAdd(raised(half, optics.shade_exponent), all(1 - optics.ambient), all(optics.ambient));
+  const auto gloss =
+      hn::Mul(raised(hn::Mul(apply(Floats(), kHalfway, x, y, z), to_unit), optics.shininess),
+              all(255 * optics.specular));
+  colors = each(colors, [&](FloatVec own) HWY_ATTR { return hn::MulAdd(own, diffuse, gloss); });
 }
 
 /// The weights of the three corners at a pixel, which sum to 1.
@@ -100,15 +134,17 @@ struct Weights {
   FloatVec c;
 };
 
-/// Calls `put(row, column, part, covered, colors, depth)` for each part of a cell of `area` that
-/// `triangle` covers any of, unless `is_hidden(row, column, part, covered, depth)`.
+/// Calls `put(row, column, part, covered, colors, alpha, depth)` for each part of a cell of `area`
+/// that `triangle` covers any of, unless `is_hidden(row, column, part, covered, depth)`.
 template <class IsHidden, class Put>
 HWY_INLINE void fill(const LargeTriangle& triangle, const MeshSurface& surface,
                      const RasterView& view, const Rect& area, const IsHidden& is_hidden,
                      const Put& put) {
   constexpr int kSide = Canvas::kSide;
   const Ints n;
-  const auto& [pixels, edges, depths, values, uv_area] = triangle;
+  const auto& [pixels, edges, depths, values, uv_area, clockwise] = triangle;
+  if (surface.optics != nullptr && !surface.optics->double_sided && clockwise != surface.mirrored)
+    return;
   // In perspective, a corner counts the less the farther it is.
   std::array<float, 3> nearness{1, 1, 1};
   for (std::size_t i = 1; i < 3 && !view.orthographic; ++i) nearness[i] = depths[0] / depths[i];
@@ -163,15 +199,26 @@ HWY_INLINE void fill(const LargeTriangle& triangle, const MeshSurface& surface,
               hn::And(covered, in_slab({surface.shown.min[axis], surface.shown.max[axis]}, at));
         }
         Colors colors{value(0), value(1), value(2)};
+        auto of_texture = all(255);
         if (surface.texture != nullptr) {
           // A pixel covers surface as the cube of its depth.
           const auto farther = view.orthographic ? all(1) : hn::Div(depth, all(depths[0]));
           const auto own = hn::Mul(hn::Mul(farther, farther),
                                    hn::Mul(farther, all(uv_area * nearness[1] * nearness[2])));
-          apply_texture(*surface.texture, value(LargeTriangle::kUv), value(LargeTriangle::kUv + 1),
-                        own, colors, covered);
+          of_texture = apply_texture(*surface.texture, value(LargeTriangle::kUv),
+                                     value(LargeTriangle::kUv + 1), own, colors, covered);
         }
-        put(row, column, part, covered, colors, depth);
+        auto alpha = all(1);
+        if (surface.optics != nullptr) {
+          constexpr std::size_t kNormal = LargeTriangle::kNormal;
+          apply_optics(surface, value(kNormal), value(kNormal + 1), value(kNormal + 2), clockwise,
+                       colors);
+          alpha =
+              hn::Mul(hn::Mul(value(LargeTriangle::kAlpha), of_texture), all(1.0F / (255 * 255)));
+          if (surface.opaque)
+            covered = hn::And(covered, hn::Ge(alpha, all(surface.optics->alpha_cutoff - 1e-3F)));
+        }
+        put(row, column, part, covered, colors, alpha, depth);
       }
     }
   }

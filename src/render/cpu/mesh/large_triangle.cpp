@@ -1,6 +1,7 @@
 #include "render/cpu/mesh/large_triangle.hpp"
 
 #include <cmath>
+#include <glm/glm.hpp>
 
 namespace lodestream::render {
 namespace {
@@ -23,7 +24,7 @@ struct GridVertex {
 };
 
 LargeTriangle::Values values_of(const Corner& corner, const MeshSurface& surface,
-                                std::size_t vertex) {
+                                std::size_t triangle, std::size_t vertex) {
   LargeTriangle::Values values{};
   for (std::size_t i = 0; i < 3; ++i)
     values[i] = static_cast<float>(corner.color >> (8 * i) & 0xFF);
@@ -33,6 +34,13 @@ LargeTriangle::Values values_of(const Corner& corner, const MeshSurface& surface
   for (std::size_t i = 0; i < 3 && surface.cut; ++i) {
     values[LargeTriangle::kPosition + i] = surface.buffer.position[i][vertex];
   }
+  if (surface.optics == nullptr) return values;
+  const MeshBuffer& buffer = surface.buffer;
+  values[LargeTriangle::kAlpha] = buffer.alpha[vertex];
+  const std::size_t at = buffer.format.lighting == Lighting::flat ? triangle : vertex;
+  for (std::size_t i = 0; i < 9 && buffer.format.lighting != Lighting::none; ++i)
+    values[LargeTriangle::kNormal + i / 3] +=
+        surface.turn[i / 3][i % 3] * static_cast<float>(buffer.normal[i % 3][at]);
   return values;
 }
 
@@ -46,6 +54,7 @@ bool set_up_piece(const std::array<GridVertex, 3>& v, const Rect& area, LargeTri
       (v[1].x - v[0].x) * (v[2].y - v[0].y) - (v[1].y - v[0].y) * (v[2].x - v[0].x);
   if (to.pixels.empty() || twice_area == 0) return false;
   const std::int64_t sign = twice_area > 0 ? 1 : -1;
+  to.clockwise = twice_area > 0;
   for (std::size_t i = 0; i < 3; ++i) {
     const GridVertex& a = v[(i + 1) % 3];
     const GridVertex& b = v[(i + 2) % 3];
@@ -132,8 +141,30 @@ std::size_t set_up_clipped(const std::array<Corner, 3>& corners,
 
 }  // namespace
 
+// Normals go through the cofactors of the basis, which even a flattening one has.
+NormalTurn turn_of_normals(const Buffer& buffer, const Camera& camera) {
+  NormalTurn turn{};
+  const glm::dmat3& b = buffer.basis;
+  const glm::dmat3 cofactors(glm::cross(b[1], b[2]), glm::cross(b[2], b[0]),
+                             glm::cross(b[0], b[1]));
+  const double longest = std::max(
+      {glm::length(cofactors[0]), glm::length(cofactors[1]), glm::length(cofactors[2]), 1e-300});
+  for (std::size_t i = 0;
+       const glm::dvec3& direction : {camera.right, -camera.up, camera.forward}) {
+    const glm::vec3 row = direction * cofactors / longest;
+    turn[i++] = {row.x, row.y, row.z};
+  }
+  return turn;
+}
+
 MeshSurface::MeshSurface(const ProjectedItem& item, std::size_t index, const RasterView& view)
     : buffer(item.as<MeshBuffer>()), block(buffer.blocks[index]), shown(buffer.shown) {
+  if (item.look->optics) {
+    optics = &*item.look->optics;
+    turn = turn_of_normals(buffer, *view.camera);
+    opaque = item.look->blend == Blend::opaque;
+    mirrored = glm::determinant(buffer.basis) < 0;
+  }
   if (block.texture != 0) texture = &buffer.textures->textures[block.texture - 1];
   for (const auto& [slab, axis, scale, shift] : buffer.cuts) {
     const auto a = static_cast<float>((view.slabs[slab].low - shift) / scale);
@@ -159,7 +190,8 @@ std::size_t set_up(const std::array<Corner, 3>& corners, const MeshSurface& surf
   const auto& vertices = surface.buffer.triangles[surface.block.first_triangle + index];
   std::array<LargeTriangle::Values, 3> values;
   for (std::size_t i = 0; i < 3; ++i) {
-    values[i] = values_of(corners[i], surface, surface.block.first_vertex + vertices[i]);
+    values[i] = values_of(corners[i], surface, surface.block.first_triangle + index,
+                          surface.block.first_vertex + vertices[i]);
   }
   if (((corners[0].color | corners[1].color | corners[2].color) & Corner::kUnprojected) != 0) {
     return set_up_clipped(corners, values, view, area, pieces);

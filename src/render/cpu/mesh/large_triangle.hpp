@@ -1,4 +1,5 @@
-// Triangles that are painted one at a time: large ones, and all that are clipped, cut or blended.
+// Triangles that are painted one at a time: large ones, and all that are clipped, cut or blended,
+// or have `Optics`.
 #pragma once
 
 #include "render/cpu/frame.hpp"
@@ -23,6 +24,10 @@ struct Corner {
   std::uint32_t color;
 };
 
+/// The rows that take a normal of a buffer to right, down and forward.
+using NormalTurn = std::array<std::array<float, 3>, 3>;
+[[nodiscard]] NormalTurn turn_of_normals(const Buffer& buffer, const Camera& camera);
+
 /// What a block of triangles is drawn with.
 struct MeshSurface {
   MeshSurface(const ProjectedItem& item, std::size_t index, const RasterView& view);
@@ -34,14 +39,23 @@ struct MeshSurface {
   BlockBounds shown;
   bool cut = false;
   bool gone = false;
+
+  /// If present, the rest is set, and the surface is lit pixel by pixel and never cut.
+  const Optics* optics = nullptr;
+  NormalTurn turn{};
+  bool opaque = false;
+  bool mirrored = false;
 };
 
 /// A triangle whose corners are all on the grid, ready to be filled.
 struct LargeTriangle {
-  /// Red, green and blue; u and v; x, y and z in the buffer.
-  using Values = std::array<float, 8>;
+  /// Red, green and blue; u and v; x, y and z in the buffer, or with `Optics` the turned normal;
+  /// alpha.
+  using Values = std::array<float, 9>;
   static constexpr std::size_t kUv = 3;
   static constexpr std::size_t kPosition = 5;
+  static constexpr std::size_t kNormal = 5;
+  static constexpr std::size_t kAlpha = 8;
 
   /// The pixel (x, y) is inside an edge where `across * x + down * y + start` is 0 or more. With
   /// `rest`, that is in proportion to the weight of the opposite corner.
@@ -57,6 +71,7 @@ struct LargeTriangle {
   std::array<float, 3> depths;
   std::array<Values, 3> values;
   float uv_area;  ///< over its area in pixels
+  bool clockwise;
 };
 
 /// Six pieces are enough for a triangle that five planes clip.

@@ -28,7 +28,10 @@ class OpaqueMeshPainter {
     for (std::size_t i = 0; i < surface.block.triangles; i += kLanes) {
       const Triangles t = corners_.triangles(i, tile_.area);
       const auto small = hn::AndNot(
-          t.clipped, hn::And(t.seen, hn::Le(t.size, all(surface.cut ? -1 : kLargestSmall))));
+          t.clipped,
+          hn::And(
+              t.seen,
+              hn::Le(t.size, all(surface.cut || surface.optics != nullptr ? -1 : kLargestSmall))));
       const auto others = hn::RebindMask(Ints(), hn::AndNot(small, t.seen));
       if (!hn::AllFalse(Ints(), others))
         large += append(hn::Iota(Ints(), i), others, &large_[large]);
@@ -218,7 +221,8 @@ class OpaqueMeshPainter {
     };
     const auto is_hidden = [&](int row, int column, std::size_t part, FloatMask covered,
                                FloatVec depth) HWY_ATTR {
-      if (surface.texture == nullptr) return false;  // looking would cost more than painting
+      if (surface.texture == nullptr && surface.optics == nullptr)
+        return false;  // looking would cost more than painting
       alignas(64) std::array<float, 2 * kLanes> old;
       for (int y = 0; y < kRows; ++y) {
         std::memcpy(&old[std::size_t{2} * kSide * y], row_of(row, column, part, y),
@@ -229,8 +233,13 @@ class OpaqueMeshPainter {
       hn::LoadInterleaved2(Floats(), old.data(), looks, depths);
       return hn::AllFalse(Floats(), hn::AndNot(hn::Gt(depth, depths), covered));
     };
-    const auto put = [&](int row, int column, std::size_t part, FloatMask covered,
-                         const Colors& colors, FloatVec depth) HWY_ATTR {
+    const auto put = [&](int row, int column, std::size_t part, FloatMask covered, Colors colors,
+                         FloatVec /*alpha*/, FloatVec depth) HWY_ATTR {
+      if (surface.optics != nullptr) {
+        colors = each(colors, [](FloatVec light) HWY_ATTR {
+          return hn::Mul(shade_of_light(hn::Mul(light, all(1.0F / 255))), all(255));
+        });
+      }
       const Ints n;
       const Words u;
       if (item.dither_count != 0) {

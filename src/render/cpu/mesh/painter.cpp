@@ -80,8 +80,8 @@ void paint_triangles(const SpritePile& pile, std::span<const SpriteKey> keys, Ca
     const auto is_hidden = [&](int row, int column, std::size_t, FloatMask, FloatVec)
                                HWY_ATTR { return (canvas.open[row] >> column & 1) == 0; };
     const auto put = [&](int row, int column, std::size_t part, FloatMask covered,
-                         const Colors& colors, FloatVec depth) HWY_ATTR {
-      brush.put(row, column, part, hn::IfThenElseZero(covered, all(1)),
+                         const Colors& colors, FloatVec alpha, FloatVec depth) HWY_ATTR {
+      brush.put(row, column, part, hn::IfThenElseZero(covered, alpha),
                 times(colors, all(1.0F / 255)), depth);
       ++canvas.work;
     };

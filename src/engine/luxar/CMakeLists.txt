@@ -1,0 +1,1 @@
+target_sources(lodestream_engine PRIVATE colormaps.cpp luxar_scene.cpp styling.cpp)
