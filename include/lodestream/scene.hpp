@@ -12,6 +12,8 @@
 
 namespace lodestream {
 
+struct ViewOptions;
+
 /// Where a layer comes from.
 struct Source {
   /// One store, or input files and folders of them, which merge.
@@ -79,9 +81,16 @@ class Scene {
   void validate(unsigned threads, Monitor& monitor) const;
 
   /// Writes the finest level of the only layer, exactly as it was read, to a .las, .laz, .csv or
-  /// .ply file, which appears whole or not at all.
+  /// .ply file; or all layers, as they look by default, to a .luxar.zarr or .luxar.zarr.zip. The
+  /// output appears whole or not at all.
   void export_to(const std::filesystem::path& output, bool overwrite, unsigned threads,
                  Monitor& monitor) const;
+  /// Writes a Luxar store with the layers, transforms, colours and filters of `view`.
+  /// @throws UsageError for any other output.
+  void export_to(const std::filesystem::path& output, const ViewOptions& view, bool overwrite,
+                 Monitor& monitor) const;
+  /// Whether `output` is named as a Luxar store, which keeps several layers and their looks.
+  [[nodiscard]] static bool exports_looks(const std::filesystem::path& output);
   /// Throws now whatever `export_to` would throw because of `output`.
   static void check_export(const std::filesystem::path& output, bool overwrite);
 

@@ -220,10 +220,19 @@ void add_commands(CLI::App& app, Arguments& args) {
                                    "Check a store's structure, level errors and checksums");
   add_sources(validate, args, "SCENE", "A store: a folder, a .zip or a URL")->expected(1);
 
-  CLI::App& exporting =
-      add_command(app, args, Command::export_file, "export", "Write the finest level to a file");
-  add_sources(exporting, args, "SCENE", "A store, an input file or a folder of them")->expected(1);
-  add_output(exporting, args, ".ply, or for points also .las, .laz or .csv")->required();
+  CLI::App& exporting = add_command(app, args, Command::export_file, "export",
+                                    "Write the finest level to a file, or a scene for Luxar");
+  add_sources(
+      exporting, args, "SCENE",
+      "A store, an input file or a folder of them; for Luxar also several, or a scene file");
+  add_output(exporting, args,
+             ".luxar.zarr, .luxar.zarr.zip or .ply, or for points also .las, .laz or .csv")
+      ->required();
+  add_look_options(exporting, args.view);
+  add(exporting, "--slice", "NAME=VALUE", "The slice at which the viewer opens; repeatable",
+      [&](Text text) { args.view.slices.push_back(parse_slice(text)); });
+  add(exporting, "--axes", "A,B,C", "The dimensions to display; two are seen flat",
+      [&](Text text) { args.view.axes = parse_names(text); });
   add_build_options(exporting, args);
 
   CLI::App& demo = add_command(app, args, Command::demo, "demo",
@@ -269,6 +278,7 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   args.view.threads = args.threads;
   for (const CLI::Option* option : app.get_subcommands().front()->get_options()) {
     if (option->count() > 0) args.given.insert(option->get_name());
+    if (option->count() > 0 && option->get_group() == "LOOK") args.look_option = option->get_name();
   }
   return args;
 }

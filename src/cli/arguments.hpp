@@ -27,6 +27,7 @@ struct Arguments {
   ViewOptions view;
   /// The long names of the options that were given.
   std::set<std::string> given;
+  std::string look_option;  ///< one of those that say how the scene looks, if there is any
   Movie movie;
   std::optional<std::filesystem::path> path_file;
   std::optional<std::filesystem::path> report_file;

@@ -195,8 +195,28 @@ void run_validate(const Arguments& args, Terminal& terminal) {
   terminal.say(fmt::format("{}: valid", zarr::shown_name(args.sources.front())));
 }
 
+void export_with_looks(const Arguments& args, Terminal& terminal) {
+  engine::check(args.view);
+  const SceneFile wanted = gather_scene(args.sources, args.build);
+  const Scene scene = Scene::open_sources(wanted.sources, build_options(args), terminal);
+  ViewOptions view = view_over(wanted.view, args);
+  view.budget = args.memory;  // it is what textures may take
+  const double start = seconds_now();
+  scene.export_to(args.output, view, args.overwrite, terminal);
+  terminal.say(fmt::format("{}: written in {:.1f} s", args.output, seconds_now() - start));
+}
+
 void run_export(const Arguments& args, Terminal& terminal) {
   Scene::check_export(args.output, args.overwrite);
+  if (Scene::exports_looks(args.output)) return export_with_looks(args, terminal);
+  if (!args.look_option.empty()) {
+    fail<UsageError>("{} goes only with a .luxar.zarr; other formats get the data as it is",
+                     args.look_option);
+  }
+  if (args.sources.size() > 1) {
+    fail<UsageError>("{}: holds one source; build them into one store, or export to a .luxar.zarr",
+                     args.output);
+  }
   const Scene scene = Scene::open(args.sources, build_options(args), terminal);
   scene.export_to(args.output, args.overwrite, args.threads, terminal);
   const LayerInfo layer = scene.layers().front();

@@ -12,3 +12,4 @@ add_subdirectory(luxar)
 # It is read once, and the optimiser would take long over the JSON library.
 set_source_files_properties(scene_file.cpp PROPERTIES COMPILE_OPTIONS -O0)
 target_compile_definitions(lodestream_engine PRIVATE LODESTREAM_VERSION="${PROJECT_VERSION}")
+add_subdirectory(luxar_export)

@@ -8,6 +8,8 @@
 #include "engine/build.hpp"
 #include "engine/cache.hpp"
 #include "engine/dimensions.hpp"
+#include "engine/luxar_export/export.hpp"
+#include "engine/luxar_export/output.hpp"
 #include "engine/sources.hpp"
 #include "formats/formats.hpp"
 #include "lodestream/scene_file.hpp"
@@ -60,14 +62,25 @@ void check(const Source& source) {
   }
 }
 
+void require_native(const Scene::Data& data, const fs::path& output) {
+  if (!data.authored.empty()) {
+    fail(
+        "{}: a Luxar store can be drawn, described and validated, but not exported; export its "
+        "input",
+        output.string());
+  }
+}
+
 }  // namespace
 
 Scene Scene::open(std::span<const fs::path> sources, const BuildOptions& options,
                   Monitor& monitor) {
   // Its layers would come without their transforms and looks.
   if (const auto file = std::ranges::find_if(sources, is_scene_file); file != sources.end()) {
-    fail("{}: is no data; a scene file can be drawn or described, but only its sources exported",
-         file->string());
+    fail(
+        "{}: is no data; a scene file can be drawn or described, and exported "
+        "only to a .luxar.zarr",
+        file->string());
   }
   return open_sources(gather_scene(sources, options).sources, options, monitor);
 }
@@ -159,19 +172,33 @@ void Scene::validate(unsigned threads, Monitor& monitor) const {
   for (const auto& [source, store] : data_->authored) store->validate(monitor);
 }
 
+bool Scene::exports_looks(const fs::path& output) {
+  return engine::luxar_export::is_wanted(output);
+}
+
+void Scene::export_to(const fs::path& output, const ViewOptions& view, bool overwrite,
+                      Monitor& monitor) const {
+  if (!exports_looks(output))
+    fail<UsageError>("{}: keeps no looks; name it like scene.luxar.zarr", output.string());
+  require_native(*data_, output);
+  const zarr::StopScope scope(monitor);
+  engine::luxar_export::write(*this, view, output, overwrite, monitor);
+}
+
 void Scene::check_export(const fs::path& output, bool overwrite) {
+  if (exports_looks(output)) return engine::luxar_export::require_free(output, overwrite);
   formats::require_writable_format(output);
   require_free_for_file(output, overwrite);
 }
 
 void Scene::export_to(const fs::path& output, bool overwrite, unsigned threads,
                       Monitor& monitor) const {
-  if (!data_->authored.empty()) {
-    fail(
-        "{}: a Luxar store can be drawn, described and validated, but not exported; export its "
-        "input",
-        output.string());
+  if (exports_looks(output)) {
+    ViewOptions view;
+    view.threads = threads;
+    return export_to(output, view, overwrite, monitor);
   }
+  require_native(*data_, output);
   if (data_->layers.size() != 1) {
     fail("{}: a file holds one layer and this scene has {}; build the inputs into one store first",
          output.string(), data_->layers.size());

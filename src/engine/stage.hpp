@@ -27,6 +27,9 @@ class Stage {
   Stage& operator=(const Stage&) = delete;
   ~Stage() = default;
 
+  /// Of the visible layers.
+  [[nodiscard]] const Scene& scene() const { return scene_; }
+  [[nodiscard]] const render::Look& look() const { return look_; }
   [[nodiscard]] const Dimensions& dimensions() const { return dimensions_; }
   [[nodiscard]] const Layout& layout() const { return layout_; }
   /// The source of each layer that draw items count in: the visible ones, native before authored.
