@@ -15,6 +15,7 @@ dependencies:
   - blosc=1.21
   - bzip2=1
   - cli11=2
+  - cpp-httplib=0.43
   - fast_float=8
   - fmt=12
   - font-ttf-dejavu-sans-mono=2.37 # it holds DejaVuSans.ttf

@@ -21,4 +21,6 @@ find_package(PNG REQUIRED)
 find_package(WebP CONFIG REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(zstd CONFIG REQUIRED)
+# Only its header: its package would bring TLS and compression, of which loopback needs neither.
+find_path(HTTPLIB_INCLUDE_DIR httplib.h REQUIRED)
 find_library(LASZIP_LIBRARY laszip REQUIRED)

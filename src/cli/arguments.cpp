@@ -120,8 +120,10 @@ void add_detail_options(CLI::App& app, ViewOptions& view) {
 
 void add_dimension_options(CLI::App& app, Arguments& args) {
   app.option_defaults()->group("DIMENSIONS");
-  add(app, "--play", "NAME", "Run through a dimension, a frame a step",
-      [&](Text text) { args.movie.play = text; });
+  if (app.get_name() == "render") {
+    add(app, "--play", "NAME", "Run through a dimension, a frame a step",
+        [&](Text text) { args.movie.play = text; });
+  }
   add(app, "--slice", "NAME=VALUE|NAME=A:B",
       "Where to cut a dimension that is not displayed; repeatable",
       [&](Text text) { args.view.slices.push_back(parse_slice(text)); });
@@ -209,6 +211,16 @@ void add_commands(CLI::App& app, Arguments& args) {
   add_figure_options(render, args.view);
   add_build_options(render, args);
 
+  CLI::App& view = add_command(app, args, Command::view, "view", "Explore a scene in a browser");
+  add_sources(view, args, "SOURCE", "As for render");
+  add(view, "--port", "N", "The port to listen on, on loopback (default: any that is free)",
+      [&](Text text) { args.port = static_cast<int>(parse_count(text, 65535)); });
+  view.add_flag("--no-open", args.no_open, "Only print the address");
+  add_dimension_options(view, args);
+  add_detail_options(view, args.view);
+  add_look_options(view, args.view);
+  add_build_options(view, args);
+
   CLI::App& info =
       add_command(app, args, Command::info, "info", "Describe a store, an input file or a scene");
   add_sources(info, args, "SOURCE", "Stores, input files, folders of them or a scene file");
@@ -265,8 +277,9 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   } catch (const CLI::ParseError& error) {
     const auto chosen = app.get_subcommands();
     if (chosen.empty()) {
-      fail<UsageError>("\"{}\" is not a command; use build, render, info, validate, export or demo",
-                       words[1]);
+      fail<UsageError>(
+          "\"{}\" is not a command; use build, render, view, info, validate, export or demo",
+          words[1]);
     }
     fail<UsageError>("{}; see `lodestream {} --help`", error.what(), chosen.front()->get_name());
   }

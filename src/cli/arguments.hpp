@@ -12,7 +12,7 @@
 
 namespace lodestream::cli {
 
-enum class Command : std::uint8_t { build, render, info, validate, export_file, demo };
+enum class Command : std::uint8_t { build, render, view, info, validate, export_file, demo };
 
 struct Arguments {
   Command command = Command::info;
@@ -31,6 +31,9 @@ struct Arguments {
   Movie movie;
   std::optional<std::filesystem::path> path_file;
   std::optional<std::filesystem::path> report_file;
+
+  int port = 0;
+  bool no_open = false;
 
   bool json = false;
   DemoSurvey survey;

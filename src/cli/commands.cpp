@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 #include <nlohmann/json.hpp>
+#include <thread>
 
 #include "base/bytes.hpp"
 #include "base/clock.hpp"
@@ -12,6 +14,7 @@
 #include "base/staging.hpp"
 #include "engine/options.hpp"
 #include "lodestream/scene_file.hpp"
+#include "lodestream/viewer.hpp"
 #include "zarr/storage.hpp"
 #include "zarr/storage/stop_scope.hpp"
 
@@ -115,6 +118,36 @@ void run_render(Arguments args, Terminal& terminal) {
     file.write_text(report.to_json());
     file.close();
     report_staging->publish(staged, *args.report_file, args.overwrite);
+  }
+}
+
+void run_view(const Arguments& args, Terminal& terminal) {
+  constexpr double kMoment = 0.2;
+  engine::check(args.view);
+  SceneFile wanted = gather_scene(args.sources, args.build);
+  wanted.view = view_over(wanted.view, args);
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing changes the environment
+  const auto is_set = [](const char* name) { return std::getenv(name) != nullptr; };
+  const bool has_screen = is_set("DISPLAY") || is_set("WAYLAND_DISPLAY") || is_set("BROWSER");
+  const Viewer viewer(std::move(wanted), {args.port, build_options(args)}, terminal);
+  // What fails at once ends the command. A later failure is the page's to show, and to retry.
+  bool opening = !viewer.wait_until_open(kMoment);
+  print(viewer.url() + "\n");
+  if (args.no_open || !has_screen || !viewer.open_browser()) {
+    const std::size_t colon = viewer.url().rfind(':');
+    terminal.say(fmt::format(
+        "Open that address. From another machine, first run: ssh -L {0}:127.0.0.1:{0} HOST",
+        std::stoi(viewer.url().substr(colon + 1))));
+  }
+  terminal.say("Ctrl-C stops the viewer");
+  while (!terminal.cancelled()) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    try {
+      opening = opening && !viewer.wait_until_open(0);
+    } catch (const std::exception& error) {
+      opening = false;
+      if (!terminal.cancelled()) terminal.say(fmt::format("lodestream: {}", error.what()));
+    }
   }
 }
 
@@ -256,6 +289,8 @@ void run(Arguments args, Terminal& terminal) {
       return run_build(args, terminal);
     case Command::render:
       return run_render(std::move(args), terminal);
+    case Command::view:
+      return run_view(args, terminal);
     case Command::info:
       return run_info(args, terminal);
     case Command::validate:

@@ -15,7 +15,7 @@ namespace {
 // libpng's callbacks may not return on failure; an exception unwinds through it like its longjmp.
 class PngWriter {
  public:
-  explicit PngWriter(const File& file) : file_(file) {
+  explicit PngWriter(const Append& append) : append_(append) {
     if (info_ == nullptr) {
       png_destroy_write_struct(&png_, nullptr);
       throw std::bad_alloc();
@@ -33,7 +33,7 @@ class PngWriter {
     png_set_sRGB(png_, info_, PNG_sRGB_INTENT_PERCEPTUAL);
     png_set_filter(png_, PNG_FILTER_TYPE_BASE, PNG_FILTER_SUB);
     png_set_compression_strategy(png_, Z_RLE);  // speckle has no long matches worth a search
-    png_set_compression_buffer_size(png_, 256 << 10);
+    png_set_compression_buffer_size(png_, 64 << 10);
     png_write_info(png_, info_);
     for (std::size_t offset = 0; offset < pixels.size(); offset += format.row_bytes()) {
       png_write_row(png_, &pixels[offset]);
@@ -43,41 +43,53 @@ class PngWriter {
 
  private:
   static void append(png_structp png, png_bytep data, std::size_t size) {
-    auto& self = *static_cast<PngWriter*>(png_get_io_ptr(png));
-    self.file_.write(self.written_, std::as_bytes(std::span(data, size)));
-    self.written_ += size;
+    static_cast<PngWriter*>(png_get_io_ptr(png))->append_(std::as_bytes(std::span(data, size)));
   }
 
-  static void raise(png_structp png, png_const_charp message) {
-    const auto& self = *static_cast<PngWriter*>(png_get_error_ptr(png));
-    fail("{}: cannot encode: {}", self.file_.path().string(), message);
+  static void raise(png_structp /*png*/, png_const_charp message) {
+    fail("cannot encode a PNG: {}", message);
   }
 
-  const File& file_;
-  std::uint64_t written_ = 0;
+  const Append& append_;
   png_structp png_ = png_create_write_struct(PNG_LIBPNG_VER_STRING, this, raise, nullptr);
   png_infop info_ = png_create_info_struct(png_);
 };
 
+Append append_to(const File& file) {
+  return [&file, written = std::uint64_t{0}](std::span<const std::byte> bytes) mutable {
+    file.write(written, bytes);
+    written += bytes.size();
+  };
+}
+
 }  // namespace
 
+void encode_png(const FrameFormat& format, Pixels pixels, const Append& append) {
+  PngWriter(append).write(format, pixels);
+}
+
 void write_png(const File& file, const FrameFormat& format, Pixels pixels) {
-  PngWriter(file).write(format, pixels);
+  encode_png(format, pixels, append_to(file));
 }
 
 void write_jpeg(const File& file, const FrameFormat& format, Pixels pixels) {
+  encode_jpeg(format, pixels, {}, append_to(file));
+}
+
+void encode_jpeg(const FrameFormat& format, Pixels pixels, const JpegOptions& options,
+                 const Append& append) {
   const std::unique_ptr<void, decltype(&tj3Destroy)> codec(tj3Init(TJINIT_COMPRESS), tj3Destroy);
   if (!codec) throw std::bad_alloc();
-  tj3Set(codec.get(), TJPARAM_QUALITY, 92);
-  tj3Set(codec.get(), TJPARAM_SUBSAMP, TJSAMP_444);  // a point may be one pixel wide
+  tj3Set(codec.get(), TJPARAM_QUALITY, options.quality);
+  tj3Set(codec.get(), TJPARAM_SUBSAMP, options.halve_color ? TJSAMP_420 : TJSAMP_444);
 
   unsigned char* data = nullptr;
   std::size_t size = 0;
   const int status = tj3Compress8(codec.get(), pixels.data(), format.width, 0, format.height,
                                   TJPF_RGB, &data, &size);
   const std::unique_ptr<void, decltype(&tj3Free)> owner(data, tj3Free);
-  if (status != 0) fail("{}: cannot encode: {}", file.path().string(), tj3GetErrorStr(codec.get()));
-  file.write(0, std::as_bytes(std::span(data, size)));
+  if (status != 0) fail("cannot encode a JPEG: {}", tj3GetErrorStr(codec.get()));
+  append(std::as_bytes(std::span(data, size)));
 }
 
 }  // namespace lodestream::output
