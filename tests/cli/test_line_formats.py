@@ -185,8 +185,9 @@ def test_tracks_that_cannot_be_joined_say_why(cli, rows, cause):
     assert cause in cli("info", path, "--tracks", "id", status=1).stderr
 
 
-def test_tracks_that_are_numbered_in_a_row_have_hues_far_apart(cli):
-    rows = "".join(f"{i},{x},{10 * i},0\n" for i in range(5) for x in (0, 100))
+@pytest.mark.parametrize("prefix", ["", "gull"])
+def test_tracks_that_are_numbered_in_a_row_have_hues_far_apart(cli, prefix):
+    rows = "".join(f"{prefix}{i},{x},{10 * i},0\n" for i in range(5) for x in (0, 100))
     path = write(cli, "a.csv", "id,x,y,z\n" + rows)
     image = picture(cli, path, "--tracks", "id", "--axes", "x,y", "--line-width", 5)
     column = np.unique(image[:, image.shape[1] // 2], axis=0)

@@ -400,3 +400,30 @@ def test_copies_of_one_triangle_are_all_kept_and_the_coarsest_level_has_one(cli,
     assert layer_of(cli, "a.ply")["count"] == 60_000
     cli("render", "a.ply", "--level", 1, "--size", "64x64", "-o", "a.png", "--report", "r.json")
     assert json.loads((tmp_path / "r.json").read_text())["frames"][0]["drawn"] == 1
+
+
+@pytest.mark.sanitized
+def test_a_skin_without_matrices_is_ignored(cli, tmp_path):
+    document, _ = gltf()
+    document |= {"nodes": [{"mesh": 0, "skin": 0}, {}], "skins": [{"joints": [1]}]}
+    document["scenes"] = [{"nodes": [0, 1]}]
+    assert layer_of(cli, write_gltf(tmp_path / "a.gltf", document))["count"] == 2
+
+
+def test_an_obj_cut_short_before_its_faces_is_refused(cli, tmp_path):
+    (tmp_path / "a.obj").write_text(TEXTURED_OBJ.split("usemtl", maxsplit=1)[0])
+    assert "truncated" in cli("info", "a.obj", status=1).stderr
+
+
+def test_a_binary_stl_whose_count_was_never_filled_in_is_read(cli, tmp_path):
+    content = write_stl(tmp_path / "a.stl", SQUARE, SQUARE_FACES).read_bytes()
+    (tmp_path / "a.stl").write_bytes(content[:80] + bytes(4) + content[84:])
+    assert layer_of(cli, "a.stl")["count"] == 2
+
+
+@pytest.mark.sanitized
+def test_a_sparse_accessor_without_its_values_is_refused(cli, tmp_path):
+    document, _ = gltf()
+    indices = {"bufferView": 1, "componentType": 5125}
+    document["accessors"][0]["sparse"] = {"count": 1, "indices": indices}
+    assert "values" in cli("info", write_gltf(tmp_path / "a.gltf", document), status=1).stderr

@@ -155,6 +155,8 @@ class Joiner {
       if (field.categorical) spool->texts[field.offset] = table_.labels(field);
     }
     if (id_.categorical) id_labels_ = spool->texts[id_.offset];
+    sorted_labels_.assign(id_labels_.begin(), id_labels_.end());
+    std::ranges::sort(sorted_labels_);
     if (times_.size() <= kMostSteps) spool->steps.assign(times_.begin(), times_.end());
     std::ranges::sort(spool->steps);
     choose_periods(spool->steps);
@@ -306,20 +308,22 @@ class Joiner {
     std::sort(keys_.begin(), keys_.end());
   }
 
-  // It does not depend on the order in which labels turned up. The lowest byte is a hue, and that
-  // of whole numbers goes by the golden ratio, so that no few tracks in a row look alike.
+  // The lowest byte is a hue. It goes by the golden ratio from one whole number to the next, or one
+  // label to the next in the alphabet, so that no few tracks in a row look alike.
   [[nodiscard]] std::uint32_t track_of(const Key& key) const {
-    if (!id_.categorical) {
-      const double number = id_.read(row_of(key));
-      auto track = static_cast<std::uint32_t>(key.id);
-      if (id_.components == 1 && number == std::floor(number) && std::abs(number) < 0x1p32) {
-        track =
-            track << 8 | static_cast<std::uint8_t>(std::llround(number * 256 / std::numbers::phi));
-      }
-      return track + key.space;
+    auto track = static_cast<std::uint32_t>(key.id);
+    double number = id_.read(row_of(key));
+    if (id_.categorical) {
+      const std::string& label = id_labels_[static_cast<std::size_t>(number)];
+      track = static_cast<std::uint32_t>(hash_of(std::as_bytes(std::span(label))));
+      number = static_cast<double>(std::ranges::lower_bound(sorted_labels_, label) -
+                                   sorted_labels_.begin());
     }
-    const std::string& label = id_labels_[load<std::uint32_t>(row_of(key) + id_.offset)];
-    return static_cast<std::uint32_t>(hash_of(std::as_bytes(std::span(label)))) + key.space;
+    if (id_.components == 1 && number == std::floor(number) && std::abs(number) < 0x1p32) {
+      track =
+          track << 8 | static_cast<std::uint8_t>(std::llround(number * 256 / std::numbers::phi));
+    }
+    return track + key.space;
   }
 
   void add_segments(Spool& spool) {
@@ -351,6 +355,7 @@ class Joiner {
   Piles piles_;
 
   std::vector<std::string> id_labels_;
+  std::vector<std::string_view> sorted_labels_;
   std::vector<const Field*> namespaces_;
   std::unordered_set<double> times_;  // up to one too many
   std::vector<double> sampled_times_;

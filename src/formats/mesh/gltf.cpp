@@ -16,6 +16,10 @@ namespace {
 using nlohmann::json;
 using Per = Column::Per;
 
+struct GlbHeader {
+  std::uint32_t magic, version, file_size, document_size, chunk_type;
+};
+
 bool is_binary(const File& file) {
   std::array<char, 4> magic{};
   if (file.size() >= magic.size()) file.read(0, writable_bytes_of(magic));
@@ -26,10 +30,11 @@ bool is_binary(const File& file) {
 json document_of(const File& file) {
   std::uint64_t start = 0;
   std::uint64_t size = file.size();
-  if (std::array<std::uint32_t, 5> header{}; is_binary(file) && size >= sizeof header) {
+  if (GlbHeader header{}; is_binary(file) && size >= sizeof header) {
     file.read(0, writable_bytes_of(header));
     start = sizeof header;
-    size = header[2] <= size ? std::min<std::uint64_t>(header[3], size - start) : 0;
+    size =
+        header.file_size <= size ? std::min<std::uint64_t>(header.document_size, size - start) : 0;
   }
   std::string text(size, ' ');
   file.read(start, std::as_writable_bytes(std::span(text)));
@@ -95,6 +100,12 @@ void check_document(const Reading& reading, const json& document, double bytes) 
     }
   }
   check_nodes(reading, list_in(document, "nodes"));
+  for (const json& accessor : list_in(document, "accessors")) {
+    if (accessor.contains("sparse") && !(accessor["sparse"].at("indices").is_object() &&
+                                         accessor["sparse"].at("values").is_object())) {
+      reading.refuse("a sparse accessor lacks its indices or values; export it again");
+    }
+  }
   // assimp keeps each face on the heap, and each value as three or four floats.
   constexpr double kPerIndex = 28;
   constexpr double kPerValue = 32;
@@ -157,13 +168,50 @@ std::vector<glm::dmat4> transforms_of(const json& document) {
   return transforms;
 }
 
+// assimp crashes on some valid forms of what is not wanted of it, such as a skin without matrices.
+void keep_what_is_drawn(json& document) {
+  const auto each_in = [](json& object, const char* key, const auto& use) {
+    if (list_in(object, key).empty()) return;
+    for (json& entry : object[key]) use(entry);
+  };
+  for (const char* key : {"animations", "cameras", "skins"}) document.erase(key);
+  each_in(document, "nodes", [](json& node) {
+    for (const char* key : {"camera", "extensions", "extras", "skin", "weights"}) node.erase(key);
+  });
+  each_in(document, "meshes", [&](json& mesh) {
+    each_in(mesh, "primitives", [](json& primitive) {
+      primitive.erase("targets");
+      std::erase_if(primitive["attributes"].get_ref<json::object_t&>(), [](const auto& entry) {
+        const std::string& name = entry.first;
+        return name != "POSITION" && name != "NORMAL" && name != "COLOR_0" &&
+               !name.starts_with("TEXCOORD_");
+      });
+    });
+  });
+}
+
+// `file`, which has a document, with `document` in its place.
+std::string with_document(const File& file, const json& document) {
+  std::string text = document.dump();
+  if (!is_binary(file)) return text;
+  text.append(-text.size() % 4, ' ');
+  std::string whole = file.read_text(file.size());
+  auto header = load<GlbHeader>(reinterpret_cast<const std::byte*>(whole.data()));
+  whole.replace(sizeof header, (std::size_t{header.document_size} + 3) / 4 * 4, text);
+  header.file_size = static_cast<std::uint32_t>(whole.size());
+  header.document_size = static_cast<std::uint32_t>(text.size());
+  std::memcpy(whole.data(), &header, sizeof header);
+  return whole;
+}
+
 GltfScene read_scene(const Reading& reading, std::vector<glm::dmat4>& transforms) {
   const File file = File::open(reading.path);
   double bytes = 3 * static_cast<double>(file.size());
   reading.require_room(0, 0, bytes);
+  const std::string name = is_binary(file) ? "*.glb" : "*.gltf";
   std::map<std::string, std::string> files;
   try {
-    const json document = document_of(file);
+    json document = document_of(file);
     for (const json& buffer : list_in(document, "buffers")) {
       const std::string uri = uri_of(buffer);
       if (uri.empty() || files.contains(uri)) continue;
@@ -181,11 +229,11 @@ GltfScene read_scene(const Reading& reading, std::vector<glm::dmat4>& transforms
     }
     check_document(reading, document, bytes);
     transforms = transforms_of(document);
+    keep_what_is_drawn(document);
+    files[name] = with_document(file, document);
   } catch (const json::exception& error) {
     reading.refuse("is not valid glTF ({}); export it again", to_utf8(error.what()));
   }
-  const std::string name = is_binary(file) ? "*.glb" : "*.gltf";
-  files[name] = file.read_text(file.size());
   static const auto& module =
       load_module<AssimpModule>("liblodestream_assimp.so", "kLodestreamAssimp", "glTF files");
   try {

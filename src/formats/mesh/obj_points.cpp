@@ -20,7 +20,14 @@ std::unique_ptr<Table> open_obj_points(const std::filesystem::path& path, Contex
   Bytes waiting;
   obj::Lines lines(file);
   while (auto line = lines.next_statement()) {
-    if (obj::take_word(*line) != "v") continue;
+    const std::string_view keyword = obj::take_word(*line);
+    if (keyword == "vt" && !context.options.kind) {
+      fail(
+          "{}: has texture coordinates but no faces, so it seems truncated; get a whole copy, or "
+          "pass --kind points",
+          path.string());
+    }
+    if (keyword != "v") continue;
     std::array<double, kNames.size()> numbers{};
     const std::size_t count = obj::take_numbers(*line, numbers);
     if (count < 3) {
@@ -34,6 +41,10 @@ std::unique_ptr<Table> open_obj_points(const std::filesystem::path& path, Contex
     waiting.clear();
   }
   scratch->write(scratch->size(), waiting);
+  if (about.rows > 0 && !context.options.kind && context.file_count == 1) {
+    context.monitor.warn(fmt::format(
+        "{}: has no faces or lines, so its vertices are read as points", path.string()));
+  }
 
   Plane plane{.start = start, .row_size = width * sizeof(double)};
   for (std::size_t i = 0; i < width; ++i) {

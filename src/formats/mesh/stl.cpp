@@ -62,6 +62,10 @@ Model read_stl(const Reading& reading) {
   file.read(0, std::as_writable_bytes(std::span(start)));
   std::uint32_t count = 0;
   if (size >= kHeaderSize) file.read(kHeaderSize - sizeof count, writable_bytes_of(count));
+  // A program that writes to a pipe cannot go back to fill in the count.
+  if (count == 0 && size > kHeaderSize && (size - kHeaderSize) % kFacetSize == 0) {
+    count = static_cast<std::uint32_t>((size - kHeaderSize) / kFacetSize);
+  }
   const std::uint64_t needed = kHeaderSize + std::uint64_t{count} * kFacetSize;
   // Binary files may start with "solid" too.
   const bool is_text = size != needed && start.find('\0') == std::string::npos &&
