@@ -300,6 +300,7 @@ ViewOptions view_over(const ViewOptions& file, const Arguments& args) {
   const auto given = [&](const char* name) { return args.given.contains(name); };
   ViewOptions view = args.view;
   if (!given("--background")) view.background = file.background;
+  view.authored_background = !given("--background");
   if (!view.up) view.up = file.up;
   if (!view.clip) view.clip = file.clip;
   if (!view.trail) view.trail = file.trail;

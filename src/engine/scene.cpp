@@ -8,6 +8,7 @@
 #include "engine/build.hpp"
 #include "engine/cache.hpp"
 #include "engine/dimensions.hpp"
+#include "engine/luxar/luxar_scene.hpp"
 #include "engine/luxar_export/export.hpp"
 #include "engine/luxar_export/output.hpp"
 #include "engine/sources.hpp"
@@ -28,7 +29,10 @@ namespace fs = std::filesystem;
 
 using engine::is_meant_as_store;
 
-void add_layers(const fs::path& store, const Scene::Data::Origin& origin, Scene::Data& data) {
+void add_layers(const fs::path& store, const Scene::Data::Origin& origin, Scene::Data& data,
+                Monitor& monitor) {
+  if (auto authored = engine::open_luxar(store, origin.name, monitor))
+    return data.authored.push_back({origin.source, std::move(authored)});
   for (auto& layer : store::open_layers(zarr::open_storage(store))) {
     data.layers.push_back(layer);
     data.origins.push_back(
@@ -109,7 +113,7 @@ Scene Scene::open_sources(std::span<const Source> sources, const BuildOptions& o
       store = cached.path;
       data->cache_claims.push_back(std::move(cached.claim));
     }
-    add_layers(store, {index, source.name}, *data);
+    add_layers(store, {index, source.name}, *data, monitor);
   }
   return Scene(data);
 }
@@ -121,7 +125,8 @@ Scene Scene::open_store(const fs::path& store) {
          fs::exists(store, ignored) ? "not a store" : "no such store");
   }
   auto data = std::make_shared<Data>();
-  add_layers(store, {}, *data);
+  Monitor unwatched;
+  add_layers(store, {}, *data, unwatched);
   return Scene(data);
 }
 

@@ -10,6 +10,7 @@
 #include "formats/splats/splats.hpp"
 #include "formats/text.hpp"
 #include "lodestream/scene_file.hpp"
+#include "luxar/store.hpp"
 #include "zarr/array_layout.hpp"
 #include "zarr/storage.hpp"
 
@@ -100,7 +101,8 @@ void join_sequences(std::span<const Input> inputs, const std::string& dimension,
 bool engine::is_meant_as_store(const fs::path& path) {
   std::error_code ignored;
   return zarr::is_url(path) || (zarr::is_zip(path) && fs::is_regular_file(path, ignored)) ||
-         fs::exists(path / zarr::kMetadataName, ignored);
+         fs::exists(path / zarr::kMetadataName, ignored) ||
+         (luxar::has_luxar_name(path) && fs::is_directory(path, ignored));
 }
 
 bool engine::reads_otherwise(const Source& source) {
