@@ -13,7 +13,7 @@ import pytest
 import splat_files
 import splat_scenes
 from PIL import Image
-from scenes import contents, hills, names_in, plain, write_las, write_npy
+from scenes import contents, hills, names_in, picture, plain, psnr, write_las, write_npy
 
 import zarr
 
@@ -266,6 +266,17 @@ def test_a_zip_holds_the_same_as_a_folder(cli, tmp_path):
         archive.extractall(tmp_path / "unpacked")
     assert contents(tmp_path / "unpacked") == contents(tmp_path / OUT)
     assert names_in(tmp_path) == ["a.npy", OUT, f"{OUT}.zip", "unpacked"]
+
+
+def test_our_own_reader_validates_and_draws_it_as_the_source(cli, tmp_path):
+    points, faces = mesh_files.sheet(20, relief=5)
+    colors = np.column_stack([2 * points[:, 0], 2 * points[:, 1], np.full(len(points), 60)])
+    mesh_files.write_ply(tmp_path / "a.ply", points + MAP, faces, color=colors)
+    cli("export", "a.ply", "--shading", "none", "-o", f"{OUT}.zip")
+    cli("validate", f"{OUT}.zip")
+    assert cli("info", f"{OUT}.zip", "--json").json()["layers"][0]["count"] == 800
+    assert psnr(picture(cli, f"{OUT}.zip"), picture(cli, "a.ply", "--shading", "none")) > 35
+    assert "a Luxar store" in cli("export", f"{OUT}.zip", "-o", OUT, status=1).stderr
 
 
 @pytest.mark.sanitized

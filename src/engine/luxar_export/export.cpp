@@ -24,9 +24,7 @@ Json list_of(const glm::dvec3& vector) {
 // The view in which we frame the scene, as a camera that orbits a target.
 struct Opening {
   explicit Opening(const Stage& stage) : camera(stage.framing(false).camera(0)) {
-    Box box;
-    for (const glm::dvec3& point : stage.styling().outline) box.add(point);
-    distance = glm::dot(box.centre() - camera.eye, camera.forward);
+    distance = glm::dot(stage.outline_box().centre() - camera.eye, camera.forward);
     target = camera.eye + distance * camera.forward;
     if (camera.orthographic()) distance += camera.half_height / std::tan(camera.fov_y / 2);
   }
