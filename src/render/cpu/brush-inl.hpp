@@ -60,7 +60,7 @@ HWY_INLINE void for_each_part(Canvas& canvas, const CellRange cells, const Paint
 HWY_INLINE Colors tinted(const Colors& colors, std::uint32_t tint, float unit) {
   if (tint == 0) return colors;
   const auto mix = [&](FloatVec own, int shift) HWY_ATTR {
-    return hn::MulAdd(own, all(0.25F), all(unit * static_cast<float>(tint >> shift & 0xFF)));
+    return hn::MulAdd(own, all(63.0F / 255), all(unit * static_cast<float>(tint >> shift & 0xFF)));
   };
   return {mix(colors.red, 0), mix(colors.green, 8), mix(colors.blue, 16)};
 }
