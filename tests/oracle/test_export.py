@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 from luxar.core.group.lod.group import validate_lod_group
 from PIL import Image
-from viewer import show
 
 import zarr
 from luxar import LuxarScene
+from viewer import show
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = ROOT / os.environ.get("LODESTREAM_BIN", "build/bin/lodestream")
