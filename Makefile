@@ -27,6 +27,7 @@ $(TESTS): test-%: configure-%
 	$(BIN)/cmake --build --preset $*
 	$(BIN)/ctest --preset $*
 	LODESTREAM_BIN=$(program_$*) $(BIN)/pytest -q $(if $(filter-out release,$*),-m sanitized)
+	$(if $(filter release,$*),LODESTREAM_BIN=$(program_$*) $(BIN)/pytest -q tests/browser)
 
 lint: configure-release
 	@$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)

@@ -104,7 +104,7 @@ export class Capture {
     );
     return [
       row("Size", side("Width", "width"), side("Height", "height"), presets),
-      row("Supersample", samples),
+      row("Antialias", samples),
       box(
         "chips",
         form.toggle("Scale bar", keyOf(picture, "scale_bar"), "chip"),

@@ -54,8 +54,8 @@ export function showClipBox(session, marks) {
         (value) => formatNumber(value, 9),
       );
     });
-    const label = make("span", { className: `axis-name axis-${axis}` }, name);
-    return box("clip-axis", label, slider, box("controls", least, most));
+    const label = make("span", { className: "axis-name" }, name);
+    return box(`clip-axis axis-${axis}`, label, slider, box("controls", least, most));
   });
   const reset = textButton("Show everything", () => setClip(undefined));
   byId("clip-rows").replaceChildren(...rows, reset);

@@ -60,7 +60,8 @@ function controlsFor(form, { name, range, labels }, items) {
       const [first, last] = [items.get()[0].split(":")[0], items.get().at(-1)?.split(":").at(-1)];
       return [first ? Number(first) : range[0], last ? Number(last) : range[1]];
     },
-    set: (ends) => items.set([ends.join(":")]),
+    // The range is that of a sample, so a thumb at its end leaves that end open.
+    set: (ends) => items.set([ends.map((end, i) => (end === range[i] ? "" : end)).join(":")]),
   });
   return [slider, text];
 }

@@ -194,7 +194,7 @@ function layerCard(form, editor) {
     filtersOf(editor),
   );
   const details = make("details", {}, make("summary", {}, heading, icon("chevron")), body);
-  details.open = index === 0 && session.scene.layers.length <= 4;
+  details.open = session.scene.layers.length === 1;
   const card = make("section", { className: "layer", ariaLabel: layer.name }, eye, details);
   form.watch(() => {
     eye.ariaPressed = String(visible.get());

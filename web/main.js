@@ -7,7 +7,7 @@ import { showClipBox } from "./clip.js";
 import { Connection } from "./connection.js";
 import { Dimensions } from "./dimensions.js";
 import { showDisplay } from "./display.js";
-import { byId, setText } from "./dom.js";
+import { byId } from "./dom.js";
 import { showGizmo } from "./gizmo.js";
 import { Inspector } from "./inspector.js";
 import { listenToKeys } from "./keyboard.js";
@@ -36,7 +36,7 @@ function start(connection, scene) {
   keepInAddress(session);
 
   document.title = `${scene.title} · Lodestream`;
-  setText(byId("title"), scene.title);
+  Object.assign(byId("title"), { textContent: scene.title, title: scene.title });
   showToolbar(session, navigation);
   showGizmo(session, navigation);
   showLayers(session);

@@ -9,8 +9,8 @@ import { clamp } from "./vector.js";
 const LARGEST_SIDE = 8192;
 
 /**
- * `scene` is the server's word; `look` also follows edits that it has not confirmed yet.
- * @extends {Events<{scene: void, look: void, axes: void, status: Status, view: void, slice: void,
+ * `scene` is the server's word; `look` also has the edits that it has not confirmed yet.
+ * @extends {Events<{look: void, axes: void, status: Status, view: void, slice: void,
  *   keyframes: void}>}
  */
 export class Session extends Events {
@@ -177,9 +177,8 @@ export class Session extends Events {
       this.#fitFromInput = this.input + 1;
       this.emit("axes");
     }
-    this.emit("scene");
-    this.emit("look");
     this.viewChanged();
+    this.emit("look");
   }
 
   /** @param {Status} status */
