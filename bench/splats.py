@@ -27,7 +27,7 @@ from bench.workspace import (
     LODESTREAM,
     REAL_FILES,
     Workspace,
-    _cached_input,
+    cached_input,
     peer_environment,
 )
 
@@ -143,7 +143,7 @@ def _scene(work: Workspace, times: int = 1) -> Path:
     def make(path: Path) -> Run:
         return run([sys.executable, GENERATOR, "splats", count, path, "--seed", work.seed])
 
-    return _cached_input(f"splats-{count}-seed{work.seed}.ply", make)
+    return cached_input(f"splats-{count}-seed{work.seed}.ply", make)
 
 
 def draw(work: Workspace) -> Iterator[Result]:

@@ -45,7 +45,7 @@ def peer_environment(name: str) -> Path:
     return folder
 
 
-def _cached_input(name: str, make: Callable[[Path], object]) -> Path:
+def cached_input(name: str, make: Callable[[Path], object]) -> Path:
     path = INPUTS / name
     if not path.exists():
         log(f"  making {name}")
@@ -89,11 +89,11 @@ class Workspace:
                 return run([sys.executable, GENERATOR, "terrain", count, path, "--seed", self.seed])
             return run([LODESTREAM, "demo", "--points", count, "--seed", self.seed, "-o", path])
 
-        return _cached_input(f"{self.survey_name.split()[0]}-{count}-seed{self.seed}.las", make)
+        return cached_input(f"{self.survey_name.split()[0]}-{count}-seed{self.seed}.las", make)
 
     def compressed_survey(self, count: int) -> Path:
         las = self.survey(count)
-        return _cached_input(f"{las.stem}.laz", lambda laz: _compress(las, laz))
+        return cached_input(f"{las.stem}.laz", lambda laz: _compress(las, laz))
 
     def convert(self, command: Command, source: Path, output: Path, repeats: int = 0) -> Run:
         """Times a command that turns `source`, warm in the file cache, into a new `output`."""
