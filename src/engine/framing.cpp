@@ -75,7 +75,7 @@ Framing::Framing(const Opening& opening, const Box& box, std::optional<double> f
                                  : glm::dvec3(0, up_.z, 0);
   const Camera facing = Camera::looking({0, 0, 0}, forward, up_, opening.fov, width, height);
   const auto half = [&](const glm::dvec3& along) {
-    return 0.5 * glm::dot(box.extent(), glm::abs(along));
+    return glm::dot(glm::max(box.max - centre_, centre_ - box.min), glm::abs(along));
   };
   const double depth = flat_from ? 0 : half(facing.forward);
   double across = std::max(half(facing.right), half(facing.up));

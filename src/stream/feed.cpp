@@ -9,24 +9,29 @@ Feeds::Feeds(std::vector<std::shared_ptr<const Feed>> feeds, std::size_t first_l
              lod::Mode mode)
     : feeds_(std::move(feeds)), first_layer_(first_layer), mode_(mode) {}
 
-std::vector<lod::NodeId> Feeds::enrol(lod::Registry& registry,
-                                      std::span<const double> lengths) const {
+std::vector<lod::NodeId> Feeds::enrol(lod::Registry& registry, std::span<const double> lengths) {
   // A viewer shows the old slice of a leaf while the new one loads.
   const unsigned copies = mode_ == lod::Mode::viewer ? 2 : 1;
   std::vector<lod::NodeId> tops;
   tops.reserve(feeds_.size());
   for (const auto& feed : feeds_) {
     const lod::Key first_key = lod::Key{first_layer_ + tops.size()} << 32;
-    tops.push_back(feed->enrol(registry, first_key, lengths, copies));
+    tops.push_back(enrolled_.emplace_back(feed->enrol(registry, first_key, lengths, copies)).top);
+    for (const auto& [node, number] : enrolled_.back().passing) registry.set_hidden(node, true);
   }
+  registry_ = &registry;
   return tops;
 }
 
 std::optional<std::uint64_t> Feeds::move_to(std::span<const Range> slice) {
   if (feeds_.empty()) return std::nullopt;
-  if (!std::ranges::equal(slice, slice_)) {
+  if (!slice.empty() && !std::ranges::equal(slice, slice_)) {
     slice_.assign(slice.begin(), slice.end());
     ++version_;
+    for (std::size_t i = 0; i < enrolled_.size(); ++i) {
+      for (const auto& [node, number] : enrolled_[i].passing)
+        registry_->set_hidden(node, !feeds_[i]->lies_in(number, slice));
+    }
   }
   return version_;
 }

@@ -27,11 +27,20 @@ class Feed {
  public:
   virtual ~Feed() = default;
 
-  /// Registers the layer and returns its top node. Leaf n gets the key `first_key + n`. No window
-  /// on a discrete dimension d will be longer than `lengths[d]`. A leaf that changes with the slice
-  /// is to count its bytes `copies` times.
-  virtual lod::NodeId enrol(lod::Registry& registry, lod::Key first_key,
-                            std::span<const double> lengths, unsigned copies) const = 0;
+  struct Enrolled {
+    lod::NodeId top{};
+    /// Nodes that lie in only some slices, each with its number. They cost the others nothing.
+    std::vector<std::pair<lod::NodeId, std::uint32_t>> passing{};
+  };
+
+  /// Registers the layer. Leaf n gets the key `first_key + n`. No window on a discrete dimension d
+  /// will be longer than `lengths[d]`. A leaf that changes with the slice is to count its bytes
+  /// `copies` times.
+  virtual Enrolled enrol(lod::Registry& registry, lod::Key first_key,
+                         std::span<const double> lengths, unsigned copies) const = 0;
+
+  /// Whether one of `Enrolled::passing` may have anything in the slice.
+  [[nodiscard]] virtual bool lies_in(std::uint32_t node, std::span<const Range> slice) const = 0;
 
   /// Equal for two slices if the leaf shows the same in both.
   [[nodiscard]] virtual std::vector<Range> view_of(std::uint32_t leaf,
@@ -55,8 +64,8 @@ class Feeds {
  public:
   Feeds(std::vector<std::shared_ptr<const Feed>> feeds, std::size_t first_layer, lod::Mode mode);
 
-  /// Returns the top node of each.
-  std::vector<lod::NodeId> enrol(lod::Registry& registry, std::span<const double> lengths) const;
+  /// Returns the top node of each. `registry` must outlive this.
+  std::vector<lod::NodeId> enrol(lod::Registry& registry, std::span<const double> lengths);
   /// Makes `slice` the one to load, and returns the frame's version.
   [[nodiscard]] std::optional<std::uint64_t> move_to(std::span<const Range> slice);
 
@@ -88,6 +97,8 @@ class Feeds {
   std::vector<std::shared_ptr<const Feed>> feeds_;
   std::size_t first_layer_;
   lod::Mode mode_;
+  lod::Registry* registry_ = nullptr;
+  std::vector<Feed::Enrolled> enrolled_;
   std::vector<Range> slice_;
   std::uint64_t version_ = 0;
   std::unordered_map<lod::Key, Leaf> leaves_;

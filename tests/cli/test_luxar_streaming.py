@@ -156,6 +156,15 @@ def test_playing_needs_room_for_one_slice_only(cli):
     assert movie.each("loads").tolist() == [2] + [1] * 9
 
 
+@pytest.mark.sanitized
+def test_a_leaf_for_each_step_costs_the_other_steps_nothing(cli):
+    steps = [leaf("points", [(t - 4.5, 0, 0, t)] * 8192, radii=each(0.05, 8192)) for t in range(10)]
+    nodes = {"early": group(*steps[:5]), "late": group(*steps[5:], kind="partition")}
+    store = write_store(cli.folder / "t.luxar.zarr", [*XYZ, TIME], **nodes)
+    movie = film(cli, store, "--play", "time", "--budget", "256KiB", size=SIZE)
+    assert [times_in(frame) for frame in movie.frames] == [[t] for t in range(10)]
+
+
 def test_slices_are_values_or_ranges_through_the_nd_transform(cli):
     def shown(*args, config=None, **more):
         store = write_store(cli.folder / "t.luxar.zarr", [*XYZ, TIME], config, dots=series(**more))

@@ -63,6 +63,38 @@ def write_blends(path):
                 scene.add_mesh(f"mesh_{blend}", **data.sheet(12)[0], colors=colors, **look(3))
 
 
+# Each shows the same scene through another tone curve and camera.
+LOOKS = {
+    "agx": {"tone_mapping": "AgX", "control_type": "ortho", "camera": {"zoom": 1.2}},
+    "neutral": {"tone_mapping": "Neutral", "camera": {"view_axis": "xz"}, "global_gamma": 1.3},
+    "cineon": {"tone_mapping": "Cineon", "camera": {"position": (2, 5, 4.2), "fov": 100}},
+    "reinhard": {"tone_mapping": "Reinhard", "camera": {"target_node": "mapped"}, "exposure": 1},
+}
+
+
+def write_look(path):
+    """Colours with alpha and above 1, colormaps, gains, and a mesh that is seen from one side."""
+    data = Data(2, 1)
+    with scene_at(path, config=ViewerConfig.from_dict(LOOKS[path.name.split(".")[0]])) as scene:
+
+        def at(x, y):
+            return {"transform": transforms.translate(x, y, 0) @ transforms.rotate_x(50)}
+
+        bright = data.uniform(0, 1, 300, 4) ** 3 * np.float32([9, 9, 9, 1])
+        points = data.points(300) | {"colors": bright}
+        scene.add_points("bright", **points, blending_mode="volumetric", **at(-10, 5))
+        splats = data.splats(300) | {"colors": bright}
+        scene.add_gsplats("veiled", **splats, blending_mode="normal", gamma=1.5, **at(0, 5))
+        splats = data.splats(300) | {"colors": None}
+        scene.add_gsplats("mapped", **splats, colormap="fire", gamma=0.7, **at(10, 5))
+        helix = data.helix(100) | {"colors": None, "scalars": np.arange(100, dtype="f4")}
+        scene.add_lines("phases", **helix, colormap="phase", intensity=0.02, **at(-10, -5))
+        mesh, uvs = data.sheet(12)
+        scalars = {"scalars": uvs[:, 0].copy(), "colormap": "RdBu"}
+        scene.add_mesh("faceted", **mesh, **scalars, shading="flat", **at(0, -5))
+        scene.add_mesh("one_sided", **mesh, double_sided=False, intensity=0.3, **at(10, -5))
+
+
 def cell(picture, kind, blend):
     height, width = SIZE[1] // len(KINDS), SIZE[0] // len(BLENDS)
     return picture[KINDS.index(kind) * height :, BLENDS.index(blend) * width :][:height, :width]
@@ -78,8 +110,11 @@ def blends(tmp_path_factory):
 @pytest.mark.parametrize("blend", BLENDS)
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_kind_blends_as_in_the_viewer(blends, kind, blend):
-    # The viewer draws these two in the order of the file, and so hides soft edges by chance.
-    least = 18 if blend == "opaque" and kind in ("points", "lines") else 35
+    # The viewer leaves seams at the joints of lines. It draws opaque points and lines in the order
+    # of the file, so their soft edges hide one another by chance.
+    least = 33 if kind == "lines" else 37
+    if blend == "opaque" and kind in ("points", "lines"):
+        least = 15
     assert psnr(*(cell(picture, kind, blend) for picture in blends)) > least
 
 
@@ -88,3 +123,9 @@ def test_each_kind_blends_as_in_the_viewer(blends, kind, blend):
 )
 def test_a_store_opens_as_in_the_viewer(name, tmp_path):
     assert psnr(*pictures(FIXTURES / f"{name}.zarr.zip", tmp_path)) > 35
+
+
+@pytest.mark.parametrize("look", LOOKS)
+def test_tone_curves_cameras_and_colours_are_the_viewers(look, tmp_path):
+    write_look(tmp_path / f"{look}.luxar.zarr")
+    assert psnr(*pictures(tmp_path / f"{look}.luxar.zarr", tmp_path)) > 35

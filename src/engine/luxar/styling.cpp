@@ -328,6 +328,7 @@ class Stylist {
                             .target = centre_of(camera.target_node),
                             .fov = glm::radians(camera.fov)};
     if (!opening.target) opening.target = usable(camera.target);
+    if (!opening.target && opening.eye) opening.target = glm::dvec3(0);
     if (const auto up = usable(camera.up); up && std::isnormal(glm::length(*up))) opening.up = *up;
     if (camera.orthographic) opening.zoom = std::clamp(camera.zoom, 1e-9, 1e9);
     if (!camera.view_axis.empty() && !opening.eye) {

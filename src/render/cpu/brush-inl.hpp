@@ -71,6 +71,36 @@ HWY_INLINE bool is_plain(const Canvas& canvas, const ProjectedItem& item) {
          !item.to_light && canvas.depths == nullptr;
 }
 
+HWY_INLINE void add_light(Canvas::Cell& cell, std::size_t lane, FloatVec share,
+                          const Colors& colors) {
+  const Floats d;
+  hn::Store(hn::MulAdd(colors.red, share, load(&cell.red[lane])), d, &cell.red[lane]);
+  hn::Store(hn::MulAdd(colors.green, share, load(&cell.green[lane])), d, &cell.green[lane]);
+  hn::Store(hn::MulAdd(colors.blue, share, load(&cell.blue[lane])), d, &cell.blue[lane]);
+}
+
+/// A quicker `Brush`, for summed light that nothing hides.
+class LightBrush {
+ public:
+  static bool suits(const Canvas& canvas, const ProjectedItem& item) {
+    return item.look->blend == Blend::additive ||
+           (item.look->glows() && canvas.depths == nullptr && canvas.film == nullptr);
+  }
+
+  LightBrush(const Canvas& canvas, const ProjectedItem& item)
+      : sums_(canvas.sums), gain_(item.gain) {}
+
+  HWY_INLINE void put(int row, int column, std::size_t part, FloatVec alpha, const Colors& colors,
+                      FloatVec /*depth*/) const {
+    add_light(sums_[row * Canvas::kColumns + column], part * kLanes, alpha,
+              times(colors, all(gain_)));
+  }
+
+ private:
+  Canvas::Cell* sums_;
+  float gain_;
+};
+
 /// Paints as the layer of an item says: with its blend, opacity, exposure and share of a dissolve,
 /// and behind what is opaque. To a brush, `opaque` is `normal`.
 template <bool kPlain>
@@ -105,7 +135,7 @@ class Brush {
     if (film_ != nullptr && blend_ != Blend::additive) {
       alpha = hn::Mul(alpha, load(&film_[cell].clear[lane]));
     }
-    if (blend_ != Blend::max) return add(canvas_.sums[cell], lane, alpha, colors);
+    if (blend_ != Blend::max) return add_light(canvas_.sums[cell], lane, alpha, colors);
     Canvas::Cell& peak = canvas_.peaks[cell];
     const auto raise = [&](Canvas::Plane& plane, FloatVec color) HWY_ATTR {
       hn::Store(hn::Max(load(&plane[lane]), hn::Mul(color, alpha)), Floats(), &plane[lane]);
@@ -116,19 +146,11 @@ class Brush {
   }
 
  private:
-  static HWY_INLINE void add(Canvas::Cell& cell, std::size_t lane, FloatVec share,
-                             const Colors& colors) {
-    const Floats d;
-    hn::Store(hn::MulAdd(colors.red, share, load(&cell.red[lane])), d, &cell.red[lane]);
-    hn::Store(hn::MulAdd(colors.green, share, load(&cell.green[lane])), d, &cell.green[lane]);
-    hn::Store(hn::MulAdd(colors.blue, share, load(&cell.blue[lane])), d, &cell.blue[lane]);
-  }
-
   // Lays a veil behind all that the film has.
   static HWY_INLINE void veil(Canvas::Cell& cell, std::size_t lane, FloatVec given, FloatVec hidden,
                               const Colors& colors) {
     const auto clear = load(&cell.clear[lane]);
-    add(cell, lane, hn::Mul(given, clear), colors);
+    add_light(cell, lane, hn::Mul(given, clear), colors);
     hn::Store(hn::NegMulAdd(hidden, clear, clear), Floats(), &cell.clear[lane]);
   }
 

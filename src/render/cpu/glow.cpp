@@ -182,32 +182,43 @@ void project_soft_points(const ProjectedItem& item, const TileEntry& entry, cons
   }
 }
 
+template <class AnyBrush, bool kOptics>
+HWY_INLINE void paint_soft_point(const PointSprite point, const ProjectedItem& item,
+                                 Canvas& canvas) {
+  const AnyBrush brush(canvas, item);
+  const auto sharpness = static_cast<float>(point.look >> 24);
+  const float half_of_b =
+      kOptics && 2 * sharpness != kSharpest ? std::exp2(6 * sharpness / kSharpest - 3) : 1;
+  const float per_byte = (kOptics ? item.buffer->color_scale : 1) * (1.0F / 255);
+  const auto channel = [&](int shift) HWY_ATTR {
+    return all(static_cast<float>((point.look >> shift) & 0xFF) * per_byte);
+  };
+  const Colors colors{channel(0), channel(8), channel(16)};
+  const auto per_square = all(1 / (point.radius * point.radius));
+  const auto most = all(item.look->sums() ? point.peak : 1);
+  for_each_part(canvas, point.cells, [&](int row, int column, std::size_t part) HWY_ATTR {
+    const auto across = hn::Add(lane_x(), all(kCellStarts[column] - point.x));
+    const auto down = hn::Add(lane_y(part), all(kCellStarts[row] - point.y));
+    const auto squared = hn::MulAdd(across, across, hn::Mul(down, down));
+    const auto alpha =
+        hn::Mul(kOptics ? profile_with_optics(hn::Mul(squared, per_square), half_of_b)
+                        : profile(hn::NegMulAdd(squared, per_square, all(1))),
+                all(point.peak));
+    brush.put(row, column, part, kOptics ? alpha : hn::Min(alpha, most), colors, all(point.depth));
+  });
+}
+
 void paint_soft_points(const SpritePile& pile, std::span<const SpriteKey> keys, Canvas& canvas) {
   for (const SpriteKey key : keys) {
     const auto& point = pile.at<PointSprite>(key);
     const ProjectedItem& item = canvas.items[point.item];
-    const Brush<false> brush(canvas, item);
-    const bool has_optics = item.look->optics.has_value();
-    const auto sharpness = static_cast<float>(point.look >> 24);
-    const float half_of_b =
-        has_optics && 2 * sharpness != kSharpest ? std::exp2(6 * sharpness / kSharpest - 3) : 1;
-    const auto channel = [&](int shift) HWY_ATTR {
-      return all(static_cast<float>((point.look >> shift) & 0xFF) *
-                 (item.buffer->color_scale * (1.0F / 255)));
-    };
-    const Colors colors{channel(0), channel(8), channel(16)};
-    const auto per_square = all(1 / (point.radius * point.radius));
-    const auto most = all(has_optics || item.look->sums() ? point.peak : 1);
-    for_each_part(canvas, point.cells, [&](int row, int column, std::size_t part) HWY_ATTR {
-      const auto across = hn::Add(lane_x(), all(kCellStarts[column] - point.x));
-      const auto down = hn::Add(lane_y(part), all(kCellStarts[row] - point.y));
-      const auto squared = hn::MulAdd(across, across, hn::Mul(down, down));
-      const auto alpha =
-          hn::Mul(has_optics ? profile_with_optics(hn::Mul(squared, per_square), half_of_b)
-                             : profile(hn::NegMulAdd(squared, per_square, all(1))),
-                  all(point.peak));
-      brush.put(row, column, part, hn::Min(alpha, most), colors, all(point.depth));
-    });
+    if (!item.look->optics) {
+      paint_soft_point<Brush<false>, false>(point, item, canvas);
+    } else if (LightBrush::suits(canvas, item)) {
+      paint_soft_point<LightBrush, true>(point, item, canvas);
+    } else {
+      paint_soft_point<Brush<false>, true>(point, item, canvas);
+    }
   }
 }
 

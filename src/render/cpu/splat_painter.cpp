@@ -44,13 +44,15 @@ std::uint64_t columns_in_row(const SplatSprite& splat, int row) {
 }
 
 // With `Optics`, a footprint is lowered so that it ends at 0, and may be brighter than its colour.
-template <bool kPlain, bool kOptics = false>
+template <class AnyBrush, bool kOptics = false>
 HWY_INLINE void paint_splat(const SplatSprite& splat, const ProjectedItem& item, Canvas& canvas) {
   constexpr int kNarrow = 3;  // cells, across which finding the ellipse's edge would not pay
-  const Brush<kPlain> brush(canvas, item);
+  const AnyBrush brush(canvas, item);
   const CellRange cells = splat.cells;
   const Colors colors{all(splat.red), all(splat.green), all(splat.blue)};
-  const Blend blend = kPlain ? Blend::normal : item.look->blend;
+  const Blend blend = std::is_same_v<AnyBrush, Brush<true>>  ? Blend::normal
+                      : std::is_same_v<AnyBrush, LightBrush> ? Blend::additive
+                                                             : item.look->blend;
   const auto most = all(blend == Blend::normal ? kMostAlpha : item.look->sums() ? kMostLight : 1);
   const auto faintest = all(splat.faintest);
   const auto floor = kOptics ? from_power(faintest) : all(0);
@@ -97,12 +99,14 @@ void paint_splats(const SpritePile& pile, std::span<const SpriteKey> keys, Canva
   for (const SpriteKey key : keys) {
     const auto& splat = pile.at<SplatSprite>(key);
     const ProjectedItem& item = canvas.items[splat.item];
-    if (item.look->optics) {
-      paint_splat<false, true>(splat, item, canvas);
+    if (item.look->optics && LightBrush::suits(canvas, item)) {
+      paint_splat<LightBrush, true>(splat, item, canvas);
+    } else if (item.look->optics) {
+      paint_splat<Brush<false>, true>(splat, item, canvas);
     } else if (is_plain(canvas, item)) {
-      paint_splat<true>(splat, item, canvas);
+      paint_splat<Brush<true>>(splat, item, canvas);
     } else {
-      paint_splat<false>(splat, item, canvas);
+      paint_splat<Brush<false>>(splat, item, canvas);
     }
   }
 }

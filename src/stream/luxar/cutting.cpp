@@ -68,6 +68,17 @@ bool is_cut_along(const StoreStyle& scene, const Node& leaf, std::size_t dimensi
   return !scene.axes[dimension].displayed && std::ranges::count(leaf.leaf.extended, dimension) == 0;
 }
 
+bool is_passing(const StoreStyle& scene, const Node& leaf) {
+  for (std::size_t d = 0; d < std::min(scene.axes.size(), leaf.bounds.min.size()); ++d) {
+    const Dimension& dimension = scene.store->dimensions[d];
+    const double spanned = leaf.bounds.max[d] - leaf.bounds.min[d] + 0.5 * dimension.step;
+    if (scene.axes[d].stepped && is_cut_along(scene, leaf, d) &&
+        spanned < dimension.range[1] - dimension.range[0])
+      return true;
+  }
+  return false;
+}
+
 std::optional<Section> section_of(const StoreStyle& scene, const LeafStyle& leaf,
                                   std::span<const Range> slice) {
   if (!leaf.shown) return std::nullopt;

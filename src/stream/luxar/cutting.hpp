@@ -20,6 +20,9 @@ struct Section {
 /// Whether what the leaf shows on this dimension of the store depends on the slice.
 [[nodiscard]] bool is_cut_along(const StoreStyle& scene, const Node& leaf, std::size_t dimension);
 
+/// Whether the bounds of the leaf leave out some steps of a dimension that it is cut along.
+[[nodiscard]] bool is_passing(const StoreStyle& scene, const Node& leaf);
+
 /// The most rows that `finder` finds for any slice with windows no longer than `lengths`.
 [[nodiscard]] std::uint64_t most_rows(const StoreStyle& scene, const Node& leaf,
                                       const RowFinder& finder, std::span<const double> lengths);

@@ -105,9 +105,29 @@ class LayerFeed final : public stream::Feed {
     return false;
   }
 
-  lod::NodeId enrol(lod::Registry& registry, lod::Key first_key, std::span<const double> lengths,
-                    unsigned copies) const override {
-    return enrol({registry, first_key, lengths, copies}, 0, {});
+  Enrolled enrol(lod::Registry& registry, lod::Key first_key, std::span<const double> lengths,
+                 unsigned copies) const override {
+    std::vector<lod::NodeId> ids(layer_.nodes.size());
+    Enrolled enrolled{enrol({registry, first_key, lengths, copies, ids}, 0, {})};
+    // Levels are left whole, so that none is ever ready with nothing in it.
+    for (std::vector<std::size_t> open = {0}; !open.empty();) {
+      const auto index = static_cast<std::uint32_t>(open.back());
+      open.pop_back();
+      const Node& node = *layer_.nodes[index].node;
+      if (node.kind == NodeKind::group || node.kind == NodeKind::partition) {
+        for (const std::size_t child : node.children) open.push_back(child - first_);
+      } else if (!any_leaf(index, [&](const LeafStyle& leaf) {
+                   return !is_passing(scene_, *leaf.node);
+                 })) {
+        enrolled.passing.emplace_back(ids[index], index);
+      }
+    }
+    return enrolled;
+  }
+
+  [[nodiscard]] bool lies_in(std::uint32_t node, std::span<const Range> slice) const override {
+    return any_leaf(
+        node, [&](const LeafStyle& leaf) { return section_of(scene_, leaf, slice).has_value(); });
   }
 
   [[nodiscard]] std::vector<Range> view_of(std::uint32_t leaf,
@@ -141,7 +161,8 @@ class LayerFeed final : public stream::Feed {
     for (std::size_t at = first_ + leaf; at != first_; at = nodes[at].parent) {
       const Node& above = nodes[nodes[at].parent];
       if (above.kind == NodeKind::levels)
-        return static_cast<std::uint32_t>(std::ranges::find(above.children, at) - above.children.begin());
+        return static_cast<std::uint32_t>(std::ranges::find(above.children, at) -
+                                          above.children.begin());
     }
     return 0;
   }
@@ -160,7 +181,16 @@ class LayerFeed final : public stream::Feed {
     lod::Key first_key;
     std::span<const double> lengths;
     unsigned copies;
+    std::span<lod::NodeId> ids;  // by node; a leaf that is a level has none
   };
+
+  [[nodiscard]] bool any_leaf(std::size_t index,
+                              const std::function<bool(const LeafStyle&)>& holds) const {
+    const Node& node = *layer_.nodes[index].node;
+    if (node.kind == NodeKind::leaf) return holds(layer_.nodes[index]);
+    return std::ranges::any_of(node.children,
+                               [&](std::size_t child) { return any_leaf(child - first_, holds); });
+  }
 
   // @pre The node's children have been measured.
   void measure(std::size_t index) {
@@ -221,9 +251,9 @@ class LayerFeed final : public stream::Feed {
     lod::Registry& registry = enrolment.registry;
     const lod::Bounds drawn = bounds_of(drawn_[index]);
     if (node.kind == NodeKind::leaf)
-      return registry.add_leaf(describe(enrolment, index), drawn, where);
+      return enrolment.ids[index] = registry.add_leaf(describe(enrolment, index), drawn, where);
     if (node.kind != NodeKind::levels || node.children.empty()) {
-      const lod::NodeId partition = registry.add_partition(drawn, where);
+      const lod::NodeId partition = enrolment.ids[index] = registry.add_partition(drawn, where);
       for (const std::size_t child : node.children) enrol(enrolment, child - first_, {partition});
       return partition;
     }
@@ -239,7 +269,7 @@ class LayerFeed final : public stream::Feed {
       level.position_bounds = bounds_of(centres_[child - first_]);
       level.lod_bounds = bounds_of(box_of(style.node->lod_bounds, scene_.columns, style.to_world));
     }
-    const lod::NodeId id = registry.add_group(group, where);
+    const lod::NodeId id = enrolment.ids[index] = registry.add_group(group, where);
     for (std::uint32_t level = 0; level < group.levels.size(); ++level) {
       if (!group.levels[level].leaf) enrol(enrolment, node.children[level] - first_, {id, level});
     }

@@ -106,7 +106,11 @@ HWY_NOINLINE inline void apply_optics(const MeshSurface& surface, FloatVec x, Fl
   colors = times(colors, all(surface.buffer.color_scale));
   if (surface.buffer.format.lighting == Lighting::none) return;
   const auto length = hn::Sqrt(hn::MulAdd(x, x, hn::MulAdd(y, y, hn::MulAdd(z, z, all(1e-30F)))));
-  const auto to_unit = hn::Div(all(from_behind ? -1 : 1), length);
+  // A facet is lit on the side that faces the plane of the eye.
+  const auto side = surface.buffer.format.lighting == Lighting::flat
+                        ? hn::CopySign(all(1), hn::Neg(z))
+                        : all(from_behind ? -1 : 1);
+  const auto to_unit = hn::Div(side, length);
   const auto half =
       hn::MulAdd(hn::Mul(apply(Floats(), kToLight, x, y, z), to_unit), all(0.5F), all(0.5F));
   const auto diffuse =
