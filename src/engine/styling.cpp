@@ -133,8 +133,9 @@ HiddenDimension hide(std::size_t index, const Dimensions& dimensions, std::size_
   const Dimension& dimension = dimensions[index];
   const auto axis = dimension.position_axis;
   const store::Layer& first = *styles.front().layer;
+  const LayerDimension* of_first = axis ? dimensions.in_layer(0, index) : nullptr;
   const auto step =
-      axis ? plane_step(first, dimensions.in_layer(0, index)->channel, reader) : std::nullopt;
+      of_first != nullptr ? plane_step(first, of_first->channel, reader) : std::nullopt;
   const HiddenDimension hidden{
       index, dimension.range, (axis ? first.schema().stretch[*axis] : 1) / spacing_unit,
       step.value_or(kThickness * (dimension.range.high - dimension.range.low))};

@@ -198,3 +198,10 @@ def test_native_layers_are_drawn_beside_a_store(cli):
     assert pixels[48, 48].tolist() == pytest.approx([0, 0, 255], abs=2)
     assert pixels[35, 60].tolist() == [255, 0, 0]
     assert len(colors_in(film(cli, *options).frames[0])) == 2
+
+
+def test_a_flat_layer_lacks_the_third_axis_of_a_store_beside_it(cli):
+    store = write_store(cli.folder / "dot.luxar.zarr", dot=point((0, 0, 2), color=(0, 0, 1)))
+    cloud = write_npy(cli.folder / "flat.npy", [(-4, -4), (4, 4)], color=(255, 0, 0))
+    pixels = picture(cli, cloud, store, "--axes", "x,y", *UNLIT, size=SIZE, path=[CAMERA])
+    assert (pixels[48, 48].argmax(), pixels[8, 88].tolist()) == (2, [255, 0, 0])

@@ -9,9 +9,9 @@ import pytest
 from luxar.core.viewer_config import ViewerConfig
 from make_stores import Data, scene_at
 from PIL import Image
-from viewer import show
 
 from luxar import transforms
+from viewer import show
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = ROOT / os.environ.get("LODESTREAM_BIN", "build/bin/lodestream")

@@ -30,9 +30,8 @@ class LuxarScene final : public engine::AuthoredScene {
     for (const std::size_t top : tops_) {
       const std::string& path = store_->nodes[top].path;
       LayerInfo& info = layers_.emplace_back();
-      info.name = name.empty()        ? (path.empty() ? stem : path)
-                  : tops_.size() == 1 ? name
-                                      : name + "/" + path;
+      info.name = !name.empty() ? name : path.empty() ? stem : path;
+      if (!name.empty() && tops_.size() > 1) info.name.append("/").append(path);
       info.up = Axis::y;
       info.levels = levels_in(top);
       Box box;
