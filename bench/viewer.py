@@ -1,6 +1,5 @@
 """The row for the viewer, measured in a browser that shares the cores with the engine."""
 
-import shutil
 import statistics
 import subprocess
 import time
@@ -8,14 +7,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from playwright.sync_api import Browser, Error, sync_playwright
-
+from bench.chromium import open_tab
 from bench.processes import BenchError
 from bench.results import Result, at_least, at_most, millions
 from bench.workspace import LODESTREAM, Workspace
 
 WIDTH, HEIGHT = 1280, 720
 ORBIT_SECONDS = 6
+BROWSER_START_SECONDS = 2  # it is busy for a while after it first answers
 
 # Notes when each view is sent, and when each picture has been painted: in the task that follows
 # the animation frame that holds it. Pictures that share an animation frame count as one.
@@ -42,6 +41,14 @@ ImageBitmapRenderingContext.prototype.transferFromImageBitmap = function (bitmap
 };
 """
 
+FIRST_PICTURE_ONCE_AT_REST = """(async () => {
+  while (!document.querySelector("#picture[aria-busy=false]") || log.painted.length === 0) {
+    if (performance.now() > 60000) throw new Error("the picture never came to rest");
+    await new Promise((resolve) => setTimeout(resolve, 100));
+  }
+  return performance.timeOrigin + log.painted[0].time;
+})()"""
+
 # One turn, with a move on every animation frame, as a browser delivers a mouse's.
 ORBIT = """async seconds => {
   const canvas = document.getElementById("picture");
@@ -65,22 +72,21 @@ class Visit:
     width: float  # of the median picture
 
 
-def _visit(browser: Browser, store: Path) -> Visit:
-    page = browser.new_page(viewport={"width": WIDTH, "height": HEIGHT})
-    page.add_init_script(WATCH)
-    start = time.time()
-    command = [str(LODESTREAM), "view", str(store), "--no-open"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            page.goto(server.stdout.readline().strip() if server.stdout else "")
-            page.wait_for_selector("#picture[aria-busy=false]")
-            first = page.evaluate("performance.timeOrigin + log.painted[0].time") / 1000 - start
-            page.mouse.move(WIDTH / 2, HEIGHT / 2)
-            page.mouse.down()
-            log = page.evaluate(ORBIT, ORBIT_SECONDS)
-        finally:
-            page.close()
-            server.terminate()
+def _visit(store: Path) -> Visit:
+    with open_tab(WIDTH, HEIGHT) as tab:
+        tab.call("Page.addScriptToEvaluateOnNewDocument", source=WATCH)
+        time.sleep(BROWSER_START_SECONDS)
+        start = time.time()
+        command = [str(LODESTREAM), "view", str(store), "--no-open"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+            try:
+                tab.call("Page.navigate", url=server.stdout and server.stdout.readline().strip())
+                first = tab.evaluate(FIRST_PICTURE_ONCE_AT_REST) / 1000 - start
+                press = {"x": WIDTH / 2, "y": HEIGHT / 2, "button": "left", "clickCount": 1}
+                tab.call("Input.dispatchMouseEvent", type="mousePressed", **press)
+                log = tab.evaluate(f"({ORBIT})({ORBIT_SECONDS})")
+            finally:
+                server.terminate()
 
     painted = log["painted"]
     if len(painted) < 2:
@@ -97,17 +103,9 @@ def _visit(browser: Browser, store: Path) -> Visit:
 
 def viewer(work: Workspace) -> Iterator[Result]:
     """Opens a store in the viewer and drags it round, in Chromium without a GPU."""
-    chromium = shutil.which("chromium")
-    if not chromium:
-        raise BenchError("no chromium on PATH")
     points = 10 * work.points
     store = work.store(work.survey(points))
-    try:
-        with sync_playwright() as playwright:
-            browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
-            visits = [_visit(browser, store) for _ in range(work.repeats)]
-    except Error as error:
-        raise BenchError(error.message) from error
+    visits = [_visit(store) for _ in range(work.repeats)]
 
     title = f"View {millions(points)} points at {WIDTH}x{HEIGHT}"
     best = max(visits, key=lambda visit: visit.fps)

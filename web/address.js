@@ -35,13 +35,13 @@ const isSlice = (slice, { scene }) =>
 
 /**
  * The look is left for the server to judge.
- * @type {(session: Session) => Saved}
+ * @type {(session: Session, fragment: string) => Saved}
  */
-function read(session) {
-  if (location.hash.length <= 1) return {};
+function read(session, fragment) {
+  if (!fragment) return {};
   try {
     /** @type {Saved} */
-    const saved = JSON.parse(decodeURIComponent(location.hash.slice(1)));
+    const saved = JSON.parse(decodeURIComponent(fragment));
     const { camera, slice = {}, keyframes = [], look, levels = session.levels } = saved;
     /** @type {(key: Keyframe) => boolean} */
     const isKeyframe = (key) => isCamera(key) && key.time >= 0 && isSlice(key.slice ?? {}, session);
@@ -72,8 +72,9 @@ export function keepInAddress(session) {
     saved = {};
   }
 
-  function restore() {
-    saved = read(session);
+  /** @param {string} address */
+  function restore(address) {
+    saved = read(session, new URL(address).hash.slice(1));
     const { slice = session.slice, tint, look = session.look, levels = session.levels } = saved;
     session.tint = tint === true;
     session.slice = {};
@@ -96,8 +97,8 @@ export function keepInAddress(session) {
     writeIsDue = true;
   }
 
-  restore();
-  addEventListener("hashchange", restore);
+  restore(location.href);
+  addEventListener("hashchange", ({ newURL }) => restore(newURL));
   session.on("axes", restoreCameras);
   session.on("view", writeSoon);
   session.on("keyframes", writeSoon);

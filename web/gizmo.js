@@ -1,6 +1,7 @@
-// The axes in the corner. They turn with the camera, and a click on one looks along it.
+// The axes in the corner. They turn with the picture, and a click on one looks along it.
 
 /** @import { Navigation } from "./navigation.js" */
+/** @import { Picture } from "./picture.js" */
 /** @import { Session } from "./session.js" */
 import { basisOf } from "./camera.js";
 import { box, byId, make } from "./dom.js";
@@ -8,8 +9,8 @@ import { dot, unit } from "./vector.js";
 
 const ARM_PIXELS = 29;
 
-/** @type {(session: Session, navigation: Navigation) => void} */
-export function showGizmo(session, navigation) {
+/** @type {(session: Session, picture: Picture, navigation: Navigation) => void} */
+export function showGizmo(session, picture, navigation) {
   const makeEnds = () =>
     session.scene.axes.flatMap((name, axis) =>
       [1, -1].map((sign) => {
@@ -34,9 +35,9 @@ export function showGizmo(session, navigation) {
 
   build();
   session.on("axes", build);
-  session.on("view", () => {
-    if (!session.pose) return;
-    const { right, up, forward } = basisOf(session.pose);
+  picture.on("shown", () => {
+    if (!picture.pose) return;
+    const { right, up, forward } = basisOf(picture.pose);
     for (const { direction, button, arm } of ends) {
       const [x, y] = [dot(direction, right), -dot(direction, up)];
       button.style.transform = `translate(${x * ARM_PIXELS}px, ${y * ARM_PIXELS}px)`;

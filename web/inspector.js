@@ -38,7 +38,7 @@ export class Inspector {
       if (position) this.#ends = [...(this.#ends.length === 1 ? this.#ends : []), position];
       this.#showDistance();
     } else if (position) {
-      const note = exact ? "" : "The position is read from the picture.";
+      const note = exact ? "" : "Only the position is known here.";
       this.#show(this.#session.scene.layers[layer].name, values, note);
       this.#marks.set("picked", { points: [position] });
     } else {

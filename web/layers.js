@@ -15,6 +15,17 @@ const FIRST_SOLID_COLOR = "#f0a848";
 const OWN = Symbol("own colour");
 const SOLID = Symbol("solid colour");
 
+/**
+ * A menu for a key that a store can set differently for each of its parts.
+ * @type {(form: Form, editor: LayerEditor, label: string, key: "blend" | "colormap", names: string[]) => HTMLElement}
+ */
+function lookMenu(form, editor, label, key, names) {
+  return form.menu(label, [["", "default"], ...named(names)], {
+    get: editor.bind(key, "").get,
+    set: (name) => editor.edit({ [key]: name || undefined }),
+  });
+}
+
 /** One layer's part of the session's look. */
 export class LayerEditor {
   /**
@@ -78,16 +89,18 @@ function colorRows(form, editor) {
   const solid = form.color("Solid colour", editor.bind("color", FIRST_SOLID_COLOR));
 
   const mapped = () => typeof source.get() === "string" && source.get() !== "rgb";
-  const colormap = editor.bind("colormap", "viridis");
+  const colormap = editor.bind("colormap", "");
   const ramp = box("ramp");
   form.watch(() => {
     const colors = colormaps[colormap.get()] ?? [];
     const bands = colors.map((color, i) => `${color} 0 ${(100 * (i + 1)) / colors.length}%`);
     const stops = colormap.get() === "classes" ? bands : colors;
+    ramp.hidden = colors.length === 0;
     ramp.style.backgroundImage = `linear-gradient(to right, ${stops})`;
   });
 
   const range = editor.bind("color_range", [0, 1]);
+  const isKnown = () => editor.look.color_range ?? editor.layer.shown.color_range;
   const ends = ["from", "to"].map((end, i) =>
     form.number(
       `Colour range ${end}`,
@@ -95,15 +108,16 @@ function colorRows(form, editor) {
         get: () => range.get()[i],
         set: (value) => range.set(i === 0 ? [value, range.get()[1]] : [range.get()[0], value]),
       },
-      formatNumber,
+      (value) => (isKnown() ? formatNumber(value) : ""),
     ),
   );
+  for (const end of ends) end.placeholder = "auto";
   const reset = iconButton("reset", "Automatic range", () =>
     editor.edit({ color_range: undefined }),
   );
   form.watch(() => reset.toggleAttribute("disabled", !editor.look.color_range));
 
-  const maps = form.menu("Colormap", named(Object.keys(colormaps)), colormap);
+  const maps = lookMenu(form, editor, "Colormap", "colormap", Object.keys(colormaps));
   return [
     row(
       "Colour",
@@ -132,7 +146,7 @@ function sizeRow(form, editor, label, key) {
 function surfaceRows(form, editor) {
   const { kind } = editor.layer;
   const opacity = editor.bind("opacity", 1);
-  const blend = editor.bind("blend", "opaque");
+  const blend = editor.bind("blend", "");
   const exposure = editor.bind("exposure", 1);
   const stops = form.slider("Exposure", [-5, 5, 0.25], {
     get: () => Math.log2(exposure.get()),
@@ -144,11 +158,15 @@ function surfaceRows(form, editor) {
       form.slider("Opacity", [0, 1, 0.01], opacity),
       form.readout(() => `${Math.round(100 * opacity.get())}%`),
     ),
-    ...(kind === "points" ? [sizeRow(form, editor, "Point size", "point_size")] : []),
-    ...(kind === "lines" ? [sizeRow(form, editor, "Line width", "line_width")] : []),
-    row("Blend", form.menu("Blend", named(editor.session.scene.blends), blend)),
+    ...(["points", "elements"].includes(kind)
+      ? [sizeRow(form, editor, "Point size", "point_size")]
+      : []),
+    ...(["lines", "elements"].includes(kind)
+      ? [sizeRow(form, editor, "Line width", "line_width")]
+      : []),
+    row("Blend", lookMenu(form, editor, "Blend", "blend", editor.session.scene.blends)),
     form.when(
-      () => ["additive", "luminous"].includes(blend.get()),
+      () => ["additive", "luminous", ""].includes(blend.get()),
       row(
         "Exposure",
         stops,
@@ -169,7 +187,7 @@ function levelRow(form, { session, index, layer }) {
       session.lookChanged();
     },
   });
-  return form.when(() => layer.levels > 0, row("Level", menu));
+  return form.when(() => layer.levels > 1, row("Level", menu));
 }
 
 /** @type {(form: Form, editor: LayerEditor) => HTMLElement} */

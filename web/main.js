@@ -38,7 +38,7 @@ function start(connection, scene) {
   document.title = `${scene.title} · Lodestream`;
   Object.assign(byId("title"), { textContent: scene.title, title: scene.title });
   showToolbar(session, navigation);
-  showGizmo(session, navigation);
+  showGizmo(session, picture, navigation);
   showLayers(session);
   showClipBox(session, marks);
   showDisplay(session);

@@ -9,12 +9,23 @@ import { clamp } from "./vector.js";
 /** A press that moves less than this many pixels is a click. */
 const CLICK_SLOP = 4;
 const TAP_SLOP = 10;
+const DOUBLE_TAP_MS = 350;
+const DOUBLE_TAP_SLOP = 30;
 /** Scrolling is one gesture until it pauses for this long, or the pointer moves. */
 const SCROLL_PAUSE_MS = 200;
 /** Pixels in each unit of `WheelEvent.deltaMode`. */
 const SCROLL_UNITS = [1, 33, 400];
 
 /** @typedef {{x: number, y: number}} Point */
+
+/**
+ * Browsers cannot be relied on for a `dblclick` from fingers.
+ * @type {(first: PointerEvent, second: PointerEvent) => boolean}
+ */
+const isDoubleTap = (first, second) =>
+  second.pointerType === "touch" &&
+  second.timeStamp - first.timeStamp < DOUBLE_TAP_MS &&
+  Math.hypot(second.clientX - first.clientX, second.clientY - first.clientY) < DOUBLE_TAP_SLOP;
 
 /**
  * @param {HTMLElement} surface
@@ -28,6 +39,8 @@ export function listenToPointers(surface, session, navigation, marks, onClick) {
   const pressed = new Map();
   /** @type {Promise<Picked | undefined> | undefined} */
   let click;
+  /** @type {PointerEvent | undefined} */
+  let lastClick;
 
   /** The middle of the fingers, and how far apart they are. */
   function grip() {
@@ -72,12 +85,17 @@ export function listenToPointers(surface, session, navigation, marks, onClick) {
     session.setMoving("drag", false);
     navigation.stop();
     marks.set("pivot", undefined);
-    const picked = event.type === "pointerup" && (await click);
+    if (event.type !== "pointerup" || !click) return;
+    if (lastClick && isDoubleTap(lastClick, event)) navigation.focus(event.clientX, event.clientY);
+    lastClick = event;
+    const picked = await click;
     if (picked) onClick(picked);
   }
   surface.addEventListener("pointerup", release);
   surface.addEventListener("pointercancel", release);
-  surface.addEventListener("dblclick", (event) => navigation.focus(event.clientX, event.clientY));
+  surface.addEventListener("dblclick", (event) => {
+    if (lastClick?.pointerType !== "touch") navigation.focus(event.clientX, event.clientY);
+  });
   surface.addEventListener("contextmenu", (event) => event.preventDefault());
   listenToWheel(surface, navigation);
 }

@@ -139,7 +139,8 @@ export class Session extends Events {
    * What is at a point of the picture, given in CSS pixels.
    * @type {(x: number, y: number) => Promise<Picked | undefined>}
    */
-  pick(x, y) {
+  async pick(x, y) {
+    if (this.status?.state === "capturing") return undefined;
     const { width, height, ratio } = this.pixels;
     return this.connection.request("pick", {
       x: clamp(Math.floor(x * ratio), 0, width - 1),

@@ -10,7 +10,8 @@ import { clamp } from "./vector.js";
 const SECONDS_APART = 3;
 /** Times are multiples of this. */
 const TICK = 0.1;
-const PREVIEW_FPS = 30;
+const PREVIEW_FPS = 60;
+const MOST_PREVIEW_FRAMES = 6000;
 
 /** @type {(seconds: number) => number} */
 const snapped = (seconds) => Number((Math.round(seconds / TICK) * TICK).toFixed(3));
@@ -172,7 +173,8 @@ export class Timeline {
     const session = this.#session;
     const { keyframes } = session;
     this.#seconds = seconds;
-    this.#path ??= session.connection.request("preview", { keyframes, fps: PREVIEW_FPS });
+    const frames = Math.min(MOST_PREVIEW_FRAMES, Math.ceil(this.#length * PREVIEW_FPS) + 1);
+    this.#path ??= session.connection.request("preview", { keyframes, frames });
     const path = await this.#path;
     if (!path) this.#path = undefined;
     if (!path || keyframes !== session.keyframes) return false;

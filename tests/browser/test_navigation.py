@@ -1,6 +1,7 @@
 """The camera goes where mouse, trackpad, touch and keys send it, at map coordinates."""
 
 import io
+import time
 
 import numpy as np
 import pytest
@@ -102,8 +103,7 @@ def test_keys_move_the_camera_and_fly_it(serve, visit, site):
     tab.press("-", "ArrowRight")
     assert tab.place(RED)[1] > moved[1] + 5
 
-    tab.page.goto(tab.page.url.partition("#")[0] + BESIDE_SITE)
-    tab.page.reload()
+    tab = visit(tab.page.url.partition("#")[0] + BESIDE_SITE)
     before = tab.picture()
     tab["Fly"].click()
     tab.page.mouse.move(550, 300)
@@ -142,6 +142,14 @@ def test_a_phone_gets_a_sharp_picture_touch_and_panels_that_fit(serve, visit, si
     assert area(pinched, RED) == pytest.approx(4 * area(picture, RED), rel=0.15)
     swipe([(180, 300)], [(240, 300)])
     assert np.linalg.norm(tab.place(RED) - place(pinched, RED)) > 20
+
+    # The taps carry their own time, so that a slow machine does not part them.
+    x, y = tab.place(RED) / 2
+    now = time.time()
+    for kind, points in 2 * [("touchStart", [{"x": x, "y": y}]), ("touchEnd", [])]:
+        touch = {"type": kind, "touchPoints": points, "timestamp": now}
+        devtools.send("Input.dispatchTouchEvent", touch)
+    tab.picture_once(lambda picture: abs(place(picture, RED) - (360, 600)).max() < 12)
 
     for opener in "Layers and display", "Timeline", "Capture":
         tab.button(opener).tap()
