@@ -87,7 +87,7 @@ std::vector<SourceInfo> inventory_of(const Scene& scene) {
     Box box{to_glm(whole.bounds.min), to_glm(whole.bounds.max)};
     box.add(Box{to_glm(layer.bounds.min), to_glm(layer.bounds.max)});
     whole.bounds = {to_vector(box.min), to_vector(box.max)};
-    whole.name += ", " + layer.name;
+    whole.name.clear();
     whole.count += layer.count;
     whole.levels = std::max(whole.levels, layer.levels);
   }

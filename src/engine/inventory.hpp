@@ -17,7 +17,7 @@ struct AttributeInfo {
   std::vector<std::string> labels{};
 };
 
-/// All the layers of a source as one.
+/// All the layers of a source as one, which has no name if they are several.
 struct SourceInfo {
   LayerInfo whole;
   /// Those that it can be coloured and filtered by.

@@ -3,6 +3,7 @@
 #include "engine/picking.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <glm/geometric.hpp>
 #include <glm/gtc/quaternion.hpp>
@@ -26,6 +27,28 @@ constexpr double kClaimOfLight = 4;
 
 double cross(const glm::dvec3& a, const glm::dvec3& b) {
   return a.x * b.y - a.y * b.x;
+}
+
+double longest_of(const glm::dmat3& axes) {
+  return std::max({glm::length(axes[0]), glm::length(axes[1]), glm::length(axes[2])});
+}
+
+// The standard deviations of a splat along its own axes.
+glm::dmat3 axes_of(const SplatBlock& block, std::size_t k) {
+  const auto& turn = block.rotation;
+  glm::dmat3 axes = glm::mat3_cast(glm::normalize(glm::dquat(turn[0][k], turn[1][k], turn[2][k], turn[3][k])));
+  for (int axis = 0; axis < 3; ++axis) {
+    axes[axis] *= std::exp(block.log_scale[axis][k] / SplatRecord::kStepsPerLogScale + SplatRecord::kLeastLogScale);
+  }
+  return axes;
+}
+
+// What serves as those in a `factored` buffer.
+glm::dmat3 factor_of(const SplatBlock& block, std::size_t k) {
+  const auto& first = block.rotation;
+  const auto later = [&](std::size_t entry) { return static_cast<std::int16_t>(block.log_scale[entry][k]); };
+  const double step = std::bit_cast<float>(std::uint32_t{block.log_scale[2][k]} << 16) / kStepsPerFactor;
+  return step * glm::dmat3(first[0][k], first[1][k], first[3][k], 0, first[2][k], later(0), 0, 0, later(1));
 }
 
 class Probe {
@@ -61,7 +84,7 @@ class Probe {
   }
 
   [[nodiscard]] std::optional<Hit> best() {
-    std::ranges::sort(covering_, {}, &Covering::depth);
+    std::ranges::sort(covering_, {}, [](const Covering& each) { return std::pair(each.depth, each.pixels_off); });
     std::optional<Hit> best = nearest_;
     double most = 0;
     double clear = 1;
@@ -77,6 +100,7 @@ class Probe {
  private:
   struct Covering {
     double depth;
+    double pixels_off;
     double alpha;
     bool hides;
     Hit hit;
@@ -115,7 +139,7 @@ class Probe {
     const Hit hit{item_, buffer_->origin + buffer_->basis * place,
                   buffer_->origin + buffer_->basis * corner};
     const bool hides = layer_->blend == Blend::opaque || layer_->blend == Blend::normal;
-    if (alpha >= kLeastAlpha) covering_.push_back({at.z, std::min(alpha, 1.0), hides, hit});
+    if (alpha >= kLeastAlpha) covering_.push_back({at.z, off, std::min(alpha, 1.0), hides, hit});
     if (off < nearest_off_) {
       nearest_off_ = off;
       nearest_ = hit;
@@ -164,35 +188,29 @@ class Probe {
   }
 
   void test_splats(const SplatBuffer& splats) {
+    constexpr double kFaintestGlow = 0.05;
     constexpr double kBlur = 0.3;  // square pixels
-    const glm::dmat3& basis = splats.basis;
-    const double longest =
-        std::max({glm::length(basis[0]), glm::length(basis[1]), glm::length(basis[2])});
+    const double longest = longest_of(splats.basis);
     for (std::size_t b = 0; b < splats.block_count(); ++b) {
       if (!may_reach(splats.bounds()[b], std::max(longest, look_.spacing_unit))) continue;
       const SplatBlock& block = splats.blocks()[b];
       for (std::size_t k = 0, i = b * kBlockSplats; k < kBlockSplats && i < splats.count;
            ++k, ++i) {
-        const auto column = [k](const auto& parts) {
-          return glm::dvec3(parts[0][k], parts[1][k], parts[2][k]);
-        };
-        const glm::dvec3 place = column(block.position);
+        const glm::dvec3 place(block.position[0][k], block.position[1][k], block.position[2][k]);
         const glm::dvec3 at = seen(place);
-        const glm::dvec3 sides = glm::exp(column(block.log_scale) / SplatRecord::kStepsPerLogScale +
-                                          SplatRecord::kLeastLogScale);
-        if (!survives_cuts(splats, i,
-                           longest * std::max({sides.x, sides.y, sides.z}) / look_.spacing_unit))
-          continue;
-        const auto& turn = block.rotation;
-        const glm::dmat3 axes = basis_ * glm::mat3_cast(glm::normalize(glm::dquat(
-                                             turn[0][k], turn[1][k], turn[2][k], turn[3][k])));
+        const glm::dmat3 shape = splats.format.factored ? factor_of(block, k) : axes_of(block, k);
+        if (!survives_cuts(splats, i, longest * longest_of(shape) / look_.spacing_unit)) continue;
         glm::dmat2 spread(kBlur / std::pow(pixels_per_unit(at.z), 2));
         for (int axis = 0; axis < 3; ++axis) {
-          const glm::dvec2 side = glm::dvec2(axes[axis]) * sides[axis];
+          const glm::dvec2 side = basis_ * shape[axis];
           spread += glm::outerProduct(side, side);
         }
         const double power = glm::dot(glm::dvec2(at), glm::inverse(spread) * glm::dvec2(at));
-        const double opacity = block.opacity[0][k] / SplatRecord::kStepsPerOpacity;
+        double opacity = block.opacity[0][k] / SplatRecord::kStepsPerOpacity;
+        if (splats.format.factored) {  // whose light may be on any scale
+          const double volume = layer_->sums() ? std::abs(glm::determinant(splats.basis * shape)) : 1;
+          opacity = std::clamp(splats.plane(0)[i] / volume, kFaintestGlow, 1.0);
+        }
         if (opacity >= kLeastAlpha) offer(at, opacity * std::exp(-0.5 * power), place, place);
       }
     }

@@ -9,6 +9,7 @@
 #include "engine/element.hpp"
 #include "engine/picking.hpp"
 #include "engine/restyling.hpp"
+#include "scene/mesh_record.hpp"
 
 namespace lodestream::engine {
 namespace {
@@ -33,6 +34,10 @@ bool same_item(const DrawItem& a, const DrawItem& b) {
 
 bool same_window(const Window& a, const Window& b) {
   return a.low == b.low && a.high == b.high;
+}
+
+bool is_textured(const std::shared_ptr<const store::Layer>& layer) {
+  return layer->schema().kind == ElementKind::mesh && MeshLayout::of_mesh(layer->schema()).uv != nullptr;
 }
 
 std::optional<std::size_t> hidden_dimension(const Stage& stage, std::string_view name) {
@@ -151,9 +156,7 @@ void Studio::set_options(ViewOptions options, Monitor& monitor) {
   const bool restages = !blank && !can_adjust(options);
   if (restages) {
     // The new stage loads textures of its own, and needs room for them.
-    const auto& styles = stage_->styling().layers;
-    if (std::ranges::any_of(styles, [](const auto& style) { return style->shared_bytes > 0; }))
-      release();
+    if (std::ranges::any_of(scene_.data().layers, is_textured)) stage_->release();
     std::unique_ptr<Stage> next = make_stage(options, monitor);
     next->succeed(*stage_);
     stage_ = std::move(next);
@@ -172,6 +175,13 @@ void Studio::set_budget(std::uint64_t bytes) {
   std::ignore = stage_->stream();  // only a stream can tell what is too small
   stage_->set_budget(bytes);
   options_.budget = bytes;
+}
+
+std::uint64_t Studio::release() {
+  stage_->release();
+  std::uint64_t left = stage_->budget();
+  for (const auto& style : stage_->styling().layers) left -= style->shared_bytes;
+  return left;
 }
 
 // The next steps of the playing dimension, going round from its end to its start.

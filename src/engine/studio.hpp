@@ -58,8 +58,8 @@ class Studio {
   void set_budget(std::uint64_t bytes);
   /// Forgets all failures.
   void retry() { stage_->restart(); }
-  /// Frees all geometry, until the next `evaluate`.
-  void release() { stage_->release(); }
+  /// Frees all geometry until the next `evaluate`, and returns what textures leave of the budget.
+  [[nodiscard]] std::uint64_t release();
 
   /// Takes in loads, starts others, and chooses what each view shows. The calls below are for that
   /// choice, so none of those above may come between. @throws Error if the budget is too small.

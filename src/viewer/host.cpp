@@ -5,6 +5,7 @@
 #include "base/clock.hpp"
 #include "base/fail.hpp"
 #include "capture/track.hpp"
+#include "zarr/storage.hpp"
 
 namespace lodestream::viewer {
 namespace {
@@ -26,6 +27,12 @@ void drop_slice(std::vector<Slice>& slices, std::string_view dimension) {
 
 }  // namespace
 
+std::string name_of(const Source& source) {
+  if (!source.name.empty() || source.inputs.empty()) return source.name;
+  const std::filesystem::path path = zarr::shown_name(source.inputs.front());
+  return (path.has_filename() ? path : path.parent_path()).filename().string();
+}
+
 Host::Host(std::string title, SceneFile wanted, const Scene& scene, std::shared_ptr<Lobby> lobby,
            Downloads& downloads, Monitor& monitor)
     : title_(std::move(title)),
@@ -38,7 +45,11 @@ Host::Host(std::string title, SceneFile wanted, const Scene& scene, std::shared_
               [lobby = std::weak_ptr(lobby_)] {
                 if (const auto alive = lobby.lock()) alive->wake();
               }),
-      sources_(engine::inventory_of(scene)) {}
+      sources_(engine::inventory_of(scene)) {
+  for (std::size_t i = 0; i < sources_.size(); ++i) {
+    if (sources_[i].whole.name.empty()) sources_[i].whole.name = name_of(wanted_.sources[i]);
+  }
+}
 
 double Host::serve(std::span<const Event> events) {
   for (const Event& event : events) take(event);
@@ -161,7 +172,7 @@ void Host::start_shoot(const Tag& tag, const CaptureRequest& request, const Gues
   const std::optional<Pose>& pose = studio_.outlook(guest.seat()).pose;
   if (pose && movie.path.empty() && !movie.orbit) movie.path = {{0, *pose}};
   std::ignore = capture::frames_of(movie, std::nullopt);
-  studio_.release();  // the budget is the capture's now
+  view.budget = studio_.release();
   shoot_ = std::make_unique<Shoot>(std::move(order), downloads_, [this] { lobby_->wake(); });
 }
 

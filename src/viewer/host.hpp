@@ -9,6 +9,9 @@
 
 namespace lodestream::viewer {
 
+/// Its own, or that of its first input, without any secret that a URL has.
+[[nodiscard]] std::string name_of(const Source& source);
+
 /// An open scene, and all that tabs can ask of it. Used from the thread that draws.
 class Host {
  public:

@@ -39,6 +39,14 @@ int Pacer::quality() const {
   return kLinkSteps[link_step_].quality;
 }
 
+// A second frame hides a long link or slow drawing. With neither, it would only wait behind the first.
+bool Pacer::has_room() const {
+  constexpr double kShortRoundTrip = 0.02;
+  if (unacknowledged_.size() != 1) return unacknowledged_.empty();
+  return round_trip_ > kShortRoundTrip || draw_seconds_ > 0.7 * kLongestDraw ||
+         unacknowledged_.back().frame == last_lossless_;
+}
+
 double Pacer::pause_before_lossless() const {
   return kLinkSteps[link_step_].pause;
 }

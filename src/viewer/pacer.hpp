@@ -16,7 +16,7 @@ class Pacer {
   /// For JPEG.
   [[nodiscard]] int quality() const;
   /// Whether another frame may be sent.
-  [[nodiscard]] bool has_room() const { return unacknowledged_.size() < 2; }
+  [[nodiscard]] bool has_room() const;
   /// How long input must have stopped before a lossless frame, which holds up those behind it.
   [[nodiscard]] double pause_before_lossless() const;
 

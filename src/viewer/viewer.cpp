@@ -10,7 +10,6 @@
 #include "base/clock.hpp"
 #include "base/fail.hpp"
 #include "viewer/host.hpp"
-#include "zarr/storage.hpp"
 #include "zarr/storage/stop_scope.hpp"
 
 namespace lodestream {
@@ -19,13 +18,8 @@ namespace {
 using Event = viewer::Lobby::Event;
 
 std::string title_of(const SceneFile& scene) {
-  if (scene.sources.empty() || scene.sources.front().inputs.empty()) {
-    fail<UsageError>("a scene needs at least one source");
-  }
-  const Source& first = scene.sources.front();
-  std::filesystem::path path = zarr::shown_name(first.inputs.front());
-  if (!path.has_filename()) path = path.parent_path();
-  const std::string name = first.name.empty() ? path.filename().string() : first.name;
+  if (scene.sources.empty()) fail<UsageError>("a scene needs at least one source");
+  const std::string name = viewer::name_of(scene.sources.front());
   return scene.sources.size() == 1 ? name
                                    : fmt::format("{} and {} more", name, scene.sources.size() - 1);
 }

@@ -5,6 +5,7 @@ import json
 import os
 import socket
 import stat
+import threading
 import time
 from pathlib import Path
 
@@ -34,6 +35,7 @@ from scenes import (
     write_las,
     write_npy,
 )
+from servers import Reply, serve
 from viewer_client import PATIENCE, UPGRADE, Viewer
 
 # The square from 0 to 100, where (x, y, 0) is at pixel (2x, 200 - 2y).
@@ -195,6 +197,28 @@ def test_input_that_cannot_be_opened_ends_the_command(cli):
         assert result.stdout == b""
 
 
+@pytest.mark.sanitized
+def test_the_page_is_served_while_the_scene_opens_and_can_retry_a_failure(view, series):
+    answer = threading.Event()
+    with serve(series.parent) as storage:
+        storage.tamper = lambda request, reply: answer.wait(PATIENCE) and Reply(404)
+        viewer = view(storage.url(series.name, user="ada:secret"))
+        assert viewer.get("").status == 200
+        tab = viewer.tab()
+        assert "failure" not in tab.expect("opening", title=series.name)
+        answer.set()
+        assert series.name in tab.expect("opening")["failure"]
+        storage.tamper = lambda request, reply: None
+        tab.send("retry")
+        assert covered(tab.settle()).any()
+        assert "secret" not in json.dumps(tab.messages)
+
+        storage.tamper = lambda request, reply: Reply(hang=True)
+        tab.view(slice={"t": 5})
+        tab.expect("status", state="loading")
+        viewer.stop()
+
+
 # ---- Frames
 
 
@@ -230,14 +254,17 @@ def test_the_newest_view_wins_over_those_that_waited(view, series):
     tab = view(series, *UNLIT).tab()
     tab.settle(**MAP)
     tab.acknowledges = False
+    acknowledged = len(tab.frames)
     for step in range(50):
         tab.view(camera=above(50, 50, 51 + step))
-        if step < 2:
+        if step == 0:
             tab.frame()
     tab.ask("pick", x=0, y=0)  # so that all of those have been read
-    assert tab.frames[-1].input == 3
+    assert len(tab.frames) - acknowledged <= 2
+    tab.acknowledges = True
     tab.send("ack", frame=tab.frames[-1].number)
-    assert tab.frame().input == 51
+    tab.frame(lambda frame: frame.input == 51)
+    assert len(tab.frames) - acknowledged <= 3
 
 
 def test_a_slow_link_lowers_quality_and_size_but_never_the_selection(view, land):
@@ -286,6 +313,23 @@ def test_tabs_have_their_own_sizes_and_slices_and_share_the_look(view, series):
     assert colors_in(second.settle()) == {RED}
     first.close()
     assert colors_in(second.settle(slice={"t": 5})) == {RED}
+
+
+def test_tabs_take_turns_at_the_slice_of_a_luxar_store(view, cli):
+    store = Path(__file__).parents[1] / "fixtures/luxar/timelapse.luxar.zarr.zip"
+    viewer = view(store)
+    tabs = {1: viewer.tab(), 4: viewer.tab()}
+    expected = {step: picture(cli, store, "--slice", f"time={step}") for step in tabs}
+    assert not np.array_equal(*expected.values())
+    for step in (1, 4, 1):
+        pixels = tabs[step].settle(slice={"time": step})
+        assert np.array_equal(pixels, expected[step])
+    assert tabs[1].scene["layers"][0]["name"] == store.name
+    y, x = np.unravel_index(pixels.sum(axis=-1).argmax(), pixels.shape[:2])
+    picked = tabs[1].ask("pick", x=int(x), y=int(y))
+    assert not picked["exact"]
+    centred = tabs[1].status["fit"] | {"target": picked["position"], "fov": 2}
+    assert covered(tabs[1].settle(camera=centred))[45, 80]
 
 
 def test_two_tabs_get_their_own_detail_under_one_budget(view, land):

@@ -253,6 +253,64 @@ TEST(ViewingALongSeries, ReadsFurtherPagesOfTheIndexInTheBackground) {
   EXPECT_GE(frame.drawn, kPointsPerStep);
 }
 
+TEST_F(Viewing, ASharedViewHasItsOwnSliceAndSizeAndLoadsNothingTwice) {
+  const std::uint64_t one_step = settle().resident_bytes;
+  const std::unique_ptr<View> other = view.share();
+  std::vector<std::uint8_t> own(pixels.size());
+  EXPECT_EQ(other->draw(now, own).loads, 0);
+  EXPECT_EQ(own, pixels);
+
+  other->set_slice({"time", 5.0});
+  other->set_size(200, 160);
+  EXPECT_EQ(settle().resident_bytes, 2 * one_step);
+  EXPECT_THAT(steps_shown(), ElementsAre(0));
+  pixels.resize(std::size_t{200} * 160 * 3);
+  EXPECT_EQ(other->draw(now, pixels).drawn, kPointsPerStep);
+  EXPECT_THAT(steps_shown(), ElementsAre(5));
+}
+
+TEST_F(Viewing, ASmallerPictureHasTheSameElements) {
+  const std::uint64_t drawn = settle().drawn;
+  pixels.resize(std::size_t{40} * 40 * 3);
+  EXPECT_EQ(view.draw(now, pixels, 40, 40).drawn, drawn);
+  EXPECT_THAT(steps_shown(), ElementsAre(0));
+}
+
+TEST_F(Viewing, OptionsReloadOnlyWhatDependsOnThemAndKeepThePictureMeanwhile) {
+  settle();
+  ViewOptions changed = options();
+  changed.layers = {{.point_size = 2}};
+  view.set_options(changed, monitor);  // with storage stopped
+  EXPECT_EQ(draw().state, ViewState::settled);
+
+  const auto restyle = [&] {
+    gate->allow(kAll);
+    view.set_options(changed, monitor);
+    gate->allow(0);
+    return draw();
+  };
+  changed.layers[0].lighting = Lighting::flat;
+  const ViewFrame inherited = restyle();
+  EXPECT_EQ(inherited.state, ViewState::settled);
+  EXPECT_EQ(inherited.drawn, kPointsPerStep);
+
+  changed.layers[0].color = Color{40, 0, 0};
+  EXPECT_TRUE(restyle().kept);
+  EXPECT_TRUE(draw(5).kept);
+  EXPECT_THAT(steps_shown(), ElementsAre(0));
+  settle();
+  EXPECT_THAT(steps_shown(), ElementsAre(3));
+}
+
+TEST_F(Viewing, APickIsOfTheSliceThatIsShown) {
+  go_to(3);
+  settle();
+  gate->allow(kAll);
+  const Picked picked = view.pick(80.5, 79.5).value_or(Picked());
+  EXPECT_EQ(picked.position, (Vector{48, 48, 0}));
+  EXPECT_THAT(picked.values, ::testing::Contains(::testing::Pair("time", "3")));
+}
+
 TEST_F(Viewing, ARangeShowsItsStepsTogether) {
   view.set_slice({"time", Range{2, 4}});
   EXPECT_EQ(settle().drawn, 3 * kPointsPerStep);
