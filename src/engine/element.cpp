@@ -71,12 +71,14 @@ std::string text_of(const store::Layer& layer, const Found& found, const Channel
   reader.read(
       layer, found.node, at_corner(channel, layer.schema(), found.corner), [&](const auto& stored) {
         const auto value = stored[found.index];
-        // Fifteen digits leave out the rounding of the product, and six tell any two short numbers apart.
-    const int digits = sizeof value <= 2 && channel.shift == 0 ? 6 : 15;
-        text = channel.scale == 1 && channel.shift == 0
-                   ? fmt::format("{}", value)
-                   : fmt::format("{:.{}g}",
-                                 static_cast<double>(value) * channel.scale + channel.shift, digits);
+        // Fifteen digits leave out the rounding of the product, and six tell any two short numbers
+        // apart.
+        const int digits = sizeof value <= 2 && channel.shift == 0 ? 6 : 15;
+        text =
+            channel.scale == 1 && channel.shift == 0
+                ? fmt::format("{}", value)
+                : fmt::format("{:.{}g}", static_cast<double>(value) * channel.scale + channel.shift,
+                              digits);
         if (!channel.field->categorical) return;
         const auto& labels = layer.labels(*channel.field);
         if (static_cast<std::size_t>(value) < labels.size())

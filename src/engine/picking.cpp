@@ -36,9 +36,11 @@ double longest_of(const glm::dmat3& axes) {
 // The standard deviations of a splat along its own axes.
 glm::dmat3 axes_of(const SplatBlock& block, std::size_t k) {
   const auto& turn = block.rotation;
-  glm::dmat3 axes = glm::mat3_cast(glm::normalize(glm::dquat(turn[0][k], turn[1][k], turn[2][k], turn[3][k])));
+  glm::dmat3 axes =
+      glm::mat3_cast(glm::normalize(glm::dquat(turn[0][k], turn[1][k], turn[2][k], turn[3][k])));
   for (int axis = 0; axis < 3; ++axis) {
-    axes[axis] *= std::exp(block.log_scale[axis][k] / SplatRecord::kStepsPerLogScale + SplatRecord::kLeastLogScale);
+    axes[axis] *= std::exp(block.log_scale[axis][k] / SplatRecord::kStepsPerLogScale +
+                           SplatRecord::kLeastLogScale);
   }
   return axes;
 }
@@ -46,9 +48,13 @@ glm::dmat3 axes_of(const SplatBlock& block, std::size_t k) {
 // What serves as those in a `factored` buffer.
 glm::dmat3 factor_of(const SplatBlock& block, std::size_t k) {
   const auto& first = block.rotation;
-  const auto later = [&](std::size_t entry) { return static_cast<std::int16_t>(block.log_scale[entry][k]); };
-  const double step = std::bit_cast<float>(std::uint32_t{block.log_scale[2][k]} << 16) / kStepsPerFactor;
-  return step * glm::dmat3(first[0][k], first[1][k], first[3][k], 0, first[2][k], later(0), 0, 0, later(1));
+  const auto later = [&](std::size_t entry) {
+    return static_cast<std::int16_t>(block.log_scale[entry][k]);
+  };
+  const double step =
+      std::bit_cast<float>(std::uint32_t{block.log_scale[2][k]} << 16) / kStepsPerFactor;
+  return step * glm::dmat3(first[0][k], first[1][k], first[3][k], 0, first[2][k], later(0), 0, 0,
+                           later(1));
 }
 
 class Probe {
@@ -84,7 +90,8 @@ class Probe {
   }
 
   [[nodiscard]] std::optional<Hit> best() {
-    std::ranges::sort(covering_, {}, [](const Covering& each) { return std::pair(each.depth, each.pixels_off); });
+    std::ranges::sort(covering_, {},
+                      [](const Covering& each) { return std::pair(each.depth, each.pixels_off); });
     std::optional<Hit> best = nearest_;
     double most = 0;
     double clear = 1;
@@ -208,7 +215,8 @@ class Probe {
         const double power = glm::dot(glm::dvec2(at), glm::inverse(spread) * glm::dvec2(at));
         double opacity = block.opacity[0][k] / SplatRecord::kStepsPerOpacity;
         if (splats.format.factored) {  // whose light may be on any scale
-          const double volume = layer_->sums() ? std::abs(glm::determinant(splats.basis * shape)) : 1;
+          const double volume =
+              layer_->sums() ? std::abs(glm::determinant(splats.basis * shape)) : 1;
           opacity = std::clamp(splats.plane(0)[i] / volume, kFaintestGlow, 1.0);
         }
         if (opacity >= kLeastAlpha) offer(at, opacity * std::exp(-0.5 * power), place, place);

@@ -37,7 +37,8 @@ bool same_window(const Window& a, const Window& b) {
 }
 
 bool is_textured(const std::shared_ptr<const store::Layer>& layer) {
-  return layer->schema().kind == ElementKind::mesh && MeshLayout::of_mesh(layer->schema()).uv != nullptr;
+  return layer->schema().kind == ElementKind::mesh &&
+         MeshLayout::of_mesh(layer->schema()).uv != nullptr;
 }
 
 std::optional<std::size_t> hidden_dimension(const Stage& stage, std::string_view name) {

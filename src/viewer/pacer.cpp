@@ -39,7 +39,8 @@ int Pacer::quality() const {
   return kLinkSteps[link_step_].quality;
 }
 
-// A second frame hides a long link or slow drawing. With neither, it would only wait behind the first.
+// A second frame hides a long link or slow drawing. With neither, it would only wait behind the
+// first.
 bool Pacer::has_room() const {
   constexpr double kShortRoundTrip = 0.02;
   if (unacknowledged_.size() != 1) return unacknowledged_.empty();

@@ -304,10 +304,11 @@ TEST_F(Viewing, OptionsReloadOnlyWhatDependsOnThemAndKeepThePictureMeanwhile) {
 
 TEST_F(Viewing, APickIsOfTheSliceThatIsShown) {
   go_to(3);
+  view.set_camera({.position = {48, 48, 40}, .target = {48, 48, 0}, .fov = 90});  // 2 pixels a unit
   settle();
   gate->allow(kAll);
-  const Picked picked = view.pick(80.5, 79.5).value_or(Picked());
-  EXPECT_EQ(picked.position, (Vector{48, 48, 0}));
+  const Picked picked = view.pick(100.5, 69.5).value_or(Picked());
+  EXPECT_EQ(picked.position, (Vector{58, 53, 0}));
   EXPECT_THAT(picked.values, ::testing::Contains(::testing::Pair("time", "3")));
 }
 
