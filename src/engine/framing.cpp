@@ -80,6 +80,7 @@ Framing::Framing(const Opening& opening, const Box& box, std::optional<double> f
   const double depth = flat_from ? 0 : half(facing.forward);
   double across = std::max(half(facing.right), half(facing.up));
   if (across == 0) across = depth > 0 ? depth : 1;
+  across = std::max(across, 1e-12 * glm::length(centre_));  // or the eye would round to the target
   const double distance =
       depth + across / (kAuthoredFill * rise * std::min(1.0, 1.0 * width / height));
   glm::dvec3 eye = opening.eye.value_or(centre_);
