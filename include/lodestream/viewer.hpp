@@ -39,6 +39,9 @@ class Viewer {
   /// @throws Error, what the first try to open it failed with. The page can still try again.
   [[nodiscard]] bool wait_until_open(double seconds) const;
 
+  /// Whether any page has connected.
+  [[nodiscard]] bool visited() const;
+
   /// Hands `xdg-open` a private file that leads to the page, since anyone on the machine can read a
   /// command line. False if there is no such program.
   [[nodiscard]] bool open_browser() const;

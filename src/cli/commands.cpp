@@ -130,7 +130,7 @@ void run_view(const Arguments& args, Terminal& terminal) {
   const auto is_set = [](const char* name) { return std::getenv(name) != nullptr; };
   const bool has_screen = is_set("DISPLAY") || is_set("WAYLAND_DISPLAY") || is_set("BROWSER");
   const Viewer viewer(std::move(wanted), {args.port, build_options(args)}, terminal);
-  // What fails at once ends the command. A later failure is the page's to show, and to retry.
+  // No browser is started for what fails at once.
   bool opening = !viewer.wait_until_open(kMoment);
   print(viewer.url() + "\n");
   if (args.no_open || !has_screen || !viewer.open_browser()) {
@@ -145,7 +145,8 @@ void run_view(const Arguments& args, Terminal& terminal) {
     try {
       opening = opening && !viewer.wait_until_open(0);
     } catch (const std::exception& error) {
-      opening = false;
+      if (!viewer.visited()) throw;
+      opening = false;  // the page shows it, and can try again
       if (!terminal.cancelled()) terminal.say(fmt::format("lodestream: {}", error.what()));
     }
   }

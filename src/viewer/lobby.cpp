@@ -13,6 +13,7 @@ void Lobby::talk(Socket& socket) {
     lock.unlock();
     return socket.send_text(error_message({}, "too many tabs show this scene; close one"));
   }
+  visited_ = true;
   const auto tab = tabs_.emplace_back(std::make_shared<Tab>(socket));
   if (!announcement_.empty()) tab->say(announcement_);
   for (const std::string& warning : warnings_) tab->say(warning_message(warning));

@@ -37,6 +37,8 @@ class Lobby {
   void wake();
   void close();
   [[nodiscard]] bool closed() const { return closed_; }
+  /// Whether any tab has come.
+  [[nodiscard]] bool visited() const { return visited_; }
 
  private:
   void post(Event event);
@@ -46,6 +48,7 @@ class Lobby {
   std::vector<Event> events_;
   bool woken_ = false;
   std::atomic<bool> closed_ = false;
+  std::atomic<bool> visited_ = false;
   std::vector<std::shared_ptr<Tab>> tabs_;
   std::string announcement_;
   std::vector<std::string> warnings_;

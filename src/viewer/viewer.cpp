@@ -143,6 +143,10 @@ bool Viewer::wait_until_open(double seconds) const {
   return true;
 }
 
+bool Viewer::visited() const {
+  return state_->lobby->visited();
+}
+
 bool Viewer::open_browser() const {
   const std::filesystem::path page = state_->downloads.reserve("open.html").download.file;
   File file = File::create(page);

@@ -148,7 +148,8 @@ class WebServer::Listener final : public httplib::Server {
   ~Listener() override = default;
 
   void close() {
-    stop();
+    // The listener then closes its own socket, which `stop` would do under its feet.
+    if (is_running()) ::shutdown(svr_sock_, SHUT_RDWR);
     {
       const std::scoped_lock lock(mutex_);
       closing_ = true;

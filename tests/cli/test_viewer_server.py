@@ -189,12 +189,11 @@ def test_an_overlong_message_or_a_seventeenth_tab_costs_only_its_own_connection(
     assert covered(tabs[1].settle()).any()
 
 
-def test_input_that_cannot_be_opened_ends_the_command(cli):
+def test_input_that_cannot_be_opened_ends_the_command_if_no_page_is_there(cli):
     (cli.folder / "bad.las").write_bytes(b"not a survey")
     for name in ["bad.las", "missing.las"]:
         result = cli("view", name, "--no-open", status=1, timeout=PATIENCE)
         assert name in result.stderr
-        assert result.stdout == b""
 
 
 @pytest.mark.sanitized
