@@ -13,6 +13,7 @@ from bench import (
     building,
     drawing,
     lines,
+    luxar,
     meshes,
     pictures,
     remote,
@@ -20,6 +21,7 @@ from bench import (
     series,
     splats,
     tables,
+    viewer,
 )
 from bench.processes import BenchError
 from bench.results import Result, markdown_table
@@ -46,6 +48,9 @@ ROWS: dict[str, Callable[[Workspace], Iterator[Result]]] = {
     "mesh-build": meshes.build,
     "mesh-picture": meshes.picture,
     "remote": remote.remote,
+    "luxar-export": luxar.export,
+    "luxar-settle": luxar.settle,
+    "viewer": viewer.viewer,
     "select": selecting.select,
 }
 

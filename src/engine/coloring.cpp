@@ -196,9 +196,12 @@ void choose_colors(StyledLayer& style, const ViewOptions& options, Monitor& moni
   std::string_view colormap = options.colormap;
   if (colormap.empty()) {
     const Field& field = *style.channel.field;
-    colormap = is_position(style)                                             ? "height"
-               : field.categorical || same_name(field.name, "classification") ? "classes"
-                                                                              : "viridis";
+    const bool is_neurite =
+        style.layer->schema().kind == ElementKind::lines && field.name == "type";
+    colormap = is_position(style) ? "height"
+               : field.categorical || is_neurite || same_name(field.name, "classification")
+                   ? "classes"
+                   : "viridis";
   }
   style.colormap = Colormap::named(colormap);
 }

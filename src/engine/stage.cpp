@@ -250,6 +250,8 @@ Framing Stage::framing(bool all_round, int width, int height) const {
   for (const auto& style : styling_.layers) {
     if (style->format.sizing == Sizing::own)
       radius = std::max(radius, kOctahedronOfBall * style->usual_radius * size_factor(*style));
+    if (style->layer->schema().kind == ElementKind::splats)
+      radius = std::max(radius, style->overhang);
   }
   for (std::size_t i = 0; radius > 0 && i < styling_.outline.size(); ++i) {
     for (int side = 0; side < 6; ++side) {

@@ -116,7 +116,9 @@ def test_the_brightest_splat_wins_under_max_and_the_nearest_under_opaque(cli):
     source = write(cli.folder / "a.ply", PAIR)
     near, far = (255 * color * a for color, a in alphas(summed=False))
     assert np.abs(draw(cli, source, "--blend", "max") - np.maximum(near, far)).max() < 1.6
-    assert np.abs(draw(cli, source, "--blend", "opaque") - near)[50:90, 105:145].max() < 1.6
+    opaque = draw(cli, source, "--blend", "opaque")
+    assert np.abs(opaque - near)[66:75, 121:129].max() < 1.6
+    assert np.abs(opaque - far)[70, 136].max() < 1.6  # through the faint rim of the nearer
 
 
 @pytest.mark.sanitized

@@ -113,3 +113,8 @@ def test_map_coordinates_do_not_move_the_picture(cli):
         drawn.append(picture(cli, "a.ply", path=[camera]))
     assert drawn[0].any()
     assert psnr(*drawn, box=1) > 55
+
+
+def test_the_default_camera_shows_the_whole_of_a_lone_splat(cli):
+    drawn = picture(cli, write(cli.folder / "a.ply", splats((5, 5, 5), 40, 1)))
+    assert 0.3 < span_of(drawn > 10)[1] < 1

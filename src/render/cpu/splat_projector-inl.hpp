@@ -95,9 +95,10 @@ class SplatProjector {
                           : peak_of(i, bare, determinant, cross(right, down)),
                 all(kMostLight));
     // Summed light may be exposed to any degree, so its cut is relative.
-    const auto least = kFactored            ? all(1e-12F)
-                       : item_.look->sums() ? all(1e-30F)
-                                            : all(kLeastAlpha);
+    const auto least = kFactored                            ? all(1e-12F)
+                       : item_.look->sums()                 ? all(1e-30F)
+                       : item_.look->blend == Blend::opaque ? all(kLeastOpaqueAlpha)
+                                                            : all(kLeastAlpha);
     seen = hn::And(seen, hn::Ge(peak, least));
     const auto peak_power = to_power(peak);
     constexpr auto kFullFall = static_cast<float>(0.5 * kSplatReach * kSplatReach * kPowerPerE);

@@ -13,6 +13,8 @@ inline constexpr float kAntialiasing = 0.1F;
 /// The projection is made linear no farther from the middle than this many half pictures.
 inline constexpr float kGuardBand = 1.3F;
 inline constexpr float kMostAlpha = 0.99F;
+/// Drawn opaque out to their faint rims, the splats of a capture would hide each other in black.
+inline constexpr float kLeastOpaqueAlpha = 0.45F;
 inline constexpr float kMostLight = 1e12F;
 
 /// In standard deviations.
