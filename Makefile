@@ -26,7 +26,8 @@ test: $(TESTS)
 $(TESTS): test-%: configure-%
 	$(BIN)/cmake --build --preset $*
 	$(BIN)/ctest --preset $*
-	LODESTREAM_BIN=$(program_$*) $(BIN)/pytest -q $(if $(filter-out release,$*),-m sanitized)
+	LODESTREAM_BIN=$(program_$*) $(BIN)/pytest -q -n auto --maxprocesses 8 --dist loadfile \
+	  $(if $(filter-out release,$*),-m sanitized)
 	$(if $(filter release,$*),LODESTREAM_BIN=$(program_$*) $(BIN)/pytest -q tests/browser)
 
 lint: configure-release
