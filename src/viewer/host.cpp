@@ -209,7 +209,8 @@ void Host::preview(const Tag& tag, const Movie& movie, const Guest& guest) {
     const engine::Position position = track.position(i);
     for (const auto& [dimension, name] : moved) {
       const auto [low, high, at_value] = position[dimension];
-      frames.back().slices.push_back({name, at_value ? Value(low) : Value(Range{low, high})});
+      Slice& slice = frames.back().slices.emplace_back(name, low);
+      if (!at_value) slice.value = Range{low, high};
     }
   }
   guest.tab()->say(previewed_message(tag, movie.fps, frames));
