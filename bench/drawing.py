@@ -75,7 +75,7 @@ def _vtk(work: Workspace, point_size: int) -> Vtk:
     picture = work.scratch / f"vtk-{point_size}.png"
     options: Command = ["--point-size", point_size, "--picture", picture]
     result = run_vtk(work, "vtk_draw.py", work.survey(work.points), _overview_path(work), options)
-    fps = 1 / min(result["seconds"].values())
+    fps = 1 / result["seconds"]
     device = result["device"].split()[0]
     return Vtk(fps, f"{fps:.2f} (VTK {result['version']}, {device})", picture)
 

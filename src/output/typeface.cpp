@@ -12,7 +12,6 @@ namespace {
 
 // The file holds its own copyright notice and licence, as that licence asks of every copy.
 constexpr unsigned char kFontFile[] = {
-    // NOLINT(*-avoid-c-arrays)
 #embed LODESTREAM_FONT
 };
 
