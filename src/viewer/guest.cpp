@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/clock.hpp"
 #include "base/fail.hpp"
@@ -32,7 +33,7 @@ void Guest::take(const ViewRequest& view, double time) {
   if (!input_ && time > greeted_at_) pacer_.answered(time - greeted_at_);
   input_ = view.input;
   input_at_ = time;
-  input_shown_ = false;
+  input_shown_ = resuming_ = false;
   moving_ = view.moving;
   const std::string& complaint = studio_.complaint(seat_);
   if (std::exchange(complaint_, complaint) != complaint && !complaint.empty()) {
@@ -42,6 +43,7 @@ void Guest::take(const ViewRequest& view, double time) {
 
 double Guest::next_frame(bool loading) const {
   if (!studio_.ready(seat_) || !pacer_.has_room()) return kNever;
+  if (resuming_) return loading ? kNever : 0;
   if (studio_.changed(seat_)) {
     return input_shown_ ? drawn_at_ + std::max(kUnaskedInterval - draw_seconds_, draw_seconds_) : 0;
   }
@@ -52,7 +54,7 @@ double Guest::next_frame(bool loading) const {
 
 void Guest::send_frame(bool loading) {
   const double start = seconds_now();
-  const bool lossless = !studio_.changed(seat_);
+  const bool lossless = std::exchange(resuming_, false) || !studio_.changed(seat_);
   const engine::Outlook& outlook = studio_.outlook(seat_);
   const auto scaled = [scale = lossless ? 1 : pacer_.scale()](int side) {
     return static_cast<int>(std::ceil(scale * side - 1e-6));
@@ -79,6 +81,7 @@ double Guest::serve(Status status, bool drawable) {
   if (!input_) return kNever;
   const double now = seconds_now();
   const bool loading = status.frame.state == ViewState::loading;
+  if (status.capturing) resuming_ = input_shown_ && shown_ == Shown::last;
   const bool frame_is_due = drawable && next_frame(loading) <= now;
   double next = status_at_ + kStatusInterval;
   // The page needs `fit` to make sense of a frame that it gave no camera for.

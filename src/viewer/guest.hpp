@@ -51,6 +51,8 @@ class Guest {
   std::uint32_t frames_ = 0;
   bool input_shown_ = false;
   Shown shown_ = Shown::lossy;
+  /// It was at rest when a capture took its geometry, so no coarser picture is to come between.
+  bool resuming_ = false;
   double drawn_at_ = 0;
   double draw_seconds_ = 0;
 

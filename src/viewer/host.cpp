@@ -52,11 +52,11 @@ Host::Host(std::string title, SceneFile wanted, const Scene& scene, std::shared_
 }
 
 double Host::serve(std::span<const Event> events) {
-  for (const Event& event : events) take(event);
   if (shoot_ && shoot_->ended()) {
     shoot_->order().tab->say(shoot_->answer());
     shoot_.reset();
   }
+  for (const Event& event : events) take(event);
   Status status{
       .frame = {}, .capturing = shoot_ != nullptr, .budget = studio_.stage().budget(), .fit = {}};
   double next = lod::kInfinity;

@@ -497,7 +497,7 @@ def test_a_screenshot_is_what_render_makes_of_the_saved_files(view, cli, series)
     camera = pose((0, -60, 90), (50, 50, 0), fov=50)
     before = tab.settle(camera=camera, slice={"t": 4})
     shot = Image.open(io.BytesIO(tab.download("screenshot", width=301, height=200)))
-    assert np.array_equal(tab.settle(), before)
+    assert np.array_equal(tab.frame().pixels, before)
 
     (cli.folder / "scene.json").write_bytes(tab.download("save", what="scene"))
     saved = tab.download("save", what="path", keyframes=[{"time": 0, **camera}])
