@@ -9,7 +9,7 @@ namespace {
 // Few, since the renderer makes its buffers anew for each.
 constexpr std::array kScales = {1.0, 0.8, 0.64, 0.5};
 // Drawing may take this much of the 33 ms of a frame. A browser on the same cores needs the rest.
-constexpr double kLongestDraw = 0.022;
+constexpr double kLongestDraw = 0.014;
 
 struct LinkStep {
   int quality;
@@ -44,7 +44,7 @@ int Pacer::quality() const {
 bool Pacer::has_room() const {
   constexpr double kShortRoundTrip = 0.02;
   if (unacknowledged_.size() != 1) return unacknowledged_.empty();
-  return round_trip_ > kShortRoundTrip || draw_seconds_ > 0.7 * kLongestDraw ||
+  return round_trip_ > kShortRoundTrip || draw_seconds_ > 1.5 * kLongestDraw ||
          unacknowledged_.back().frame == last_lossless_;
 }
 
