@@ -11,6 +11,10 @@ add_compile_options(-Wall -Wextra -Wshadow -fno-math-errno -fno-semantic-interpo
 if(LODESTREAM_SANITIZE)
   add_compile_options(-fsanitize=${LODESTREAM_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${LODESTREAM_SANITIZE})
+  if(LODESTREAM_SANITIZE MATCHES address)
+    # ASan finds these faults too, and their checks are slow to compile.
+    add_compile_options(-fno-sanitize=null,object-size)
+  endif()
 endif()
 
 # Highway compiles each kernel once per instruction set. On x86 these four are left: SSE2, SSE4,
@@ -20,6 +24,25 @@ if(NOT LODESTREAM_LOD_ONLY)
   add_compile_definitions(
     "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)")
 endif()
+
+# Parsing these headers would take a quarter of a sanitizer build. Other builds go without, so that
+# they and clang-tidy notice a missing #include.
+function(lodestream_precompile target)
+  if(NOT LODESTREAM_SANITIZE OR NOT TARGET fmt::fmt)
+    return()
+  endif()
+  if(NOT TARGET lodestream_headers)
+    file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/headers.cpp CONTENT "")
+    add_library(lodestream_headers OBJECT ${PROJECT_BINARY_DIR}/headers.cpp)
+    target_link_libraries(lodestream_headers PRIVATE fmt::fmt glm::glm-header-only)
+    target_precompile_headers(lodestream_headers PRIVATE
+      <fmt/format.h> <fmt/ranges.h> <glm/glm.hpp> <algorithm> <atomic> <chrono> <cmath> <deque>
+      <filesystem> <functional> <map> <memory> <mutex> <numeric> <optional> <ranges> <set> <span>
+      <unordered_map> <variant> <vector>)
+  endif()
+  target_link_libraries(${target} PRIVATE fmt::fmt glm::glm-header-only)
+  target_precompile_headers(${target} REUSE_FROM lodestream_headers)
+endfunction()
 
 # lodestream_library(NAME SOURCES file... [PUBLIC target...] [PRIVATE target...])
 # defines the static library lodestream_NAME.
@@ -32,6 +55,7 @@ function(lodestream_library name)
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>
     $<INSTALL_INTERFACE:include>)
   target_link_libraries(lodestream_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+  lodestream_precompile(lodestream_${name})
 endfunction()
 
 # lodestream_test(NAME SOURCES file... LINK target...) defines the test program NAME_test.

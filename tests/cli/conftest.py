@@ -20,6 +20,9 @@ BINARY = ROOT / os.environ.get("LODESTREAM_BIN", "build/bin/lodestream")
 DATA = (ROOT / os.environ.get("LODESTREAM_TEST_DATA", "../shared/data")).resolve()
 TOOLS = ROOT / ".env/bin"
 
+# A job in the background ignores Ctrl-C, and so would the programs that it starts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
 
 @dataclass(frozen=True)
 class Result:
