@@ -31,16 +31,17 @@ function(lodestream_precompile target)
   if(NOT LODESTREAM_SANITIZE OR NOT TARGET fmt::fmt)
     return()
   endif()
+  set(needs fmt::fmt glm::glm-header-only Threads::Threads) # their flags must match
   if(NOT TARGET lodestream_headers)
     file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/headers.cpp CONTENT "")
     add_library(lodestream_headers OBJECT ${PROJECT_BINARY_DIR}/headers.cpp)
-    target_link_libraries(lodestream_headers PRIVATE fmt::fmt glm::glm-header-only)
+    target_link_libraries(lodestream_headers PRIVATE ${needs})
     target_precompile_headers(lodestream_headers PRIVATE
       <fmt/format.h> <fmt/ranges.h> <glm/glm.hpp> <algorithm> <atomic> <chrono> <cmath> <deque>
       <filesystem> <functional> <map> <memory> <mutex> <numeric> <optional> <ranges> <set> <span>
       <unordered_map> <variant> <vector>)
   endif()
-  target_link_libraries(${target} PRIVATE fmt::fmt glm::glm-header-only)
+  target_link_libraries(${target} PRIVATE ${needs})
   target_precompile_headers(${target} REUSE_FROM lodestream_headers)
 endfunction()
 
