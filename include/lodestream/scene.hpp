@@ -27,6 +27,8 @@ struct Source {
   Vector scale{1, 1, 1};
   std::string tracks{};
   std::optional<ElementKind> kind{};
+  /// The name of the one layer to take from a Luxar store, even if the store hides it. Empty: all.
+  std::string layer{};
 
   bool operator==(const Source&) const = default;
 };

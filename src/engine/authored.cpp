@@ -10,6 +10,7 @@
 #include "engine/coloring.hpp"
 #include "engine/options.hpp"
 #include "engine/placing.hpp"
+#include "engine/restyling.hpp"
 
 namespace lodestream::engine {
 namespace {
@@ -23,7 +24,7 @@ void require_attributes(const Scene::Data& scene, const Dimensions& dimensions,
     };
     std::set<std::string> known;
     for (const Dimension& dimension : dimensions.all()) known.insert(dimension.name);
-    for (const auto& [source, store] : scene.authored) {
+    for (const AuthoredScene* store : stores_of(scene)) {
       for (const LayerInfo& layer : store->layers())
         known.insert(layer.attributes.begin(), layer.attributes.end());
     }
@@ -38,15 +39,29 @@ void require_attributes(const Scene::Data& scene, const Dimensions& dimensions,
 
 }  // namespace
 
+std::vector<const AuthoredScene*> stores_of(const Scene::Data& scene) {
+  std::vector<const AuthoredScene*> stores;
+  for (const Scene::Data::Authored& each : scene.authored) {
+    if (stores.empty() || stores.back() != each.store.get()) stores.push_back(each.store.get());
+  }
+  return stores;
+}
+
 void style_authored(const Scene::Data& scene, const Dimensions& dimensions, const Layout& layout,
                     const ViewOptions& options, Styling& styling) {
-  for (const auto& [source, store] : scene.authored) {
-    const LayerOptions own =
-        source < options.layers.size() ? options.layers[source] : LayerOptions();
-    const ViewOptions look = with_own(options, own);
-    require_attributes(scene, dimensions, look);
-    AuthoredStyle style =
-        store->style({look, matrix_of(own.transform), dimensions, layout, styling.spacing_unit});
+  const std::vector<const AuthoredScene*> stores = stores_of(scene);
+  auto next = scene.authored.begin();
+  for (const AuthoredScene* store : stores) {
+    std::vector<AuthoredPart> parts;
+    bool moved = false;
+    for (; next != scene.authored.end() && next->store.get() == store; ++next) {
+      const LayerOptions own = options_of(options, next->source);
+      parts.push_back({with_own(options, own), matrix_of(own.transform), next->only});
+      require_attributes(scene, dimensions, parts.back().options);
+      moved = moved || own.transform != Transform();
+    }
+    AuthoredStyle style = store->style({parts, dimensions, layout, styling.spacing_unit});
+    std::ranges::move(style.looks, std::back_inserter(styling.feed_looks));
     std::ranges::move(style.feeds, std::back_inserter(styling.feeds));
     std::ranges::move(style.color_keys, std::back_inserter(styling.color_keys));
     styling.authored_box.add(style.box);
@@ -56,8 +71,8 @@ void style_authored(const Scene::Data& scene, const Dimensions& dimensions, cons
       styling.grade->backdrop.reset();
     if (!scene.layers.empty()) continue;
     // The author's camera was set up for this store alone, as it is.
-    const bool as_authored = scene.authored.size() == 1 && own.transform == Transform() &&
-                             options.axes.empty() && !options.up && !options.clip;
+    const bool as_authored =
+        stores.size() == 1 && !moved && options.axes.empty() && !options.up && !options.clip;
     styling.opening =
         as_authored ? style.opening : Opening{.up = layout.up, .fov = style.opening.fov};
   }

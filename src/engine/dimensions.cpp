@@ -83,7 +83,7 @@ Dimensions::Dimensions(const Scene::Data& scene, std::optional<double> trail)
     }
   }
   std::vector<Dimension> authored;
-  for (const auto& [source, store] : scene.authored)
+  for (const AuthoredScene* store : stores_of(scene))
     std::ranges::move(store->dimensions(), std::back_inserter(authored));
   for (const Dimension& own : authored) {
     if (own.position_axis) add_authored(own);

@@ -4,11 +4,14 @@
 #include <cmath>
 #include <sstream>
 
+#include "base/fail.hpp"
 #include "base/workers.hpp"
+#include "engine/authored.hpp"
 #include "engine/channels.hpp"
 #include "engine/coloring.hpp"
 #include "engine/element.hpp"
 #include "engine/restyling.hpp"
+#include "engine/sources.hpp"
 #include "zarr/storage/stop_scope.hpp"
 
 namespace lodestream::engine {
@@ -58,7 +61,66 @@ bool has_attribute(const Scene& scene, const LayerInfo& layer, const std::string
   return true;  // an authored store makes what it can of any
 }
 
+bool shows_any(const Scene::Data::Authored& whole) {
+  for (std::size_t layer = 0; layer < whole.layers.size(); ++layer) {
+    if (whole.store->shows(layer)) return true;
+  }
+  return false;
+}
+
+// A store can colour its layers by maps of its own, which no option names.
+LayerOptions look_of_feed(const Stage& stage, std::size_t layer) {
+  if (layer >= stage.sources().size() ||
+      std::ranges::count(stage.sources(), stage.sources()[layer]) > 1) {
+    return {};
+  }
+  LayerOptions look = stage.styling().feed_looks[layer - stage.styling().layers.size()];
+  if (std::ranges::count(colormap_names(), look.colormap) == 0) look.colormap.clear();
+  return look;
+}
+
 }  // namespace
+
+Scene split_into_layers(const Scene& scene, SceneFile& file) {
+  const Scene::Data& whole = scene.data();
+  const std::vector<Source> sources = std::exchange(file.sources, {});
+  std::vector<LayerOptions> looks = std::exchange(file.view.layers, {});
+  if (looks.size() > sources.size()) {
+    fail<UsageError>("there are options for {} layers, but only {} sources", looks.size(),
+                     sources.size());
+  }
+  looks.resize(sources.size());
+  auto split = std::make_shared<Scene::Data>();
+  split->claimant = scene;
+  split->layers = whole.layers;
+  std::vector<std::size_t> moved_to;
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    moved_to.push_back(file.sources.size());
+    const auto add = [&](const Source& source, bool shown) {
+      file.sources.push_back(source);
+      file.view.layers.emplace_back(looks[i]).visible = looks[i].visible && shown;
+    };
+    const auto taken = std::ranges::find(whole.authored, i, &Scene::Data::Authored::source);
+    const bool authored = taken != whole.authored.end();
+    if (!authored || taken->layers.size() == 1 || !shows_any(*taken) ||
+        file.sources.size() + taken->layers.size() + (sources.size() - i - 1) > kMostLayers) {
+      if (authored) split->authored.emplace_back(*taken).source = file.sources.size();
+      add(sources[i], true);
+      continue;
+    }
+    const std::vector<LayerInfo> stored = taken->store->layers();
+    for (std::size_t layer = 0; layer < stored.size(); ++layer) {
+      split->authored.push_back({file.sources.size(), taken->store, {taken->layers[layer]}, layer});
+      Source one = sources[i];
+      one.layer = stored[layer].name;
+      if (!one.name.empty()) one.name = taken->layers[layer].name;
+      add(one, taken->store->shows(layer));
+    }
+  }
+  for (std::size_t i = 0; i < whole.layers.size(); ++i)
+    split->origins.push_back({moved_to[whole.origin(i).source], whole.origin(i).name});
+  return Scene(split);
+}
 
 std::vector<SourceInfo> inventory_of(const Scene& scene) {
   const Scene::Data& data = scene.data();
@@ -153,7 +215,7 @@ ViewOptions spread_over_sources(const ViewOptions& options, const Scene& scene) 
 LayerOptions options_in_force(const Stage& stage, std::size_t source) {
   const auto layer = static_cast<std::size_t>(std::ranges::find(stage.sources(), source) -
                                               stage.sources().begin());
-  if (layer >= stage.styling().layers.size()) return {};
+  if (layer >= stage.styling().layers.size()) return look_of_feed(stage, layer);
   const stream::StyledLayer& style = *stage.styling().layers[layer];
   LayerOptions shown{.blend = style.look.blend};
   if (style.own_colors) {

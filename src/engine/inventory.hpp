@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/stage.hpp"
+#include "lodestream/scene_file.hpp"
 
 namespace lodestream::engine {
 
@@ -23,6 +24,11 @@ struct SourceInfo {
   /// Those that it can be coloured and filtered by.
   std::vector<AttributeInfo> attributes;
 };
+
+/// The same picture, with a source for each layer of an authored store, in the result and in
+/// `file`, which `scene` was opened from. A store stays whole if it shows no layer, or if a scene
+/// file could not hold them all.
+[[nodiscard]] Scene split_into_layers(const Scene& scene, SceneFile& file);
 
 /// Reads the samples of the layers. @throws Error
 [[nodiscard]] std::vector<SourceInfo> inventory_of(const Scene& scene);

@@ -1,6 +1,7 @@
 #include "engine/scene.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "base/fail.hpp"
 #include "base/staging.hpp"
@@ -14,6 +15,7 @@
 #include "engine/sources.hpp"
 #include "formats/formats.hpp"
 #include "lodestream/scene_file.hpp"
+#include "luxar/store.hpp"
 #include "scene/camera.hpp"
 #include "scene/line_record.hpp"
 #include "scene/mesh_record.hpp"
@@ -29,14 +31,41 @@ namespace fs = std::filesystem;
 
 using engine::is_meant_as_store;
 
-void add_layers(const fs::path& store, const Scene::Data::Origin& origin, Scene::Data& data,
-                Monitor& monitor) {
-  if (auto authored = engine::open_luxar(store, origin.name, monitor))
-    return data.authored.push_back({origin.source, std::move(authored)});
+using OpenStores = std::map<fs::path, std::shared_ptr<const engine::AuthoredScene>>;
+
+// @pre `taken` has its store.
+void choose_layers(const Source& source, Scene::Data::Authored& taken) {
+  constexpr std::size_t kMostListed = 20;
+  std::vector<LayerInfo>& layers = taken.layers = taken.store->layers();
+  if (!source.layer.empty()) {
+    const auto found = std::ranges::find(layers, source.layer, &LayerInfo::name);
+    if (found == layers.end()) {
+      std::string names;
+      for (const LayerInfo& layer : std::span(layers).first(std::min(layers.size(), kMostListed)))
+        names += fmt::format("{}{:.60?}", names.empty() ? "" : ", ", layer.name);
+      fail("{}: has no layer {:.60?}; choose from {}{}", zarr::shown_name(source.inputs.front()),
+           source.layer, names, layers.size() > kMostListed ? " and more" : "");
+    }
+    taken.only = found - layers.begin();
+    layers = {*found};
+  }
+  for (LayerInfo& layer : layers) {
+    if (!source.name.empty())
+      layer.name = layers.size() == 1 ? source.name : source.name + "/" + layer.name;
+  }
+}
+
+void add_layers(const fs::path& store, const Source& source, std::size_t index, OpenStores& open,
+                Scene::Data& data, Monitor& monitor) {
+  auto& authored = open[store];
+  if (!authored) authored = engine::open_luxar(store, monitor);
+  if (authored) {
+    data.authored.push_back({index, authored, {}});
+    return choose_layers(source, data.authored.back());
+  }
   for (auto& layer : store::open_layers(zarr::open_storage(store))) {
     data.layers.push_back(layer);
-    data.origins.push_back(
-        {origin.source, origin.name.empty() ? layer->manifest().name : origin.name});
+    data.origins.push_back({index, source.name.empty() ? layer->manifest().name : source.name});
   }
 }
 
@@ -58,6 +87,10 @@ std::vector<std::string> attributes_of(const Schema& schema) {
 void check(const Source& source) {
   if (source.inputs.empty()) fail<UsageError>("a source needs at least one input");
   const auto store = std::ranges::find_if(source.inputs, is_meant_as_store);
+  if (!source.layer.empty() && (store == source.inputs.end() || !luxar::has_luxar_name(*store))) {
+    fail("{}: is no Luxar store, so it has no layers to choose from; leave out \"layer\"",
+         zarr::shown_name(source.inputs.front()));
+  }
   if (store == source.inputs.end()) {
     std::ignore = formats::list_inputs(source.inputs);
   } else if (source.inputs.size() > 1 || engine::reads_otherwise(source)) {
@@ -95,6 +128,7 @@ Scene Scene::open_sources(std::span<const Source> sources, const BuildOptions& o
   for (const Source& source : sources) check(source);
   const zarr::StopScope scope(monitor);
   auto data = std::make_shared<Data>();
+  OpenStores open;
   for (std::size_t index = 0; index < sources.size(); ++index) {
     const Source& source = sources[index];
     fs::path store = source.inputs.front();
@@ -113,7 +147,7 @@ Scene Scene::open_sources(std::span<const Source> sources, const BuildOptions& o
       store = cached.path;
       data->cache_claims.push_back(std::move(cached.claim));
     }
-    add_layers(store, {index, source.name}, *data, monitor);
+    add_layers(store, source, index, open, *data, monitor);
   }
   return Scene(data);
 }
@@ -126,7 +160,8 @@ Scene Scene::open_store(const fs::path& store) {
   }
   auto data = std::make_shared<Data>();
   Monitor unwatched;
-  add_layers(store, {}, *data, unwatched);
+  OpenStores open;
+  add_layers(store, {}, 0, open, *data, unwatched);
   return Scene(data);
 }
 
@@ -149,8 +184,8 @@ std::vector<LayerInfo> Scene::layers() const {
       info.harmonic_degree = splat_degree(manifest.schema);
     layers.push_back(std::move(info));
   }
-  for (const auto& [source, store] : data_->authored) {
-    for (LayerInfo& info : store->layers()) layers.emplace_back(std::move(info)).source = source;
+  for (const Data::Authored& each : data_->authored) {
+    for (const LayerInfo& info : each.layers) layers.emplace_back(info).source = each.source;
   }
   std::ranges::stable_sort(layers, {}, &LayerInfo::source);
   return layers;
@@ -174,7 +209,7 @@ std::vector<DimensionInfo> Scene::dimensions() const {
 void Scene::validate(unsigned threads, Monitor& monitor) const {
   Workers workers(threads);
   for (const auto& layer : data_->layers) store::validate(*layer, workers, monitor);
-  for (const auto& [source, store] : data_->authored) store->validate(monitor);
+  for (const engine::AuthoredScene* store : engine::stores_of(*data_)) store->validate(monitor);
 }
 
 bool Scene::exports_looks(const fs::path& output) {

@@ -18,6 +18,8 @@ struct Scene::Data {
   /// Empty only if `authored` is not. The first gives the scene its stretch and its up direction.
   std::vector<std::shared_ptr<const store::Layer>> layers;
   std::vector<File> cache_claims;
+  /// The scene that this one was made from, if that has the claims.
+  std::optional<Scene> claimant{};
 
   struct Origin {
     std::size_t source = 0;
@@ -28,7 +30,12 @@ struct Scene::Data {
 
   struct Authored {
     std::size_t source = 0;
+    /// Sources that name the same store share it.
     std::shared_ptr<const engine::AuthoredScene> store;
+    /// Those that the source takes, under the names that it gives them. Their `source` is 0.
+    std::vector<LayerInfo> layers;
+    /// The index in the store of the layer that the source asks for by name, if it does.
+    std::optional<std::size_t> only{};
   };
   /// In the order of their sources. In a stream and its draw items, their layers follow `layers`.
   std::vector<Authored> authored{};

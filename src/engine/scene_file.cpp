@@ -19,23 +19,23 @@ namespace {
 namespace fs = std::filesystem;
 using engine::Entry;
 using engine::Json;
+using engine::kMostLayers;
 using engine::Names;
 
 constexpr std::uint64_t kMostBytes = 16 << 20;
 constexpr int kMostDepth = 8;
-constexpr std::size_t kMostLayers = 256;
 // Beyond these two, the parser's time would grow faster than the text.
 constexpr std::size_t kMostObjects = 8192;
 constexpr std::size_t kMostKeys = 256;
 
 constexpr std::array kSceneKeys = {"layers", "background", "up", "axes", "slice", "clip", "trail"};
-constexpr std::array kLayerKeys = {"source",  "name",     "columns",    "dims",        "tracks",
-                                   "kind",    "scale",    "sequence",   "visible",     "transform",
-                                   "color",   "color_by", "colormap",   "color_range", "opacity",
-                                   "blend",   "exposure", "absorption", "point_size",  "line_width",
-                                   "shading", "where",    "level"};
+constexpr std::array kLayerKeys = {"source",     "layer",   "name",     "columns",    "dims",
+                                   "tracks",     "kind",    "scale",    "sequence",   "visible",
+                                   "transform",  "color",   "color_by", "colormap",   "color_range",
+                                   "opacity",    "blend",   "exposure", "absorption", "point_size",
+                                   "line_width", "shading", "where",    "level"};
 // So many of those say where a layer comes from.
-constexpr std::size_t kSourceKeys = 8;
+constexpr std::size_t kSourceKeys = 9;
 constexpr std::array kTransformKeys = {"translate", "rotate", "scale", "pivot", "matrix"};
 
 Json parse(const std::string& text, const std::string& name) {
@@ -91,6 +91,10 @@ Source read_source(const Entry& layer, const fs::path& folder) {
   const auto inputs = layer.find("source");
   if (!inputs) fail("{}: it needs a \"source\"", layer.place);
   Source source{.inputs = read_inputs(*inputs, folder)};
+  if (const auto e = layer.find("layer")) {
+    source.layer = e->text();
+    if (source.layer.empty()) e->refuse("the name of a layer of the store");
+  }
   if (const auto e = layer.find("name")) source.name = e->text();
   if (const auto e = layer.find("columns")) {
     source.columns = e->columns();
@@ -263,6 +267,7 @@ Json json_of(const Source& source, const LayerOptions& own, const fs::path& fold
   Json json = Json::object();
   for (const fs::path& input : source.inputs) json["source"].push_back(path_from(folder, input));
   if (source.inputs.size() == 1) json["source"] = Json(json["source"][0]);
+  put(json, "layer", source.layer);
   put(json, "name", source.name);
   put(json, "columns", source.columns);
   put(json, "dims", source.dimensions);

@@ -106,7 +106,7 @@ bool engine::is_meant_as_store(const fs::path& path) {
 }
 
 bool engine::reads_otherwise(const Source& source) {
-  return source != Source{.inputs = source.inputs, .name = source.name};
+  return source != Source{.inputs = source.inputs, .name = source.name, .layer = source.layer};
 }
 
 bool is_scene_file(const fs::path& path) {

@@ -6,6 +6,9 @@
 
 namespace lodestream::engine {
 
+/// Of a scene file.
+inline constexpr std::size_t kMostLayers = 256;
+
 /// Whether `path` is to be opened as a store, however damaged, rather than read as input.
 [[nodiscard]] bool is_meant_as_store(const std::filesystem::path& path);
 

@@ -69,7 +69,7 @@ Scene visible_part(const Scene& scene, const ViewOptions& options) {
 }
 
 bool has_dimension(const Scene& scene, std::string_view name) {
-  for (const auto& [source, store] : scene.data().authored) {
+  for (const AuthoredScene* store : stores_of(scene.data())) {
     for (const Dimension& own : store->dimensions()) {
       if (same_name(own.name, name)) return true;
     }
@@ -126,8 +126,8 @@ Stage::Stage(const Scene& scene, const ViewOptions& options, lod::Mode mode, Mon
   }
   for (std::size_t i = 0; i < styling_.layers.size(); ++i)
     sources_.push_back(scene_.data().origin(i).source);
-  for (const auto& [source, store] : scene_.data().authored)
-    sources_.insert(sources_.end(), store->layers().size(), source);
+  for (const Scene::Data::Authored& each : scene_.data().authored)
+    sources_.insert(sources_.end(), each.layers.size(), each.source);
   for (const glm::dvec3& point : styling_.outline) outline_box_.add(point);
   choose_start();
   if (options.supersample > 1) {

@@ -37,6 +37,8 @@ struct Styling {
 
   // Of authored stores.
   std::vector<std::shared_ptr<const stream::Feed>> feeds;
+  /// For each feed, the blend and colouring that it has come to, as far as they are known.
+  std::vector<LayerOptions> feed_looks;
   /// In the world; empty if there is no such store.
   Box authored_box;
   /// That of the first.

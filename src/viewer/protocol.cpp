@@ -126,6 +126,21 @@ std::string text_of(const char* type, const Tag& tag, const Json& keys) {
   return message.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
+// The engine names the way out as an option of the command line, where the page has a control.
+std::string for_page(std::string_view message) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kWordings = {
+      {{"; pass --budget ", "; set it to "},
+       {"; pass a smaller --budget", "; lower the budget"},
+       {"; raise --budget", "; raise the budget"},
+       {"; --budget ", "; a budget of "}}};
+  std::string text(message);
+  for (const auto& [option, control] : kWordings) {
+    if (const std::size_t at = text.rfind(option); at != std::string::npos)
+      text.replace(at, option.size(), control);
+  }
+  return text;
+}
+
 Json json_of(const Pose& pose) {
   Json json = {{"position", pose.position},
                {"target", pose.target},
@@ -271,7 +286,7 @@ std::string status_message(const Status& status) {
       "status", {},
       {{"input", status.input},
        {"state", status.capturing ? "capturing" : kStates[static_cast<std::size_t>(frame.state)]},
-       {"failure", frame.failure},
+       {"failure", for_page(frame.failure)},
        {"budget", status.budget},
        {"resident", frame.resident_bytes},
        {"wanted", frame.wanted_bytes},
@@ -318,11 +333,11 @@ std::string cancelled_message(const Tag& tag) {
 }
 
 std::string warning_message(std::string_view message) {
-  return text_of("warning", {}, Json::object({{"message", message}}));
+  return text_of("warning", {}, Json::object({{"message", for_page(message)}}));
 }
 
 std::string error_message(const Tag& tag, std::string_view message) {
-  return text_of("error", tag, {{"request", tag.type}, {"message", message}});
+  return text_of("error", tag, {{"request", tag.type}, {"message", for_page(message)}});
 }
 
 std::string scene_file_text(const SceneFile& scene) {

@@ -93,8 +93,10 @@ struct Viewer::State final : Monitor {
       try {
         opening = true;
         lobby->announce(viewer::opening_message(title, "Opening", 0, 0));
-        viewer::Host host(title, wanted, Scene::open_sources(wanted.sources, build, *this), lobby,
-                          downloads, *this);
+        SceneFile file = wanted;
+        const Scene scene =
+            engine::split_into_layers(Scene::open_sources(wanted.sources, build, *this), file);
+        viewer::Host host(title, std::move(file), scene, lobby, downloads, *this);
         opening = false;
         lobby->announce({});
         if (std::exchange(first, false)) first_try.set_value();

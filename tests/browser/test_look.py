@@ -1,6 +1,7 @@
 """The layers, clip and display panels change the picture as they say."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -141,3 +142,16 @@ def test_names_from_data_stay_text(serve, visit, series):
     expect(tab.find("#inspector")).to_be_visible()
     assert tab.inspected()["<i>tag</i>"] == "<b>north</b>"
     assert tab.find("b, i").count() == 0
+
+
+def test_each_layer_of_a_luxar_store_has_a_row(serve, visit):
+    tab = visit(serve(Path(__file__).parents[1] / "fixtures/luxar/kinds.luxar.zarr.zip"))
+    expect(tab.find(".layer .name")).to_have_text(
+        ["points", "lines", "splats", "mesh", "raw", "png"]
+    )
+    expect(tab["lines"]).to_contain_text("99 segments")
+    whole = tab.picture()
+    tab["splats"].get_by_label("Visible").click()
+    # They lie up and to the right.
+    changed = (tab.picture() != whole).any(axis=-1)
+    assert changed[:300, 550:].sum() == changed.sum() > 0

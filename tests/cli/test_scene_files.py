@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from luxar_scenes import FIXTURES
 from scenes import (
     BLUE,
     GREEN,
@@ -173,6 +174,7 @@ def layer(**keys):
         (layer(colour="white"), ["layer 2 (n)", '"colour" is unknown', "color_by, colormap"]),
         (layer(opacity="half"), ['layer 2 (n): "opacity" must be a number']),
         (layer(opacity=2), ['layer 2 (n): "opacity" must be from 0 to 1']),
+        (layer(layer=2), ['"layer" must be text']),
         (layer(visible=1), ['"visible" must be true or false']),
         (layer(blend="screen"), ['"blend"', "additive"]),
         (layer(colormap="jet"), ['"colormap"', "viridis"]),
@@ -217,3 +219,24 @@ def test_an_attribute_that_a_layer_names_must_be_its_own(cli, halves):
     write_las(cli.folder / "s.las", hills(100))
     scene = write_scene(cli, {"source": "left.npy"}, {"source": "s.las", "color_by": "size"})
     assert 's: has no attribute "size"' in cli("render", scene, "-o", "a.png", status=1).stderr
+
+
+@pytest.mark.sanitized
+def test_the_layers_of_a_luxar_store_can_be_taken_one_by_one(cli, halves):
+    store = str(FIXTURES / "kinds.luxar.zarr.zip")
+    layers = [
+        {"source": store, "layer": n} for n in ("points", "lines", "splats", "mesh", "raw", "png")
+    ]
+    whole = picture(cli, store)
+    assert np.array_equal(picture(cli, write_scene(cli, *layers)), whole)
+    # The points lie up and to the left, and the camera stays as it was.
+    changed = (picture(cli, write_scene(cli, *layers[1:])) != whole).any(axis=-1)
+    assert changed[:45, :80].sum() == changed.sum() > 0
+
+    described = cli("info", write_scene(cli, layers[1] | {"name": "helix"}, layers[2]))
+    assert described.stdout.startswith(b"helix\n")
+    assert b"triangles" not in described.stdout
+    assert described.stderr.count("overlays") == 1
+    for source, cause in [(store, 'choose from "points", "lines"'), (halves[0], "no Luxar store")]:
+        scene = write_scene(cli, {"source": source, "layer": "cells"})
+        assert cause in cli("info", scene, status=1).stderr

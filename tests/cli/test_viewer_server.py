@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 import splat_scenes
 from line_files import write_polylines
+from luxar_scenes import FIXTURES, point, write_store
 from PIL import Image
 from scenes import (
     BLUE,
@@ -161,7 +162,7 @@ def test_a_bad_message_is_refused_and_changes_nothing(view, series):
         ("look", {"look": {"layers": [{"color_by": "nothing"}]}}, "no attribute"),
         ("look", {"look": {"layers": [{"opacity": 2}]}}, "from 0 to 1"),
         ("look", {"look": {"layers": [{}, {}]}}, "2 layers"),
-        ("budget", {"bytes": 10}, "too small"),
+        ("budget", {"bytes": 10}, "too small for even the coarsest picture of this scene; set it"),
         ("budget", {"bytes": -1}, "whole number"),
         ("screenshot", {"width": 20000, "height": 9}, "16384"),
         ("film", {"width": 9, "height": 9, "format": "../x"}, "mp4, webm"),
@@ -315,7 +316,7 @@ def test_tabs_have_their_own_sizes_and_slices_and_share_the_look(view, series):
 
 
 def test_tabs_take_turns_at_the_slice_of_a_luxar_store(view, cli):
-    store = Path(__file__).parents[1] / "fixtures/luxar/timelapse.luxar.zarr.zip"
+    store = FIXTURES / "timelapse.luxar.zarr.zip"
     viewer = view(store)
     tabs = {1: viewer.tab(), 4: viewer.tab()}
     expected = {step: picture(cli, store, "--slice", f"time={step}") for step in tabs}
@@ -323,12 +324,68 @@ def test_tabs_take_turns_at_the_slice_of_a_luxar_store(view, cli):
     for step in (1, 4, 1):
         pixels = tabs[step].settle(slice={"time": step})
         assert np.array_equal(pixels, expected[step])
-    assert tabs[1].scene["layers"][0]["name"] == store.name
     y, x = np.unravel_index(pixels.sum(axis=-1).argmax(), pixels.shape[:2])
     picked = tabs[1].ask("pick", x=int(x), y=int(y))
     assert not picked["exact"]
     centred = tabs[1].status["fit"] | {"target": picked["position"], "fov": 2}
     assert covered(tabs[1].settle(camera=centred))[45, 80]
+
+
+@pytest.mark.sanitized
+def test_each_layer_of_a_luxar_store_has_its_own_look_and_is_saved_so(view, cli, series):
+    store = FIXTURES / "kinds.luxar.zarr.zip"
+    viewer = view(store)
+    tab = viewer.tab()
+    assert [(layer["name"], layer["kind"], layer["count"]) for layer in tab.scene["layers"]] == [
+        ("points", "points", 300),
+        ("lines", "lines", 99),
+        ("splats", "splats", 200),
+        ("mesh", "mesh", 98),
+        ("raw", "mesh", 98),
+        ("png", "mesh", 98),
+    ]
+    assert [layer["shown"].get("color_by") for layer in tab.scene["layers"][::3]] == [
+        None,
+        "scalars",
+    ]
+    whole = tab.settle()
+    assert np.array_equal(whole, picture(cli, store))
+
+    tab.look({"point_size": 9}, {"visible": False}, {"opacity": 0.2}, {"colormap": "gray"}, {}, {})
+    assert tab.scene["layers"][3]["shown"]["colormap"] == "gray"
+    restyled = tab.settle()
+    assert not np.array_equal(restyled, whole)
+    (cli.folder / "scene.json").write_bytes(tab.download("save", what="scene"))
+    assert np.array_equal(picture(cli, "scene.json"), restyled)
+    assert viewer.stop().count("overlays") == 1
+
+    beside = view(store, series).tab()
+    assert [layer["name"] for layer in beside.scene["layers"]][5:] == ["png", "series"]
+    assert np.array_equal(beside.settle(), picture(cli, store, series))
+
+
+def test_each_layer_of_a_luxar_store_has_its_own_level(view):
+    tab = view(FIXTURES / "topologies.luxar.zarr.zip").tab()
+    names = [layer["name"] for layer in tab.scene["layers"]]
+    for locks in ({"levels": 1, "adaptive": 3}, {"levels": 3, "adaptive": 2}):
+        tab.look(*[{}] * len(names), levels=[locks.get(name) for name in names])
+        tab.settle()
+        readouts = {n: row["readout"] for n, row in zip(names, tab.status["layers"], strict=True)}
+        assert readouts["levels"].startswith(f"L{locks['levels']}/3")
+        assert readouts["adaptive"] == f"L{locks['adaptive']}/3 · 2 groups"
+        assert readouts["stream"] == ""
+
+
+def test_a_layer_that_a_luxar_store_hides_starts_hidden_and_can_be_shown(view, cli):
+    red, blue = point((-2, 0, 0), (1, 0, 0)), point((2, 0, 0), (0, 0, 1), visible=False)
+    tab = view(write_store(cli.folder / "two.luxar.zarr", a=red, b=blue)).tab()
+    assert tab.scene["look"]["layers"] == [{}, {"visible": False}]
+    assert tab.settle().any(axis=(0, 1)).tolist() == [True, False, False]
+    tab.look({"visible": False}, {})
+    pixels = tab.settle()
+    assert pixels.any(axis=(0, 1)).tolist() == [False, False, True]
+    (cli.folder / "scene.json").write_bytes(tab.download("save", what="scene"))
+    assert np.array_equal(picture(cli, "scene.json"), pixels)
 
 
 def test_two_tabs_get_their_own_detail_under_one_budget(view, land):

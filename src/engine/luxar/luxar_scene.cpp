@@ -24,14 +24,13 @@ std::string stem_of(const std::filesystem::path& source) {
 
 class LuxarScene final : public engine::AuthoredScene {
  public:
-  LuxarScene(Store store, const std::string& name, const std::string& stem)
+  LuxarScene(Store store, const std::string& stem)
       : store_(std::make_shared<const Store>(std::move(store))) {
     find_layers(0);
     for (const std::size_t top : tops_) {
       const std::string& path = store_->nodes[top].path;
       LayerInfo& info = layers_.emplace_back();
-      info.name = !name.empty() ? name : path.empty() ? stem : path;
-      if (!name.empty() && tops_.size() > 1) info.name.append("/").append(path);
+      info.name = path.empty() ? stem : path;
       info.up = Axis::y;
       info.levels = levels_in(top);
       Box box;
@@ -48,6 +47,9 @@ class LuxarScene final : public engine::AuthoredScene {
   }
 
   [[nodiscard]] std::vector<LayerInfo> layers() const override { return layers_; }
+  [[nodiscard]] bool shows(std::size_t layer) const override {
+    return store_->nodes[tops_[layer]].appearance.visible;
+  }
   [[nodiscard]] std::vector<engine::Dimension> dimensions() const override { return dimensions_; }
 
   void validate(Monitor& monitor) const override {
@@ -144,9 +146,9 @@ class LuxarScene final : public engine::AuthoredScene {
 }  // namespace lodestream::luxar
 
 std::shared_ptr<const lodestream::engine::AuthoredScene> lodestream::engine::open_luxar(
-    const std::filesystem::path& source, const std::string& name, Monitor& monitor) {
+    const std::filesystem::path& source, Monitor& monitor) {
   if (!luxar::has_luxar_name(source)) return nullptr;
   luxar::Store store = luxar::open_store(zarr::open_storage(source));
   for (const std::string& warning : store.warnings) monitor.warn(warning);
-  return std::make_shared<luxar::LuxarScene>(std::move(store), name, luxar::stem_of(source));
+  return std::make_shared<luxar::LuxarScene>(std::move(store), luxar::stem_of(source));
 }

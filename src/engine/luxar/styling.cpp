@@ -5,6 +5,7 @@
 #include <glm/geometric.hpp>
 #include <glm/trigonometric.hpp>
 #include <map>
+#include <utility>
 
 #include "engine/coloring.hpp"
 #include "stream/luxar/layer_feed.hpp"
@@ -38,8 +39,9 @@ Grade grade_of(const ViewerConfig& viewer) {
 
 class Stylist {
  public:
-  Stylist(const std::shared_ptr<const Store>& store, const engine::AuthoredRequest& request)
-      : store_(*store), request_(request), options_(request.options) {
+  Stylist(const std::shared_ptr<const Store>& store, const engine::AuthoredRequest& request,
+          const engine::AuthoredPart& part, engine::AuthoredStyle& whole)
+      : store_(*store), request_(request), part_(part), options_(part.options), whole_(whole) {
     scene_.store = store;
     scene_.spacing_unit = request.spacing_unit;
     for (std::size_t d = 0; d < store_.dimensions.size(); ++d) scene_.axes.push_back(axis_of(d));
@@ -54,23 +56,42 @@ class Stylist {
       const Box left = own.intersection({to_glm(options_.clip->min), to_glm(options_.clip->max)});
       if (!left.empty()) box_ = left.transformed(to_world_);
     }
+    whole_.box.add(box_);
   }
 
-  engine::AuthoredStyle style(std::span<const std::size_t> tops) {
-    std::vector<LayerStyle> layers;
-    for (const std::size_t top : tops) {
-      LayerStyle& layer = layers.emplace_back();
-      // Nodes lie depth first, so the first with a parent before the top is outside it.
-      for (std::size_t i = top;
-           i < store_.nodes.size() && (i == top || store_.nodes[i].parent >= top); ++i)
-        layer.nodes.push_back(style_node(store_.nodes[i]));
-      add_filters(layer);
+  [[nodiscard]] const StoreStyle& scene() const { return scene_; }
+
+  LayerStyle style_layer(std::size_t top) {
+    revealed_ = part_.only && !store_.nodes[top].appearance.visible;
+    LayerStyle layer;
+    // Nodes lie depth first, so the first with a parent before the top is outside it.
+    for (std::size_t i = top;
+         i < store_.nodes.size() && (i == top || store_.nodes[i].parent >= top); ++i)
+      layer.nodes.push_back(style_node(store_.nodes[i]));
+    add_filters(layer);
+    whole_.looks.push_back(std::exchange(in_force_, {}));
+    return layer;
+  }
+
+  [[nodiscard]] engine::Opening opening() const {
+    const AuthoredCamera& camera = store_.viewer.camera;
+    const auto usable = [](const std::optional<Vector>& v) {
+      return v && glm::length(to_glm(*v)) < 1e15 ? std::optional(to_glm(*v)) : std::nullopt;
+    };
+    engine::Opening opening{.eye = usable(camera.position),
+                            .target = centre_of(camera.target_node),
+                            .fov = glm::radians(camera.fov)};
+    if (!opening.target) opening.target = usable(camera.target);
+    if (!opening.target && opening.eye) opening.target = glm::dvec3(0);
+    if (const auto up = usable(camera.up); up && std::isnormal(glm::length(*up))) opening.up = *up;
+    if (camera.orthographic) opening.zoom = std::clamp(camera.zoom, 1e-9, 1e9);
+    if (!camera.view_axis.empty() && !opening.eye) {
+      const glm::dvec3 up = direction_named(camera.view_axis[1]);
+      opening.up = glm::dot(up, opening.up) < 0 ? -up : up;
+      const glm::dvec3 forward = glm::cross(opening.up, direction_named(camera.view_axis[0]));
+      if (glm::length(forward) > 0) opening.forward = forward;
     }
-    return {.feeds = make_feeds(scene_, std::move(layers), options_.threads),
-            .box = box_,
-            .opening = opening(),
-            .grade = grade_of(store_.viewer),
-            .color_keys = std::move(keys_)};
+    return opening;
   }
 
  private:
@@ -113,7 +134,7 @@ class Stylist {
       if (own != scene_.axes.end()) scene_.columns[axis] = own - scene_.axes.begin();
     }
     if (keeps_position_) scene_.columns = displayed_columns(store_);
-    to_world_ = order * request_.transform;
+    to_world_ = order * part_.transform;
   }
 
   [[nodiscard]] glm::dmat4 to_world(const Node& node) const {
@@ -223,7 +244,13 @@ class Stylist {
                     as_authored ? *leaf.window : range_of(*attribute)};
     if (options_.color_range && (options_.color_by.empty() || options_.color_by == name))
       mapping.window = *options_.color_range;
-    if (options_.color_bar && authored.visible) add_key(name, mapping, authored.gamma);
+    in_force_.color_by = name;
+    in_force_.color_range = mapping.window;
+    in_force_.colormap = options_.colormap;
+    if (as_authored && options_.colormap.empty() && !authored.colormap_table)
+      in_force_.colormap = authored.colormap;
+    if (options_.color_bar && (revealed_ || authored.visible))
+      add_key(name, mapping, authored.gamma);
     return mapping;
   }
 
@@ -242,14 +269,16 @@ class Stylist {
     const auto is_same = [&](const output::ColorKey& known) {
       return known.title == key.title && known.range == key.range && known.ramp == key.ramp;
     };
-    if (std::ranges::none_of(keys_, is_same)) keys_.push_back(std::move(key));
+    if (std::ranges::none_of(whole_.color_keys, is_same))
+      whole_.color_keys.push_back(std::move(key));
   }
 
   LeafStyle style_node(const Node& node) {
     LeafStyle style{.node = &node, .to_world = to_world(node)};
     if (node.kind != NodeKind::leaf) return style;
-    style.shown = node.appearance.visible;
+    style.shown = revealed_ || node.appearance.visible;
     style.look = std::make_shared<LayerLook>(look_of(node));
+    in_force_.blend = style.look->blend;
     style.opacity = static_cast<float>(node.appearance.opacity * options_.opacity);
     if (options_.color) {
       std::ranges::transform(*options_.color, style.color.emplace().begin(), [](std::uint8_t byte) {
@@ -319,30 +348,11 @@ class Stylist {
     return direction_of(static_cast<Axis>(axis));
   }
 
-  [[nodiscard]] engine::Opening opening() const {
-    const AuthoredCamera& camera = store_.viewer.camera;
-    const auto usable = [](const std::optional<Vector>& v) {
-      return v && glm::length(to_glm(*v)) < 1e15 ? std::optional(to_glm(*v)) : std::nullopt;
-    };
-    engine::Opening opening{.eye = usable(camera.position),
-                            .target = centre_of(camera.target_node),
-                            .fov = glm::radians(camera.fov)};
-    if (!opening.target) opening.target = usable(camera.target);
-    if (!opening.target && opening.eye) opening.target = glm::dvec3(0);
-    if (const auto up = usable(camera.up); up && std::isnormal(glm::length(*up))) opening.up = *up;
-    if (camera.orthographic) opening.zoom = std::clamp(camera.zoom, 1e-9, 1e9);
-    if (!camera.view_axis.empty() && !opening.eye) {
-      const glm::dvec3 up = direction_named(camera.view_axis[1]);
-      opening.up = glm::dot(up, opening.up) < 0 ? -up : up;
-      const glm::dvec3 forward = glm::cross(opening.up, direction_named(camera.view_axis[0]));
-      if (glm::length(forward) > 0) opening.forward = forward;
-    }
-    return opening;
-  }
-
   const Store& store_;
   const engine::AuthoredRequest& request_;
+  const engine::AuthoredPart& part_;
   const ViewOptions& options_;
+  engine::AuthoredStyle& whole_;
   StoreStyle scene_;
   bool keeps_position_ = true;
   glm::dmat4 to_world_{1};  // from the store's scene
@@ -350,7 +360,9 @@ class Stylist {
   float near_fade_ = 0;
   std::map<std::string, std::shared_ptr<const Colormap>> colormaps_;
   std::vector<std::pair<Channel Geometry::*, Range>> ranges_;
-  std::vector<output::ColorKey> keys_;
+  // Of the layer that is being styled. Its last leaf, which is of its finest level, speaks for it.
+  bool revealed_ = false;
+  LayerOptions in_force_;
 };
 
 }  // namespace
@@ -358,7 +370,19 @@ class Stylist {
 engine::AuthoredStyle style_store(const std::shared_ptr<const Store>& store,
                                   std::span<const std::size_t> tops,
                                   const engine::AuthoredRequest& request) {
-  return Stylist(store, request).style(tops);
+  engine::AuthoredStyle whole;
+  std::vector<LayerStyle> layers;
+  StoreStyle scene;  // the same for every part
+  for (const engine::AuthoredPart& part : request.parts) {
+    Stylist stylist(store, request, part, whole);
+    for (const std::size_t top : part.only ? tops.subspan(*part.only, 1) : tops)
+      layers.push_back(stylist.style_layer(top));
+    if (!scene.store) whole.opening = stylist.opening();
+    scene = stylist.scene();
+  }
+  whole.grade = grade_of(store->viewer);
+  whole.feeds = make_feeds(std::move(scene), std::move(layers), request.parts[0].options.threads);
+  return whole;
 }
 
 }  // namespace lodestream::luxar
