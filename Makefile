@@ -12,6 +12,10 @@ program_release := build/bin/lodestream
 program_asan := build/asan/bin/lodestream
 program_tsan := build/tsan/bin/lodestream
 
+# The tests of the command line that each build runs. Those of formats have little to do with threads.
+tests_asan := -m sanitized
+tests_tsan := -m sanitized --ignore=tests/luxar --ignore-glob='*_formats.py'
+
 .PHONY: all demo test lint format bench oracle clean environment $(CONFIGURES) $(TESTS)
 .NOTPARALLEL: # Ninja uses every core already
 
@@ -26,8 +30,7 @@ test: $(TESTS)
 $(TESTS): test-%: configure-%
 	$(BIN)/cmake --build --preset $*
 	$(BIN)/ctest --preset $*
-	LODESTREAM_BIN=$(program_$*) $(BIN)/pytest -q -n auto --maxprocesses 8 --dist loadfile \
-	  $(if $(filter-out release,$*),-m sanitized)
+	LODESTREAM_BIN=$(program_$*) $(BIN)/pytest -q -n auto --maxprocesses 8 --dist loadfile $(tests_$*)
 	$(if $(filter release,$*),LODESTREAM_BIN=$(program_$*) $(BIN)/pytest -q tests/browser)
 
 lint: configure-release

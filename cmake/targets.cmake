@@ -25,24 +25,25 @@ if(NOT LODESTREAM_LOD_ONLY)
     "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)")
 endif()
 
-# Parsing these headers would take a quarter of a sanitizer build. Other builds go without, so that
-# they and clang-tidy notice a missing #include.
-function(lodestream_precompile target)
-  if(NOT LODESTREAM_SANITIZE OR NOT TARGET fmt::fmt)
+# lodestream_precompile(TARGET HOST [HEADER...] [OPTIONS flag...] [LINK target...]) has TARGET use
+# common_headers.hpp and each HEADER as HOST has compiled them. Parsing them would take a quarter of
+# a sanitizer build. The release build goes without, so that it notices a missing #include.
+function(lodestream_precompile target host)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "OPTIONS;LINK")
+  if(NOT LODESTREAM_SANITIZE OR LODESTREAM_LOD_ONLY)
     return()
   endif()
-  set(needs fmt::fmt glm::glm-header-only Threads::Threads) # their flags must match
-  if(NOT TARGET lodestream_headers)
-    file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/headers.cpp CONTENT "")
-    add_library(lodestream_headers OBJECT ${PROJECT_BINARY_DIR}/headers.cpp)
-    target_link_libraries(lodestream_headers PRIVATE ${needs})
-    target_precompile_headers(lodestream_headers PRIVATE
-      <fmt/format.h> <fmt/ranges.h> <glm/glm.hpp> <algorithm> <atomic> <chrono> <cmath> <deque>
-      <filesystem> <functional> <map> <memory> <mutex> <numeric> <optional> <ranges> <set> <span>
-      <unordered_map> <variant> <vector>)
+  set(needs fmt::fmt glm::glm-header-only Threads::Threads ${arg_LINK}) # their flags must match
+  if(NOT TARGET ${host})
+    file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/empty.cpp CONTENT "")
+    add_library(${host} OBJECT ${PROJECT_BINARY_DIR}/empty.cpp)
+    target_link_libraries(${host} PRIVATE ${needs})
+    target_compile_options(${host} PRIVATE ${arg_OPTIONS})
+    target_precompile_headers(${host} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/common_headers.hpp
+                              ${arg_UNPARSED_ARGUMENTS})
   endif()
   target_link_libraries(${target} PRIVATE ${needs})
-  target_precompile_headers(${target} REUSE_FROM lodestream_headers)
+  target_precompile_headers(${target} REUSE_FROM ${host})
 endfunction()
 
 # lodestream_library(NAME SOURCES file... [PUBLIC target...] [PRIVATE target...])
@@ -56,17 +57,21 @@ function(lodestream_library name)
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>
     $<INSTALL_INTERFACE:include>)
   target_link_libraries(lodestream_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
-  lodestream_precompile(lodestream_${name})
+  lodestream_precompile(lodestream_${name} lodestream_headers)
 endfunction()
 
 # lodestream_test(NAME SOURCES file... LINK target...) defines the test program NAME_test.
 function(lodestream_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINK")
   add_executable(${name}_test ${arg_SOURCES})
+  # As a library's flags, which its precompiled headers have.
+  set_target_properties(${name}_test PROPERTIES POSITION_INDEPENDENT_CODE OFF)
   target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(${name}_test PRIVATE ${arg_LINK} GTest::gmock_main)
   # Test bodies gain nothing from the optimiser, and compile several times faster without it.
-  target_compile_options(${name}_test PRIVATE -O0)
+  target_compile_options(${name}_test PRIVATE -O0 -fPIC)
+  lodestream_precompile(${name}_test lodestream_test_headers <gmock/gmock.h> OPTIONS -O0
+                        LINK GTest::gmock)
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1
            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()

@@ -10,6 +10,7 @@ lodestream_library(engine
   PRIVATE nlohmann_json::nlohmann_json)
 add_subdirectory(luxar)
 # It is read once, and the optimiser would take long over the JSON library.
-set_source_files_properties(scene_file.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(scene_file.cpp PROPERTIES COMPILE_OPTIONS -O0
+                            SKIP_PRECOMPILE_HEADERS ON)
 target_compile_definitions(lodestream_engine PRIVATE LODESTREAM_VERSION="${PROJECT_VERSION}")
 add_subdirectory(luxar_export)

@@ -27,4 +27,5 @@ lodestream_library(viewer
   PRIVATE nlohmann_json::nlohmann_json)
 target_include_directories(lodestream_viewer SYSTEM PRIVATE ${HTTPLIB_INCLUDE_DIR})
 # Nothing in them is hot, and the optimiser would take long over their libraries.
-set_source_files_properties(protocol.cpp web_server.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(protocol.cpp web_server.cpp PROPERTIES COMPILE_OPTIONS -O0
+                            SKIP_PRECOMPILE_HEADERS ON)

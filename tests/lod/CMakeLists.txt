@@ -1,3 +1,13 @@
+add_executable(lod_example ${PROJECT_SOURCE_DIR}/examples/lod/terrain.cpp)
+find_package(Threads REQUIRED)
+target_link_libraries(lod_example PRIVATE lodestream::lod Threads::Threads)
+add_test(NAME lod_example COMMAND lod_example)
+
+# Only the example has threads.
+if(LODESTREAM_SANITIZE STREQUAL thread)
+  return()
+endif()
+
 lodestream_test(lod
   SOURCES budget_test.cpp capture_test.cpp loading_test.cpp metrics_test.cpp slices_test.cpp
           structure_test.cpp
@@ -10,11 +20,6 @@ target_compile_options(lod_simulation PRIVATE -O1)
 add_executable(lod_simulator)
 target_link_libraries(lod_simulator PRIVATE lod_simulation)
 add_test(NAME lod_simulator COMMAND lod_simulator)
-
-add_executable(lod_example ${PROJECT_SOURCE_DIR}/examples/lod/terrain.cpp)
-find_package(Threads REQUIRED)
-target_link_libraries(lod_example PRIVATE lodestream::lod Threads::Threads)
-add_test(NAME lod_example COMMAND lod_example)
 
 if(LODESTREAM_SANITIZE)
   return()

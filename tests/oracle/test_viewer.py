@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
+
 from viewer import show
 
 FIXTURES = Path(__file__).resolve().parents[1] / "fixtures/luxar"
