@@ -171,7 +171,8 @@ class SplatCoarsener final : public Coarsener {
       Merger merger(colors_);
       std::size_t small = 0;
       SplatWeights merged{};
-      do {
+      for (const std::size_t first = i; i == first || (i < points.count && points.gaps[i] < level);
+           ++i) {
         const std::byte* record = points.records + i * size_;
         if (points.spacings[i] >= level) {
           keep(record, weights[i], gap);
@@ -182,7 +183,7 @@ class SplatCoarsener final : public Coarsener {
           merged = weights[i];
         }
         merger.add(record, deviations_of(record_at(record)), weights[i], widening);
-      } while (++i < points.count && points.gaps[i] < level);
+      }
       if (small > 1) merged = merger.write(first_small.data(), below.bounds);
       if (small > 0) keep(first_small.data(), merged, gap);
     }
