@@ -65,7 +65,7 @@ class GlowPainter {
     const Floats d;
     for (std::size_t i = 0; i < dots_.count; i += hn::Lanes(d)) {
       const auto radius = load(&dots_.radius[i]);
-      hn::Store(hn::Div(hn::Set(d, 1), hn::Mul(radius, radius)), d, &per_square_[i]);
+      hn::Store(hn::Div(all(1), radius), d, &per_radius_[i]);
 
       auto gain = hn::Set(d, item.gain / 255);
       if constexpr (!kBrightest) gain = hn::Mul(gain, load(&dots_.peak[i]));
@@ -89,7 +89,7 @@ class GlowPainter {
     float* const pixels = pixels_;
     for (std::size_t i = 0, count = dots_.count; i < count; ++i) {
       const auto color = hn::LoadDup128(d, &colors_[kChannels * i]);
-      const auto per_square = hn::Set(d, per_square_[i]);
+      const auto step = all(per_radius_[i]);
       int left = dots_.left[i] & -kGroup;
       int top = dots_.top[i];
       int width = kSide + kGroup - 1;
@@ -101,17 +101,18 @@ class GlowPainter {
         left = std::max(left, area.left);
         width = std::min(dots_.left[i] + side, area.right) - left;
       }
-      const auto first_across = hn::Add(pixel_of_lane, hn::Set(d, float(left) + 0.5F - dots_.x[i]));
-      const auto first_down = hn::Set(d, float(top) + 0.5F - dots_.y[i]);
+      // Distances count in radii.
+      auto across = hn::Mul(hn::Add(pixel_of_lane, all(float(left) + 0.5F - dots_.x[i])), step);
+      const auto first_down = hn::Mul(all(float(top) + 0.5F - dots_.y[i]), step);
       float* const corner = pixels + kChannels * (origin + top * Tile::kStride + left);
-      HWY_UNROLL(5)
-      for (int row = 0; row < height; ++row) {
-        const auto down = hn::Add(first_down, hn::Set(d, float(row)));
-        const auto spare = hn::NegMulAdd(hn::Mul(down, down), per_square, hn::Set(d, 1));
-        HWY_UNROLL(2)
-        for (int column = 0; column < width; column += kGroup) {
-          const auto across = hn::Add(first_across, hn::Set(d, float(column)));
-          const auto share = profile(hn::NegMulAdd(hn::Mul(across, across), per_square, spare));
+      HWY_UNROLL(2)
+      for (int column = 0; column < width; column += kGroup) {
+        const auto spare = hn::NegMulAdd(across, across, all(1));
+        across = hn::MulAdd(step, all(kGroup), across);
+        auto down = first_down;
+        HWY_UNROLL(5)
+        for (int row = 0; row < height; ++row, down = hn::Add(down, step)) {
+          const auto share = profile(hn::NegMulAdd(down, down, spare));
           float* at = corner + kChannels * (row * Tile::kStride + column);
           const auto old = hn::Load(d, at);
           hn::Store(
@@ -126,7 +127,7 @@ class GlowPainter {
   const RasterView& view_;
   float* pixels_;
   Dots dots_{};
-  alignas(64) std::array<float, Dots::kRoom> per_square_;  // 1 / radius^2
+  alignas(64) std::array<float, Dots::kRoom> per_radius_;
   alignas(64) std::array<float, kChannels * Dots::kRoom> colors_;
 };
 
