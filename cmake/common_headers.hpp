@@ -1,4 +1,4 @@
-// What most files include. The sanitizer builds parse it once.
+// What most files include. The sanitizer builds and clang-tidy parse it once.
 #pragma once
 
 #include <fmt/format.h>
