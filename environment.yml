@@ -32,21 +32,34 @@ dependencies:
   - liblzma-devel=5
   - libparquet=25
   - libpng=1.6
+  - libvulkan-loader=1
   - libwebp-base=1
   - libzip=1
   - lz4-c=1.10
   - meshoptimizer=1
   - nlohmann_json=3.12
+  - webgpu-headers
+  - wgpu-native=27
   - zlib=1
   - zstd=1.5
   - ffmpeg=9
+  # The Python package
+  - python=3.12
+  - nanobind=2
+  - scikit-build-core=1
+  - pip
+  - numpy=2
+  - tqdm=4
+  - dask-core=2026
+  - distributed=2026
   # Tests and benchmarks
   - gtest=1.18
   - benchmark=1.9
-  - python=3.12
+  - mesa-lavapipe=26
   - pytest=9
   - pytest-xdist=3
-  - numpy=2
+  - pandas=3
+  - polars=1
   - zarr=3
   - laspy=2.7
   - lazrs-python=0.8

@@ -38,8 +38,6 @@ export function showMemory(session) {
     session.viewChanged();
   };
 
-  const details = byId("memory-details");
-  details.addEventListener("toggle", () => form.refresh());
   session.on("status", (status) => {
     const { state, resident } = status;
     byId("memory").dataset.state = state;
@@ -50,6 +48,6 @@ export function showMemory(session) {
     byId("advice").hidden = adviceFor(status) === "";
     byId("raise-budget").hidden = state !== "budget-limited";
     byId("retry").hidden = state !== "failed";
-    if (details.hasAttribute("open")) form.refresh();
+    form.refresh();
   });
 }
