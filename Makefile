@@ -1,7 +1,7 @@
 # Every target sets up what it needs, without root. CONTRIBUTING.md describes them.
 
 BIN := .env/bin
-CXX_FILES = $(shell find include src tests bench examples -name '*.[ch]pp' -o -name '*.[ch]')
+CXX_FILES = $(shell find include src python tests bench examples -name '*.[ch]pp' -o -name '*.[ch]')
 ORACLE := build/peers/luxar
 PRESETS := release asan tsan
 CONFIGURES := $(PRESETS:%=configure-%)
@@ -31,6 +31,7 @@ $(TESTS): test-%: configure-%
 	$(BIN)/cmake --build --preset $*
 	$(BIN)/ctest --preset $*
 	LODESTREAM_BIN=$(program_$*) $(BIN)/pytest -q -n auto --maxprocesses 8 --dist loadfile $(tests_$*)
+	$(if $(filter release,$*),$(BIN)/pytest -q -n auto --maxprocesses 8 --dist loadfile tests/python)
 	$(if $(filter release,$*),LODESTREAM_BIN=$(program_$*) $(BIN)/pytest -q tests/browser)
 
 lint: configure-release
