@@ -10,6 +10,7 @@ dependencies:
   - ninja=1
   - ccache=4
   - pkg-config
+  - patchelf=0
   # Libraries
   - assimp=6
   - blosc=1.21

@@ -1,7 +1,6 @@
 # What `cmake --install` gives. The component `lod` is a whole package by itself.
 
 include(CMakePackageConfigHelpers)
-include(GNUInstallDirs)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/lodestream)
 
 set_target_properties(lodestream_lod PROPERTIES EXPORT_NAME lod)
@@ -28,12 +27,19 @@ foreach(folder IN LISTS engine_folders)
   install(TARGETS lodestream_${folder} EXPORT lodestream-engine)
 endforeach()
 set_target_properties(lodestream_library PROPERTIES EXPORT_NAME lodestream)
-# Programs find the Arrow module by their run path.
+# Programs find the modules that are loaded on first use by their run path.
 target_link_options(lodestream_library INTERFACE
   $<INSTALL_INTERFACE:LINKER:-rpath,$<INSTALL_PREFIX>/${CMAKE_INSTALL_LIBDIR}>)
-set_target_properties(lodestream PROPERTIES INSTALL_RPATH $ORIGIN/../${CMAKE_INSTALL_LIBDIR})
 install(TARGETS lodestream_library EXPORT lodestream-engine)
 install(TARGETS lodestream)
-install(TARGETS lodestream_arrow DESTINATION ${CMAKE_INSTALL_LIBDIR})
+set(modules lodestream_arrow lodestream_assimp)
+install(TARGETS ${modules} DESTINATION ${CMAKE_INSTALL_LIBDIR})
 install(EXPORT lodestream-engine NAMESPACE lodestream:: DESTINATION ${package_dir})
 install(DIRECTORY include/lodestream TYPE INCLUDE)
+
+include(cmake/bundle.cmake)
+set(companions ${modules} ffmpeg libblosc.so.1 libbz2.so.1.0 libcurl.so.4 liblz4.so.1 liblzma.so.5
+               libvulkan.so.1 libwgpu_native.so)
+
+# The command line as a bundle, of which CPack makes an archive.
+lodestream_bundle(archive PROGRAMS lodestream COMPANIONS ${companions})

@@ -7,6 +7,13 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
+# The run path also leads to what is loaded on first use. It is the same before and after installing,
+# since CMake would reserve room for a change with empty entries, which mean the working folder.
+include(GNUInstallDirs)
+set(CMAKE_INSTALL_RPATH $ORIGIN $ORIGIN/../${CMAKE_INSTALL_LIBDIR})
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
+
 add_compile_options(-Wall -Wextra -Wshadow -fno-math-errno -fno-semantic-interposition)
 if(LODESTREAM_SANITIZE)
   add_compile_options(-fsanitize=${LODESTREAM_SANITIZE} -fno-sanitize-recover=all)

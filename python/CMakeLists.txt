@@ -16,12 +16,12 @@ target_compile_definitions(lodestream_python PRIVATE LODESTREAM_VERSION="${PROJE
 target_compile_options(lodestream_python PRIVATE -O0)
 # The engine's symbols stay private, whatever else the process has loaded.
 target_link_options(lodestream_python PRIVATE LINKER:--exclude-libs,ALL)
-# The run path leads to the modules that are loaded on first use.
 set_target_properties(lodestream_python PROPERTIES
-  OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package}
-  BUILD_RPATH ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+  OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN/lib)
 
 file(MAKE_DIRECTORY ${package})
+# For the modules that are loaded on first use.
+file(CREATE_LINK ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${package}/lib SYMBOLIC)
 file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/lodestream
      lodestream/*.py lodestream/*.pyi lodestream/py.typed)
 foreach(file IN LISTS files)

@@ -1,3 +1,4 @@
 lodestream_library(base
-  SOURCES bytes.cpp file.cpp natural_order.cpp pages.cpp staging.cpp workers.cpp
-  PUBLIC fmt::fmt Threads::Threads)
+  SOURCES bytes.cpp companions.cpp file.cpp natural_order.cpp pages.cpp staging.cpp workers.cpp
+  PUBLIC fmt::fmt Threads::Threads
+  PRIVATE ${CMAKE_DL_LIBS})

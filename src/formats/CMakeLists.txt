@@ -12,13 +12,12 @@ lodestream_library(formats
           text_table/dialect.cpp text_table/open_text.cpp text_table/rows.cpp
           text_table/text_table.cpp text_table/write_csv.cpp
   PUBLIC lodestream_scene
-  PRIVATE FastFloat::fast_float LAZPERF::lazperf ${LASZIP_LIBRARY} nlohmann_json::nlohmann_json
-          ${CMAKE_DL_LIBS})
+  PRIVATE FastFloat::fast_float LAZPERF::lazperf ${LASZIP_LIBRARY} nlohmann_json::nlohmann_json)
 add_subdirectory(lines)
 add_subdirectory(mesh)
 add_subdirectory(splats)
 
-# Loaded on first use, from the folder of the program or its run path; nothing links to it.
+# Loaded on first use, from the run path; nothing links to it.
 add_library(lodestream_arrow SHARED arrow/csv.cpp arrow/parquet.cpp)
 target_include_directories(lodestream_arrow PRIVATE ${PROJECT_SOURCE_DIR}/include
                            ${PROJECT_SOURCE_DIR}/src)
@@ -26,6 +25,4 @@ target_link_libraries(lodestream_arrow PRIVATE Arrow::arrow_shared Parquet::parq
                       glm::glm-header-only)
 set_target_properties(lodestream_arrow PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} CXX_VISIBILITY_PRESET hidden)
-set_source_files_properties(arrow/load.cpp PROPERTIES
-  COMPILE_DEFINITIONS LODESTREAM_ARROW_MODULE="liblodestream_arrow.so")
 add_dependencies(lodestream_formats lodestream_arrow)

@@ -8,8 +8,3 @@ find_file(LODESTREAM_FONT DejaVuSans.ttf PATHS ${CMAKE_PREFIX_PATH} /usr/share
           PATH_SUFFIXES fonts fonts/truetype/dejavu REQUIRED)
 set_source_files_properties(typeface.cpp PROPERTIES
   COMPILE_DEFINITIONS "LODESTREAM_FONT=\"${LODESTREAM_FONT}\"" OBJECT_DEPENDS ${LODESTREAM_FONT})
-
-# The environment's ffmpeg, so that the program finds it with nothing activated.
-find_program(LODESTREAM_BUILT_IN_FFMPEG ffmpeg)
-set_source_files_properties(video_encoder.cpp PROPERTIES COMPILE_DEFINITIONS
-  "LODESTREAM_BUILT_IN_FFMPEG=\"$<$<BOOL:${LODESTREAM_BUILT_IN_FFMPEG}>:${LODESTREAM_BUILT_IN_FFMPEG}>\"")

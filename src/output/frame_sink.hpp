@@ -62,8 +62,8 @@ class FrameSink {
 /// frames asked for, `Error` for an existing output, an unwritable folder or a missing ffmpeg.
 /// `monitor` must outlive the sink.
 ///
-/// ffmpeg is the program named by LODESTREAM_FFMPEG, else the one that the build found, else the
-/// one on PATH.
+/// ffmpeg is the program named by LODESTREAM_FFMPEG, else that of the bundle or environment, else
+/// the one on PATH.
 [[nodiscard]] std::unique_ptr<FrameSink> open_sink(const SinkOptions& options, Monitor& monitor);
 
 }  // namespace lodestream::output

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/companions.hpp"
 #include "base/fail.hpp"
 #include "base/staging.hpp"
 #include "output/child_process.hpp"
@@ -23,9 +24,8 @@ fs::path find_ffmpeg(const std::string& target) {
         "unset it",
         target, chosen);
   }
-  for (const char* name : {LODESTREAM_BUILT_IN_FFMPEG, "ffmpeg"}) {
-    if (const auto program = find_program(name)) return *program;
-  }
+  if (const auto program = find_companion("ffmpeg", "../bin")) return *program;
+  if (const auto program = find_program("ffmpeg")) return *program;
   fail(
       "{}: needs ffmpeg, which is not on PATH; install it, set LODESTREAM_FFMPEG, or write "
       "pictures such as frames/%05d.png",

@@ -1,11 +1,11 @@
+#include "base/companions.hpp"
 #include "formats/arrow/module.hpp"
-#include "formats/module.hpp"
 
 namespace lodestream::formats {
 
 const ArrowModule& arrow_module() {
   static const auto& module =
-      load_module<ArrowModule>(LODESTREAM_ARROW_MODULE, "kLodestreamArrow", "CSV and Parquet");
+      *Library("liblodestream_arrow.so", "CSV and Parquet").find<ArrowModule>("kLodestreamArrow");
   return module;
 }
 

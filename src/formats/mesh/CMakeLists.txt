@@ -11,5 +11,3 @@ target_link_libraries(lodestream_assimp PRIVATE assimp::assimp glm::glm-header-o
 set_target_properties(lodestream_assimp PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} CXX_VISIBILITY_PRESET hidden)
 add_dependencies(lodestream_formats lodestream_assimp)
-include(GNUInstallDirs)
-install(TARGETS lodestream_assimp DESTINATION ${CMAKE_INSTALL_LIBDIR})

@@ -4,10 +4,11 @@
 #include <glm/gtc/quaternion.hpp>
 #include <nlohmann/json.hpp>
 
+#include "base/companions.hpp"
+#include "base/fail.hpp"
 #include "base/numbers.hpp"
 #include "formats/mesh/assimp.hpp"
 #include "formats/mesh/model.hpp"
-#include "formats/module.hpp"
 #include "formats/text.hpp"
 
 namespace lodestream::formats::mesh {
@@ -235,7 +236,7 @@ GltfScene read_scene(const Reading& reading, std::vector<glm::dmat4>& transforms
     reading.refuse("is not valid glTF ({}); export it again", to_utf8(error.what()));
   }
   static const auto& module =
-      load_module<AssimpModule>("liblodestream_assimp.so", "kLodestreamAssimp", "glTF files");
+      *Library("liblodestream_assimp.so", "glTF files").find<AssimpModule>("kLodestreamAssimp");
   try {
     return module.read_gltf(name, [&](const std::string& wanted) {
       const auto found = files.find(wanted);

@@ -2,7 +2,6 @@
 
 #include <blosc.h>
 #include <bzlib.h>
-#include <dlfcn.h>
 #include <lz4.h>
 #include <lzma.h>
 #include <zlib.h>
@@ -12,7 +11,7 @@
 #include <new>
 #include <utility>
 
-#include "base/fail.hpp"
+#include "base/companions.hpp"
 
 namespace lodestream::zarr::plain {
 namespace {
@@ -23,14 +22,8 @@ using Room = std::span<std::byte>;
 /// Enough for the dictionary of xz's highest preset.
 constexpr std::uint64_t kLzmaMemory = 80 << 20;
 
-void* find_function(const char* library, const char* name) {
-  void* handle = dlopen(library, RTLD_LAZY | RTLD_LOCAL);
-  void* function = handle != nullptr ? dlsym(handle, name) : nullptr;
-  if (function == nullptr) fail("cannot load {}: {}; run make again", library, dlerror());
-  return function;
-}
-
-#define LOAD(library, name) reinterpret_cast<decltype(&name)>(find_function(library, #name))
+// On first use, so that only the stores which need a library pay for loading it.
+#define LOAD(library, name) Library(library, "Some Zarr stores").find<decltype(name)>(#name)
 
 template <class T>
 T* as(Stored bytes) {
@@ -38,8 +31,8 @@ T* as(Stored bytes) {
 }
 
 bool from_blosc(Stored stored, Room into) {
-  static const auto kValidate = LOAD(LODESTREAM_BLOSC_LIBRARY, blosc_cbuffer_validate);
-  static const auto kDecompress = LOAD(LODESTREAM_BLOSC_LIBRARY, blosc_decompress_ctx);
+  static const auto kValidate = LOAD("libblosc.so.1", blosc_cbuffer_validate);
+  static const auto kDecompress = LOAD("libblosc.so.1", blosc_decompress_ctx);
   std::size_t size = 0;
   return kValidate(stored.data(), stored.size(), &size) == 0 && size == into.size() &&
          std::cmp_equal(kDecompress(stored.data(), into.data(), size, 1), size);
@@ -63,7 +56,7 @@ bool from_deflate(Stored stored, Room into) {
 }
 
 bool from_lz4(Stored stored, Room into) {
-  static const auto kDecompress = LOAD(LODESTREAM_LZ4_LIBRARY, LZ4_decompress_safe);
+  static const auto kDecompress = LOAD("liblz4.so.1", LZ4_decompress_safe);
   constexpr std::size_t kHeader = 4;  // numcodecs puts the size ahead of the block
   return stored.size() > kHeader &&
          std::cmp_equal(kDecompress(as<char>(stored) + kHeader, as<char>(into),
@@ -72,14 +65,14 @@ bool from_lz4(Stored stored, Room into) {
 }
 
 bool from_bz2(Stored stored, Room into) {
-  static const auto kDecompress = LOAD(LODESTREAM_BZ2_LIBRARY, BZ2_bzBuffToBuffDecompress);
+  static const auto kDecompress = LOAD("libbz2.so.1.0", BZ2_bzBuffToBuffDecompress);
   unsigned size = into.size();
   return kDecompress(as<char>(into), &size, as<char>(stored), stored.size(), 0, 0) == BZ_OK &&
          size == into.size();
 }
 
 bool from_lzma(Stored stored, Room into) {
-  static const auto kDecompress = LOAD(LODESTREAM_LZMA_LIBRARY, lzma_stream_buffer_decode);
+  static const auto kDecompress = LOAD("liblzma.so.5", lzma_stream_buffer_decode);
   std::uint64_t memory = kLzmaMemory;
   std::size_t taken = 0;
   std::size_t given = 0;

@@ -5,4 +5,4 @@ target_sources(lodestream_zarr PRIVATE
   web_files.cpp zip.cpp
   zip_directory.cpp)
 target_include_directories(lodestream_zarr SYSTEM PRIVATE ${CURL_INCLUDE_DIR})
-target_link_libraries(lodestream_zarr PRIVATE ZLIB::ZLIB ${CMAKE_DL_LIBS})
+target_link_libraries(lodestream_zarr PRIVATE ZLIB::ZLIB)

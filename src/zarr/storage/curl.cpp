@@ -1,17 +1,15 @@
 #include "zarr/storage/curl.hpp"
 
-#include <dlfcn.h>
-
+#include "base/companions.hpp"
 #include "base/fail.hpp"
 
 namespace lodestream::zarr {
 namespace {
 
 Curl load_library() {
-  void* library = ::dlopen("libcurl.so.4", RTLD_LAZY | RTLD_LOCAL);
-  const auto find = [&]<class Function>(Function& function, const char* name) {
-    if (library != nullptr) function = reinterpret_cast<Function>(::dlsym(library, name));
-    if (function == nullptr) fail("{}; URLs need libcurl 8, so install it", ::dlerror());
+  const Library library("libcurl.so.4", "URLs");
+  const auto find = [&]<class Function>(Function*& function, const char* name) {
+    function = library.find<Function>(name);
   };
   Curl curl{};
   find(curl.easy_init, "curl_easy_init");
