@@ -28,7 +28,7 @@ std::pair<float, float> range_of_block(const T* values) {
 
 // Coarse points are means, and may be rounded to a small part of their cell. The finest are drawn
 // where they are.
-PointFormat format_of(const StyledLayer& style, const store::Node& node) {
+PointFormat point_format_of(const StyledLayer& style, const store::Node& node) {
   PointFormat own = style.format;
   for (std::size_t axis = 0; axis < 3; ++axis) {
     const auto [low, high] = style.extent(node, axis);
@@ -43,10 +43,10 @@ PointFormat format_of(const StyledLayer& style, const store::Node& node) {
 }
 
 // Fills a buffer with some of a node's points, one column at a time.
-class Packer {
+class PointPacker {
  public:
-  Packer(const StyledLayer& style, const store::Node& node, ValueReader& reader,
-         const std::optional<std::vector<std::uint32_t>>& shown, PointBuffer& buffer)
+  PointPacker(const StyledLayer& style, const store::Node& node, ValueReader& reader,
+              const std::optional<std::vector<std::uint32_t>>& shown, PointBuffer& buffer)
       : style_(style),
         layer_(*style.layer),
         node_(node),
@@ -287,7 +287,7 @@ class PointLoader final : public NodeLoader {
  public:
   [[nodiscard]] std::size_t bytes_for(const StyledLayer& style,
                                       const store::Node& node) const override {
-    return format_of(style, node).bytes_for(node.count);
+    return point_format_of(style, node).bytes_for(node.count);
   }
 
   [[nodiscard]] std::unique_ptr<Buffer> load(const StyledLayer& style, const store::Node& node,
@@ -296,9 +296,9 @@ class PointLoader final : public NodeLoader {
     if (shown && shown->empty()) return nullptr;
     auto buffer = std::make_unique<PointBuffer>();
     buffer->count = shown ? shown->size() : node.count;
-    buffer->format = format_of(style, node);
+    buffer->format = point_format_of(style, node);
     buffer->memory = Pages(buffer->format.bytes_for(buffer->count), Pages::Touch::now);
-    Packer(style, node, reader, shown, *buffer).pack();
+    PointPacker(style, node, reader, shown, *buffer).pack();
     return buffer;
   }
 };

@@ -10,7 +10,7 @@
 namespace lodestream::stream {
 namespace {
 
-SplatFormat format_of(const StyledLayer& style, const store::Node& node) {
+SplatFormat splat_format_of(const StyledLayer& style, const store::Node& node) {
   const Schema& schema = style.layer->schema();
   return {.harmonics = style.own_colors ? harmonics_of_degree(splat_degree(schema)) : 0,
           .peak = style.look.sums()      ? SplatPeak::mass
@@ -37,10 +37,10 @@ std::vector<std::uint32_t> in_order_of_size(const std::vector<std::uint32_t>& sh
 }
 
 // Fills a buffer with the splats of a node that `order` lists, one column at a time.
-class Packer {
+class SplatPacker {
  public:
-  Packer(const StyledLayer& style, const store::Node& node, ValueReader& reader,
-         std::span<const std::uint32_t> order, SplatBuffer& buffer)
+  SplatPacker(const StyledLayer& style, const store::Node& node, ValueReader& reader,
+              std::span<const std::uint32_t> order, SplatBuffer& buffer)
       : style_(style),
         layer_(*style.layer),
         node_(node),
@@ -213,7 +213,7 @@ class SplatLoader final : public NodeLoader {
  public:
   [[nodiscard]] std::size_t bytes_for(const StyledLayer& style,
                                       const store::Node& node) const override {
-    return format_of(style, node).bytes_for(node.count);
+    return splat_format_of(style, node).bytes_for(node.count);
   }
 
   [[nodiscard]] std::unique_ptr<Buffer> load(const StyledLayer& style, const store::Node& node,
@@ -223,10 +223,10 @@ class SplatLoader final : public NodeLoader {
     std::vector<std::uint32_t> order = in_order_of_size(shown, reader.spacings(*style.layer, node));
     auto buffer = std::make_unique<SplatBuffer>();
     buffer->count = order.size();
-    buffer->format = format_of(style, node);
+    buffer->format = splat_format_of(style, node);
     buffer->memory = Pages(buffer->format.bytes_for(buffer->count), Pages::Touch::now);
     order.resize(buffer->block_count() * kBlockSplats, order.back());
-    Packer(style, node, reader, order, *buffer).pack();
+    SplatPacker(style, node, reader, order, *buffer).pack();
     return buffer;
   }
 

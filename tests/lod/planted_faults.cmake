@@ -1,5 +1,8 @@
 # Shows that the simulator catches a fault planted in the real library, for each of its promises.
 
+# Its objects must be replaceable one by one.
+set_target_properties(lodestream_lod PROPERTIES UNITY_BUILD OFF)
+
 # Replaces `right` by `wrong` in a copy of src/lod/FILE, whose symbols the linker then takes in
 # place of the library's, and expects the simulator to report `promise` as broken.
 function(plant name file right wrong promise)

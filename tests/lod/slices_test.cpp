@@ -8,7 +8,7 @@ namespace {
 using testing::IsEmpty;
 using testing::SizeIs;
 
-constexpr double kGrandchildren = 0.25;  // The zoom at which a default quadtree is fully open.
+constexpr double kFullyOpen = 0.25;  // The zoom at which a default quadtree is fully open.
 
 /// Slices with keys from 0, 100 and so on to 900, and an empty one.
 /// The first shows its 16 finest nodes.
@@ -23,7 +23,7 @@ struct Slices : testing::Test, Rig {
     roots.emplace_back();
     layer = registry.add_slices(roots, 3);
     registry.set_settings({});
-    zoom(kGrandchildren);
+    zoom(kFullyOpen);
     settle(), step(1);
   }
   void go_to(std::uint32_t slice, Seconds elapsed = 0) {

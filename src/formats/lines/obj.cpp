@@ -6,7 +6,7 @@ namespace lodestream::formats::lines {
 namespace {
 
 // The first vertex says whether there are colours, and what is up.
-void describe(Graph& graph) {
+void describe_obj_lines(Graph& graph) {
   graph.columns = {{"x"}, {"y"}, {"z"}};
   const File file = File::open(graph.path);
   obj::Lines lines(file);
@@ -21,7 +21,7 @@ void describe(Graph& graph) {
   }
 }
 
-void read(Graph& graph, const Monitor& monitor) {
+void read_obj_lines(Graph& graph, const Monitor& monitor) {
   const File file = File::open(graph.path);
   obj::Lines lines(file);
   const auto refuse = [&](std::uint64_t line, const std::string& problem) {
@@ -65,7 +65,7 @@ void read(Graph& graph, const Monitor& monitor) {
 }  // namespace
 
 GraphFormat obj_format() {
-  return {describe, read};
+  return {describe_obj_lines, read_obj_lines};
 }
 
 }  // namespace lodestream::formats::lines

@@ -105,7 +105,7 @@ void read_rows(const Table& table, const Listing& listing, const Monitor& monito
   }
 }
 
-void describe(Graph& graph) {
+void describe_ply(Graph& graph) {
   const File file = File::open(graph.path);
   const ply::Header header = ply::read_header(file);
   graph.columns = Listing(file, header, "vertex", kAxes).columns;
@@ -119,7 +119,7 @@ void describe(Graph& graph) {
   });
 }
 
-void read(Graph& graph, const Monitor& monitor) {
+void read_ply(Graph& graph, const Monitor& monitor) {
   const File file = File::open(graph.path);
   const ply::Header header = ply::read_header(file);
   const Listing vertices(file, header, "vertex", kAxes);
@@ -152,7 +152,7 @@ void read(Graph& graph, const Monitor& monitor) {
 }  // namespace
 
 GraphFormat ply_format() {
-  return {describe, read};
+  return {describe_ply, read_ply};
 }
 
 }  // namespace lodestream::formats::lines

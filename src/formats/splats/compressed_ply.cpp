@@ -14,10 +14,9 @@ namespace {
 constexpr std::size_t kChunkSplats = 256;
 static_assert(kChunkSplats == Splats::kCapacity);
 
-// The strips.
-constexpr std::size_t kChunks = 0;
-constexpr std::size_t kVertices = 1;
-constexpr std::size_t kHarmonics = 2;
+constexpr std::size_t kChunkStrip = 0;
+constexpr std::size_t kVertexStrip = 1;
+constexpr std::size_t kRestStrip = 2;
 
 /// Where each value is in its row, in bytes.
 struct Offsets {
@@ -73,12 +72,13 @@ class CompressedPly final : public RowFile {
   void decode(Rows rows, Splats& into) const override {
     std::array<Range, 9> ranges;
     for (std::size_t index = 0; const auto& [least, greatest] : offsets_.ranges) {
-      ranges[index++] = {value_at<float>(rows[kChunks] + least),
-                         value_at<float>(rows[kChunks] + greatest)};
+      ranges[index++] = {value_at<float>(rows[kChunkStrip] + least),
+                         value_at<float>(rows[kChunkStrip] + greatest)};
     }
     for (std::size_t splat = 0; splat < into.count; ++splat) {
       const auto word = [&](std::size_t offset) {
-        return value_at<std::uint32_t>(rows[kVertices] + (splat * row_size(kVertices)) + offset);
+        return value_at<std::uint32_t>(rows[kVertexStrip] + (splat * row_size(kVertexStrip)) +
+                                       offset);
       };
       put(into.position, splat, unpack_vector(word(offsets_.position), ranges.data()));
       put(into.log_scale, splat, unpack_vector(word(offsets_.scale), &ranges[3]));
@@ -94,7 +94,7 @@ class CompressedPly final : public RowFile {
       into.opacity[splat] = static_cast<float>(fraction(color, 0, 8));
       for (std::size_t index = 0; const std::size_t offset : offsets_.harmonics) {
         into.harmonics[index++][splat] =
-            unpack_harmonic(rows[kHarmonics][(splat * row_size(kHarmonics)) + offset]);
+            unpack_harmonic(rows[kRestStrip][(splat * row_size(kRestStrip)) + offset]);
       }
     }
   }

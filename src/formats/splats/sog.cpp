@@ -119,9 +119,9 @@ struct Image {
 };
 
 /// Decodes a scene's images, one at a time, to the end of a spill.
-class Unpacker {
+class SogUnpacker {
  public:
-  Unpacker(const fs::path& path, Context& context)
+  SogUnpacker(const fs::path& path, Context& context)
       : about_{.path = path},
         context_(context),
         bundle_(path),
@@ -250,10 +250,10 @@ class Unpacker {
 
     const Image labels = decode("shN", 1, about_.count, about_.count);
     strips_.push_back({spill_.end(), scalars});
-    constexpr std::uint64_t kRowsAtOnce = 4096;
+    constexpr std::uint64_t kBandRows = 4096;
     std::vector<std::byte> rows;
-    for (std::uint64_t first = 0; first < about_.count; first += kRowsAtOnce) {
-      rows.resize(std::min(kRowsAtOnce, about_.count - first) * scalars);
+    for (std::uint64_t first = 0; first < about_.count; first += kBandRows) {
+      rows.resize(std::min(kBandRows, about_.count - first) * scalars);
       for (std::size_t at = 0, splat = first; at < rows.size(); ++splat) {
         const std::uint8_t* bytes = labels.at(splat);
         const std::size_t label =
@@ -305,7 +305,7 @@ std::vector<fs::path> companions(const fs::path& path) {
 
 std::unique_ptr<SplatFile> open_sog(const fs::path& path, Context& context) {
   try {
-    return Unpacker(path, context).unpack();
+    return SogUnpacker(path, context).unpack();
   } catch (const json::exception& error) {
     const std::string_view what = error.what();  // "[json.exception.KIND] reason"
     fail("{}: its meta.json is truncated or not that of a SOG scene ({}); get another copy",

@@ -33,13 +33,12 @@ struct Header {
 
 static_assert(sizeof(Header) == 16);
 
-// The strips.
-constexpr std::size_t kPositions = 0;
-constexpr std::size_t kOpacities = 1;
-constexpr std::size_t kColors = 2;
-constexpr std::size_t kScales = 3;
-constexpr std::size_t kRotations = 4;
-constexpr std::size_t kHarmonics = 5;
+constexpr std::size_t kPositionStrip = 0;
+constexpr std::size_t kOpacityStrip = 1;
+constexpr std::size_t kColorStrip = 2;
+constexpr std::size_t kScaleStrip = 3;
+constexpr std::size_t kRotationStrip = 4;
+constexpr std::size_t kHarmonicStrip = 5;
 
 /// x, y and z, from which w follows.
 std::array<float, 4> first_three(const std::uint8_t* codes) {
@@ -48,7 +47,7 @@ std::array<float, 4> first_three(const std::uint8_t* codes) {
 }
 
 /// Which of x, y, z and w is largest, and a sign and nine bits for each of the others.
-std::array<float, 4> smallest_three(const std::uint8_t* codes) {
+std::array<float, 4> packed_smallest_three(const std::uint8_t* codes) {
   std::uint32_t word = 0;
   std::memcpy(&word, codes, sizeof word);
   const auto part = [&](int shift) {
@@ -69,23 +68,23 @@ class SpzFile final : public RowFile {
  private:
   void decode(Rows rows, Splats& into) const override {
     constexpr float kColorSteps = 0.15F * 255;
-    const std::size_t rotation_size = row_size(kRotations);
+    const std::size_t rotation_size = row_size(kRotationStrip);
     for (std::size_t splat = 0; splat < into.count; ++splat) {
       for (std::size_t index = 0; index < 3; ++index) {
         const std::size_t at = (3 * splat) + index;
-        const std::uint8_t* fixed = rows[kPositions] + (3 * at);
+        const std::uint8_t* fixed = rows[kPositionStrip] + (3 * at);
         into.position[index][splat] =
             unit_ * (fixed[0] + (fixed[1] << 8) + (static_cast<std::int8_t>(fixed[2]) * 65536));
-        into.log_scale[index][splat] = (static_cast<float>(rows[kScales][at]) / 16) - 10;
-        into.color[index][splat] =
-            color_of_coefficient((static_cast<float>(rows[kColors][at]) - 127.5F) / kColorSteps);
+        into.log_scale[index][splat] = (static_cast<float>(rows[kScaleStrip][at]) / 16) - 10;
+        into.color[index][splat] = color_of_coefficient(
+            (static_cast<float>(rows[kColorStrip][at]) - 127.5F) / kColorSteps);
       }
-      into.opacity[splat] = static_cast<float>(rows[kOpacities][splat]) / 255;
-      const std::uint8_t* rotation = rows[kRotations] + (splat * rotation_size);
+      into.opacity[splat] = static_cast<float>(rows[kOpacityStrip][splat]) / 255;
+      const std::uint8_t* rotation = rows[kRotationStrip] + (splat * rotation_size);
       put(into.rotation, splat,
-          rotation_size == 3 ? first_three(rotation) : smallest_three(rotation));
+          rotation_size == 3 ? first_three(rotation) : packed_smallest_three(rotation));
       for (std::size_t index = 0; index < harmonics_of_degree(about().degree); ++index) {
-        const int code = rows[kHarmonics][(splat * row_size(kHarmonics)) + index];
+        const int code = rows[kHarmonicStrip][(splat * row_size(kHarmonicStrip)) + index];
         into.harmonics[index][splat] = static_cast<float>(code - 128) / 128;
       }
     }
@@ -95,9 +94,10 @@ class SpzFile final : public RowFile {
 };
 
 /// Inflates a file's strips to the end of a spill.
-class Unpacker {
+class SpzUnpacker {
  public:
-  Unpacker(const File& file, Context& context) : file_(file), context_(context), spill_(context) {}
+  SpzUnpacker(const File& file, Context& context)
+      : file_(file), context_(context), spill_(context) {}
 
   std::unique_ptr<SplatFile> unpack() {
     const std::string start = read_text(file_, 0, 4);
@@ -259,7 +259,7 @@ class Unpacker {
 }  // namespace
 
 std::unique_ptr<SplatFile> open_spz(const File& file, Context& context) {
-  return Unpacker(file, context).unpack();
+  return SpzUnpacker(file, context).unpack();
 }
 
 }  // namespace lodestream::formats::splats

@@ -8,7 +8,7 @@ namespace {
 
 constexpr double kRadiusPerWidth = 2 * 0.6590102;
 
-LineFormat format() {
+LineFormat line_format() {
   return {.radii = true, .alphas = true};
 }
 
@@ -33,7 +33,7 @@ bool clip(std::span<const Cut> cuts, const Vertices& vertices, std::size_t a, st
   return part.shares[0] < part.shares[1];
 }
 
-Common read_common(const Piece& piece) {
+Common read_line_common(const Piece& piece) {
   constexpr std::uint64_t kRowsAtOnce = 1 << 18;
   Common common{.ends = Pages(piece.geometry.positions.rows() / 8 + 1), .textures = {}};
   auto* const bits = common.ends.as<std::uint8_t>();
@@ -50,7 +50,7 @@ Common read_common(const Piece& piece) {
   return common;
 }
 
-std::unique_ptr<Buffer> pack(const Piece& piece, const Common& common) {
+std::unique_ptr<Buffer> pack_lines(const Piece& piece, const Common& common) {
   std::vector<std::uint32_t> indices;
   std::vector<std::uint32_t> originals;
   const Vertices vertices(piece, indices, &originals);
@@ -71,7 +71,7 @@ std::unique_ptr<Buffer> pack(const Piece& piece, const Common& common) {
   const std::vector<float> sharpnesses = vertices.read(piece.geometry.sharpnesses, 0.5F);
 
   auto buffer = std::make_unique<LineBuffer>();
-  buffer->format = format();
+  buffer->format = line_format();
   buffer->count = parts.size();
   buffer->memory = Pages(buffer->format.bytes_for(parts.size()), Pages::Touch::now);
   const LayerLook& look = *piece.leaf.look;
@@ -115,9 +115,9 @@ std::unique_ptr<Buffer> pack(const Piece& piece, const Common& common) {
 
 Packer line_packer() {
   return {.bytes_for = [](const LeafStyle&, const Geometry&,
-                          std::size_t count) { return format().bytes_for(count); },
-          .pack = pack,
-          .read_common = read_common};
+                          std::size_t count) { return line_format().bytes_for(count); },
+          .pack = pack_lines,
+          .read_common = read_line_common};
 }
 
 }  // namespace lodestream::luxar

@@ -188,7 +188,7 @@ void pack_uvs(const Piece& piece, const Vertices& vertices, const Blocks& dealt,
   }
 }
 
-std::unique_ptr<Buffer> pack(const Piece& piece, const Common& common) {
+std::unique_ptr<Buffer> pack_mesh(const Piece& piece, const Common& common) {
   std::vector<std::uint32_t> indices;
   const Vertices vertices(piece, indices);
   const Blocks dealt = deal_into_blocks(piece, vertices, indices);
@@ -234,7 +234,7 @@ std::unique_ptr<Buffer> pack(const Piece& piece, const Common& common) {
 }  // namespace
 
 Packer mesh_packer() {
-  return {bytes_for, pack, common_bytes, read_common};
+  return {bytes_for, pack_mesh, common_bytes, read_common};
 }
 
 }  // namespace lodestream::luxar

@@ -6,7 +6,7 @@
 namespace lodestream::luxar {
 namespace {
 
-PointFormat format() {
+PointFormat point_format() {
   return {.wide = true, .sizing = Sizing::own, .light = true};
 }
 
@@ -21,7 +21,7 @@ float radius_in(std::span<const Cut> cuts, const Vertices& points, std::size_t i
   return static_cast<float>(std::sqrt(square));
 }
 
-std::unique_ptr<Buffer> pack(const Piece& piece, const Common& /*common*/) {
+std::unique_ptr<Buffer> pack_points(const Piece& piece, const Common& /*common*/) {
   const Vertices points(piece);
   const LayerLook& look = *piece.leaf.look;
   const std::span cuts = piece.section.cuts;
@@ -37,7 +37,7 @@ std::unique_ptr<Buffer> pack(const Piece& piece, const Common& /*common*/) {
   const std::vector<float> sharpnesses = points.read(piece.geometry.sharpnesses, 0.5F);
 
   auto buffer = std::make_unique<PointBuffer>();
-  buffer->format = format();
+  buffer->format = point_format();
   buffer->count = kept.size();
   buffer->memory = Pages(buffer->format.bytes_for(kept.size()), Pages::Touch::now);
   const bool folds = only_gives_light(look);
@@ -68,9 +68,9 @@ std::unique_ptr<Buffer> pack(const Piece& piece, const Common& /*common*/) {
 
 Packer point_packer() {
   return {[](const LeafStyle&, const Geometry&, std::size_t count) {
-            return format().bytes_for(count);
+            return point_format().bytes_for(count);
           },
-          pack};
+          pack_points};
 }
 
 }  // namespace lodestream::luxar

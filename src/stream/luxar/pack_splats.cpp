@@ -9,7 +9,7 @@
 namespace lodestream::luxar {
 namespace {
 
-SplatFormat format() {
+SplatFormat splat_format() {
   return {.peak = SplatPeak::mass, .factored = true};
 }
 
@@ -126,7 +126,7 @@ float norm_of(const std::array<float, 6>& shape) {
   return std::sqrt(square);
 }
 
-std::unique_ptr<Buffer> pack(const Piece& piece, const Common& /*common*/) {
+std::unique_ptr<Buffer> pack_splats(const Piece& piece, const Common& /*common*/) {
   const Vertices splats(piece);
   const LayerLook& look = *piece.leaf.look;
   Shaper shaper(piece, splats);
@@ -148,7 +148,7 @@ std::unique_ptr<Buffer> pack(const Piece& piece, const Common& /*common*/) {
   const std::vector<glm::vec4> colors = splats.colors(amplitudes);
 
   auto buffer = std::make_unique<SplatBuffer>();
-  buffer->format = format();
+  buffer->format = splat_format();
   buffer->count = kept.size();
   buffer->memory = Pages(buffer->format.bytes_for(kept.size()), Pages::Touch::now);
   const bool folds = only_gives_light(look);
@@ -197,9 +197,9 @@ std::unique_ptr<Buffer> pack(const Piece& piece, const Common& /*common*/) {
 
 Packer splat_packer() {
   return {[](const LeafStyle&, const Geometry&, std::size_t count) {
-            return format().bytes_for(count);
+            return splat_format().bytes_for(count);
           },
-          pack};
+          pack_splats};
 }
 
 }  // namespace lodestream::luxar
