@@ -1,4 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
+if(SKBUILD)
+  include(cmake/pip.cmake)
+endif()
 project(lodestream VERSION 0.1.0 LANGUAGES CXX)
 
 option(LODESTREAM_LOD_ONLY "Build only lodestream::lod, which needs nothing but Highway" OFF)

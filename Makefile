@@ -3,6 +3,7 @@
 BIN := .env/bin
 CXX_FILES = $(shell find include src python tests bench examples -name '*.[ch]pp' -o -name '*.[ch]')
 ORACLE := build/peers/luxar
+DIST := dist
 PRESETS := release asan tsan
 CONFIGURES := $(PRESETS:%=configure-%)
 TESTS := $(PRESETS:%=test-%)
@@ -16,7 +17,7 @@ program_tsan := build/tsan/bin/lodestream
 tests_asan := -m sanitized
 tests_tsan := -m sanitized --ignore=tests/luxar --ignore-glob='*_formats.py'
 
-.PHONY: all demo test lint format bench oracle clean environment $(CONFIGURES) $(TESTS)
+.PHONY: all demo python wheel package test lint format bench oracle clean environment $(CONFIGURES) $(TESTS)
 .NOTPARALLEL: # Ninja uses every core already
 
 all: configure-release
@@ -24,6 +25,25 @@ all: configure-release
 
 demo: all
 	build/bin/lodestream demo --overwrite
+
+# pip packs what build/ holds, and needs no network.
+pip = PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m pip $(1) . --quiet --no-deps --no-index \
+  --no-build-isolation -C cmake.source-dir=packaging/from_build -C build.targets=all
+
+python: configure-release
+	$(BIN)/cmake --build --preset release --target lodestream lodestream_python
+	$(call pip,install) -C install.components=python
+
+# The tag names the glibc of environment.yml's sysroot.
+wheel: configure-release
+	$(BIN)/cmake --build --preset release --target lodestream lodestream_python
+	$(call pip,wheel) -C wheel.tags=cp312-abi3-manylinux_2_28_x86_64 --wheel-dir "$(DIST)"
+	@ls "$(DIST)"/*.whl
+
+package: configure-release
+	$(BIN)/cmake --build --preset release --target lodestream
+	$(BIN)/cpack --config build/CPackConfig.cmake -B "$(DIST)" $(CPACK_ARGS)
+	@rm -rf "$(DIST)/_CPack_Packages"
 
 test: $(TESTS)
 

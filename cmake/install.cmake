@@ -37,9 +37,4 @@ install(TARGETS ${modules} DESTINATION ${CMAKE_INSTALL_LIBDIR})
 install(EXPORT lodestream-engine NAMESPACE lodestream:: DESTINATION ${package_dir})
 install(DIRECTORY include/lodestream TYPE INCLUDE)
 
-include(cmake/bundle.cmake)
-set(companions ${modules} ffmpeg libblosc.so.1 libbz2.so.1.0 libcurl.so.4 liblz4.so.1 liblzma.so.5
-               libvulkan.so.1 libwgpu_native.so)
-
-# The command line as a bundle, of which CPack makes an archive.
-lodestream_bundle(archive PROGRAMS lodestream COMPANIONS ${companions})
+include(cmake/package.cmake)
