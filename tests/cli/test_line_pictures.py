@@ -64,6 +64,21 @@ def test_joints_are_neither_lit_twice_nor_left_open(cli, blend):
     assert np.abs(one - many).max() <= 3
 
 
+@pytest.mark.sanitized
+def test_a_curve_of_segments_far_below_a_pixel_keeps_its_shape_gaps_and_colours(cli):
+    turn = np.linspace(0, 2 * np.pi, 4001)
+    circle = np.column_stack([50 + 30 * np.cos(turn), 50 + 30 * np.sin(turn), 0 * turn])
+    dashes = [circle[start : start + 161] for start in range(0, 4000, 200)]
+    write_polylines(cli.folder / "a.ply", dashes, color=([RED] * 80 + [BLUE] * 81) * 20)
+    pixels = flat(cli, "a.ply", "--line-width", 2, "--level", "finest")
+    rows, columns = np.indices(pixels.shape[:2]) + 0.5
+    off_circle = np.abs(np.hypot(columns - 100, rows - 100) - 60)
+    step = np.arctan2(100 - rows, columns - 100) / (2 * np.pi) * 4000 % 200
+    lit = 255 * np.clip(1.5 - off_circle, 0, 1)[..., None]
+    for first, last, color in (20, 60, (1, 0, 0)), (100, 140, (0, 0, 1)), (178, 182, (0, 0, 0)):
+        assert np.abs(pixels - lit * color)[(first < step) & (step < last)].max() < 16
+
+
 def test_a_sharp_bend_is_round_and_no_brighter(cli):
     write_polylines(cli.folder / "a.ply", [[(20, 20, 0), (50, 60, 0), (80, 20, 0)]])
     pixels = flat(cli, "a.ply", "--line-width", 20, "--opacity", 0.5)[..., 0]

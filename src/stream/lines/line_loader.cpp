@@ -1,6 +1,7 @@
 #include "stream/lines/line_loader.hpp"
 
 #include <bit>
+#include <bitset>
 #include <numeric>
 
 #include "scene/line_record.hpp"
@@ -40,6 +41,40 @@ std::vector<std::uint32_t> in_order_of_length(const std::vector<std::uint32_t>& 
   for (std::size_t i = 0; i < shown.size(); ++i)
     order[starts[std::max<std::size_t>(octaves[i], usual)]++] = shown[i];
   return order;
+}
+
+// Orders the segments of a block so that each follows the one at whose end it starts. Those far
+// below a pixel can then be drawn together.
+void chain_up(std::span<std::uint32_t> block, const std::array<AtEnds, 3>& axes) {
+  constexpr std::uint8_t kNone = kBlockSegments;
+  constexpr int kSlotBits = 10;
+  const auto slot_of = [&](std::size_t end, std::uint32_t i) {
+    const double mixed = axes[0][end][i] + 0.754877 * axes[1][end][i] + 0.569840 * axes[2][end][i];
+    return std::bit_cast<std::uint64_t>(mixed) * 0x9E3779B97F4A7C15 >> (64 - kSlotBits);
+  };
+  // A clash of slots only shortens a chain, or links two that the renderer then tells apart.
+  std::array<std::uint8_t, 1 << kSlotBits> starting_at;
+  starting_at.fill(kNone);
+  for (std::size_t i = 0; i < block.size(); ++i) starting_at[slot_of(0, block[i])] = i;
+  std::array<std::uint8_t, kBlockSegments> next{};
+  std::bitset<kBlockSegments + 1> follows;
+  for (std::size_t i = 0; i < block.size(); ++i)
+    follows[next[i] = starting_at[slot_of(1, block[i])]] = true;
+
+  std::array<std::uint32_t, kBlockSegments> before{};
+  std::ranges::copy(block, before.begin());
+  std::bitset<kBlockSegments + 1> placed;
+  placed[kNone] = true;
+  auto out = block.begin();
+  for (const bool in_ring : {false, true}) {
+    for (std::size_t first = 0; first < block.size(); ++first) {
+      if (follows[first] != in_ring) continue;
+      for (std::size_t i = first; !placed[i]; i = next[i]) {
+        placed[i] = true;
+        *out++ = before[i];
+      }
+    }
+  }
 }
 
 // Fills a buffer with the segments of a node, one column at a time.
@@ -93,6 +128,8 @@ class Packer {
   void pack_places(const std::vector<std::uint32_t>& indices) {
     const std::array axes = {shown_.coordinates(0), shown_.coordinates(1), shown_.coordinates(2)};
     order_ = in_order_of_length(indices, axes);
+    for (std::size_t first = 0; first < order_.size(); first += kBlockSegments)
+      chain_up({&order_[first], std::min(kBlockSegments, order_.size() - first)}, axes);
     order_.resize(buffer_.block_count() * kBlockSegments, order_.back());
     buffer_.basis = glm::dmat3(style_.spacing_unit);
     const double per_unit = 1 / style_.spacing_unit;

@@ -35,8 +35,9 @@ class LineProjector {
     const std::size_t count =
         std::min(kBlockSegments, buffer_.count - entry_.block * kBlockSegments);
     for (std::size_t first = 0; first < count; first += kLanes) {
-      const auto [seen, long_ones] = project_lanes(first, count - first);
-      for (std::uint64_t rest = seen; rest != 0; rest &= rest - 1) {
+      const auto [seen, long_ones, specks] = project_lanes(first, count - first);
+      const std::uint64_t done = std::popcount(specks) > 3 ? add_runs(specks, pile) : 0;
+      for (std::uint64_t rest = seen & ~done; rest != 0; rest &= rest - 1) {
         const int lane = std::countr_zero(rest);
         if (((long_ones >> lane) & 1) != 0) {
           add_pieces(lane, pile);
@@ -53,6 +54,9 @@ class LineProjector {
   static constexpr float kLongestPiece = 12;
   static constexpr int kMostPieces = SpritePile::kMostOfABlock / kBlockSegments;
 
+  // Segments shorter than this many pixels may share a sprite.
+  static constexpr float kLongestSpeck = 0.5F;
+
   template <class T>
   using Lanes = std::array<T, kLanes>;
   using Mask = hn::Mask<Floats>;
@@ -62,6 +66,13 @@ class LineProjector {
     FloatVec from;
     FloatVec to;
     Mask seen;
+  };
+
+  // A bit for each lane.
+  struct Sorts {
+    std::uint64_t seen = 0;
+    std::uint64_t long_ones = 0;
+    std::uint64_t specks = 0;  // seen, short and thin
   };
 
   static HWY_INLINE FloatVec between(FloatVec a, FloatVec b, FloatVec share) {
@@ -99,9 +110,8 @@ class LineProjector {
     return bytes[0] | bytes[1] << 8;
   }
 
-  // Fills the lanes. Returns a bit for each segment that may be seen, and for each that is long.
-  HWY_INLINE std::pair<std::uint64_t, std::uint64_t> project_lanes(std::size_t first,
-                                                                   std::size_t count) {
+  // Fills the lanes.
+  HWY_INLINE Sorts project_lanes(std::size_t first, std::size_t count) {
     Parts parts{all(0), all(1), hn::FirstN(Floats(), count)};
     if (times_) {
       const std::size_t pair = format_.pair_of_times();
@@ -134,8 +144,73 @@ class LineProjector {
     weigh(parts, is_cut, first);
     choose_strokes();
     const auto length = hn::Max(hn::AbsDiff(x0, x1), hn::AbsDiff(y0, y1));
+    const auto thin = hn::Eq(hn::Load(Words(), strokes_.data()), hn::Zero(Words()));
+    static_assert(Stroke::thin == Stroke{});
     return {bits_of(parts.seen),
-            bits_of(hn::Gt(length, hn::Max(all(kLongestPiece), hn::Add(reach, reach))))};
+            bits_of(hn::Gt(length, hn::Max(all(kLongestPiece), hn::Add(reach, reach)))),
+            bits_of(hn::And(hn::And(parts.seen, hn::RebindMask(Floats(), thin)),
+                            hn::Lt(length, all(kLongestSpeck))))};
+  }
+
+  // Gives one sprite to each run of specks that follow on from each other, and look like one
+  // segment. Returns the lanes that it has dealt with.
+  HWY_INLINE std::uint64_t add_runs(std::uint64_t specks, SpritePile& pile) const {
+    const auto follows = [](const std::array<Lanes<float>, 2>& ends) HWY_ATTR {
+      return hn::Eq(load(ends[0].data()), hn::Slide1Up(Floats(), load(ends[1].data())));
+    };
+    const auto goes_on = hn::Eq(load(starts_.data()), all(0));
+    std::uint64_t joints =
+        specks & specks << 1 & bits_of(hn::And(goes_on, hn::And(follows(x_), follows(y_))));
+    std::uint64_t done = 0;
+    while (joints != 0) {
+      const int first = std::countr_zero(joints) - 1;
+      const int last = first + std::countr_one(joints >> (first + 1));
+      const std::uint64_t run = (std::uint64_t{2} << last) - (std::uint64_t{1} << first);
+      joints &= ~run;
+      if ((strays(first, last) & run) != 0) continue;
+      done |= run;
+      LineSprite& sprite = add(0.5F * (depth_[0][first] + depth_[1][last]), pile);
+      fill(first, sprite);
+      sprite.dx = x_[1][last] - sprite.x;
+      sprite.dy = y_[1][last] - sprite.y;
+      sprite.front[1] = front_[1][last];
+      sprite.color[1] = color_[1][last];
+      const CellRange from = sprite.cells;
+      const auto to = std::bit_cast<CellRange>(cells_[last]);
+      sprite.cells = {std::min(from.left, to.left), std::max(from.right, to.right),
+                      std::min(from.top, to.top), std::max(from.bottom, to.bottom)};
+    }
+    return done;
+  }
+
+  // The lanes that would visibly differ, in place, width or colour, from one segment that leads
+  // from the start of `first` to the end of `last`.
+  [[nodiscard]] HWY_INLINE std::uint64_t strays(int first, int last) const {
+    constexpr float kFarthest = 0.05F;  // pixels
+    constexpr std::uint32_t kVisibleColorBits = 0xFCFCFCFC;
+    const float dx = x_[1][last] - x_[0][first];
+    const float dy = y_[1][last] - y_[0][first];
+    const auto x = hn::Sub(load(x_[1].data()), all(x_[0][first]));
+    const auto y = hn::Sub(load(y_[1].data()), all(y_[0][first]));
+    const auto along = hn::MulAdd(x, all(dx), hn::Mul(y, all(dy)));
+    const auto share =
+        hn::Clamp(hn::Mul(along, all(1 / (dx * dx + dy * dy + 1e-12F))), all(0), all(1));
+    const auto off_x = hn::NegMulAdd(share, all(dx), x);
+    const auto off_y = hn::NegMulAdd(share, all(dy), y);
+    const auto far =
+        hn::Gt(hn::MulAdd(off_x, off_x, hn::Mul(off_y, off_y)), all(kFarthest * kFarthest));
+    const auto wider = hn::Ne(load(radius_[0].data()), all(radius_[0][first]));
+
+    const Words u;
+    const hn::Repartition<std::uint8_t, Words> bytes;
+    const auto usual = hn::BitCast(bytes, hn::Set(u, color_[0][first]));
+    const auto change = [&](std::size_t end) HWY_ATTR {
+      const auto own = hn::BitCast(bytes, hn::Load(u, color_[end].data()));
+      return hn::BitCast(u, hn::AbsDiff(own, usual));
+    };
+    const auto tinged =
+        hn::Ne(hn::And(hn::Or(change(0), change(1)), hn::Set(u, kVisibleColorBits)), hn::Zero(u));
+    return bits_of(hn::Or(hn::Or(far, wider), hn::RebindMask(Floats(), tinged)));
   }
 
   HWY_INLINE void place_end(std::size_t end, FloatVec share, bool is_cut, std::size_t first) {
