@@ -24,6 +24,8 @@ struct Keyframe {
 
 /// Reads `{"keyframes": [...]}` from a JSON file. @throws Error
 [[nodiscard]] std::vector<Keyframe> read_path(const std::filesystem::path& file);
+/// The same for the JSON itself. Errors start with `name`.
+[[nodiscard]] std::vector<Keyframe> parse_path(const std::string& text, const std::string& name);
 
 /// What moves. With nothing, one picture frames the scene.
 struct Movie {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <stdexcept>
+#include <string>
 
 namespace lodestream {
 
@@ -14,6 +15,14 @@ class Error : public std::runtime_error {
 class UsageError : public Error {
  public:
   using Error::Error;
+};
+
+/// A file that is missing or in the way, or that the system refuses to read or write.
+class FileError : public Error {
+ public:
+  FileError(int number, const std::string& message) : Error(message), code(number) {}
+
+  int code;  ///< as `errno`
 };
 
 /// Thrown out of long work once its `Monitor` asks it to stop. Nothing is left half written.

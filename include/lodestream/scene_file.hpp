@@ -24,6 +24,9 @@ struct SceneFile {
 
 /// The result has options for every source, and its inputs exist. @throws Error
 [[nodiscard]] SceneFile read_scene_file(const std::filesystem::path& file);
+/// The same for `text`, as if `file` held it.
+[[nodiscard]] SceneFile parse_scene_file(const std::string& text,
+                                         const std::filesystem::path& file);
 
 /// Inputs are written relative to `file`, which appears whole or not at all.
 /// @throws Error for whatever `read_scene_file` would refuse.

@@ -12,6 +12,8 @@ struct ViewerOptions {
   int port = 0;
   /// For input that has yet to be built, as in `Scene::open_sources`.
   BuildOptions build{};
+  /// Other pages that know the address, such as a notebook, may show the page in a frame.
+  bool embeddable = false;
 };
 
 /// A web server with a page for exploring a scene, which runs on threads of its own for as long as

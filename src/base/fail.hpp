@@ -17,12 +17,20 @@ template <class E = Error, class... Args>
   throw E(fmt::vformat(format.get(), fmt::make_format_args(args...)));
 }
 
-/// Throws `Error` for the system call that has just set `errno`: "PATH: cannot ACTION: reason".
+/// Throws `FileError` for the system call that has just set `errno`: "PATH: cannot ACTION: reason".
 [[noreturn]] inline void fail_system(const std::filesystem::path& path, const char* action) {
   const int code = errno;
   const bool full = code == ENOSPC || code == EDQUOT || code == EFBIG;
-  fail("{}: cannot {}: {}{}", path.string(), action, std::generic_category().message(code),
-       full ? "; free some space or write to another disk" : "");
+  throw FileError(code, fmt::format("{}: cannot {}: {}{}", path.string(), action,
+                                    std::generic_category().message(code),
+                                    full ? "; free some space or write to another disk" : ""));
+}
+
+/// Throws `FileError` for an output that is in the way.
+[[noreturn]] inline void fail_exists(
+    const std::filesystem::path& output,
+    const char* cause = "already exists; choose another name or pass --overwrite") {
+  throw FileError(EEXIST, fmt::format("{}: {}", output.string(), cause));
 }
 
 }  // namespace lodestream

@@ -30,17 +30,16 @@ void remove_abandoned(const fs::path& parent) {
   }
 }
 
-[[noreturn]] void fail_exists(const fs::path& output) {
-  fail("{}: already exists; choose another name or pass --overwrite", output.string());
-}
-
 }  // namespace
 
 Staging::Staging(const fs::path& output) {
   const fs::path parent = fs::absolute(output).parent_path();
   std::error_code error;
   fs::create_directories(parent, error);
-  if (error) fail("{}: cannot create its folder: {}", output.string(), error.message());
+  if (error) {
+    throw FileError(error.value(), fmt::format("{}: cannot create its folder: {}", output.string(),
+                                               error.message()));
+  }
   remove_abandoned(parent);
 
   std::string name = (parent / kPrefix).string() + "XXXXXX";
@@ -90,7 +89,7 @@ void require_free_for_file(const fs::path& output, bool overwrite) {
   if (!fs::status_known(status)) fail("{}: cannot create: {}", output.string(), error.message());
   if (!fs::exists(status)) return;
   if (!fs::is_regular_file(output, error)) {
-    fail("{}: exists and is not a regular file; choose another name", output.string());
+    fail_exists(output, "exists and is not a regular file; choose another name");
   }
   if (!overwrite) fail_exists(output);
 }

@@ -37,18 +37,6 @@ class CallbackSink final : public output::FrameSink {
   const Consumer& consume_;
 };
 
-void warn_of_shortfalls(const Report& report, std::uint64_t ample_budget, Monitor& monitor) {
-  const auto limited = std::ranges::count(report.frames, true, &FrameReport::budget_limited);
-  if (limited > 0) {
-    monitor.warn(
-        fmt::format("the budget limited the detail of {} of {} frames; --budget {} lifts it",
-                    limited, report.frames.size(), format_bytes(ample_budget)));
-  }
-  if (std::ranges::all_of(report.frames, [](const FrameReport& f) { return f.drawn == 0; })) {
-    monitor.warn("nothing is in view; check the camera, --slice, --where and --clip");
-  }
-}
-
 // A movie, set up for one scene.
 class Film {
  public:
@@ -77,7 +65,7 @@ class Film {
     }
     sink.finish();
     report.peak_bytes = stage_.stream().peak_bytes();
-    warn_of_shortfalls(report, ample_budget_, monitor_);
+    capture::warn_of_shortfalls(report, ample_budget_, monitor_);
     return report;
   }
 
@@ -136,6 +124,19 @@ class Film {
 };
 
 }  // namespace
+
+void capture::warn_of_shortfalls(const Report& report, std::uint64_t ample_budget,
+                                 Monitor& monitor) {
+  const auto limited = std::ranges::count(report.frames, true, &FrameReport::budget_limited);
+  if (limited > 0) {
+    monitor.warn(
+        fmt::format("the budget limited the detail of {} of {} frames; --budget {} lifts it",
+                    limited, report.frames.size(), format_bytes(ample_budget)));
+  }
+  if (std::ranges::all_of(report.frames, [](const FrameReport& f) { return f.drawn == 0; })) {
+    monitor.warn("nothing is in view; check the camera, --slice, --where and --clip");
+  }
+}
 
 Report render_frames(const Scene& scene, const ViewOptions& view, const Movie& movie,
                      const Consumer& consume, Monitor& monitor) {

@@ -78,14 +78,18 @@ double to_microseconds(double milliseconds) {
 }  // namespace
 
 std::vector<Keyframe> read_path(const std::filesystem::path& file) {
+  return parse_path(File::open(file).read_text(kMaxPathSize), file.string());
+}
+
+std::vector<Keyframe> parse_path(const std::string& text, const std::string& name) {
   Json json;
   try {
-    json = Json::parse(File::open(file).read_text(kMaxPathSize));
+    json = Json::parse(text);
   } catch (const Json::exception& error) {
     const std::string_view cause = error.what();
-    fail("{}: not valid JSON: {}", file.string(), cause.substr(cause.find(' ') + 1, 200));
+    fail("{}: not valid JSON: {}", name, cause.substr(cause.find(' ') + 1, 200));
   }
-  return capture::path_in(json, file.string());
+  return capture::path_in(json, name);
 }
 
 std::vector<Keyframe> capture::path_in(const Json& json, const std::string& name) {

@@ -26,6 +26,9 @@ struct FrameRange {
 /// The first thing wrong with `path`, if anything is.
 [[nodiscard]] std::optional<std::string> fault_of(std::span<const Keyframe> path);
 
+/// Tells of frames that the budget has limited, or that are all empty.
+void warn_of_shortfalls(const Report& report, std::uint64_t ample_budget, Monitor& monitor);
+
 /// Where the camera and the slices are in each frame of a movie.
 class Track {
  public:

@@ -75,11 +75,9 @@ void require_free_for_store(const fs::path& output, bool overwrite) {
   std::error_code ignored;
   if (!fs::exists(fs::symlink_status(output, ignored))) return;
   if (!store::is_store(output)) {
-    fail("{}: exists and is not a store, so it is never replaced; choose another name",
-         output.string());
+    fail_exists(output, "exists and is not a store, so it is never replaced; choose another name");
   }
-  if (!overwrite)
-    fail("{}: already exists; choose another name or pass --overwrite", output.string());
+  if (!overwrite) fail_exists(output);
   for (const auto& entry : fs::directory_iterator(output)) {
     const std::string name = entry.path().filename();
     const bool is_layer = name.find_first_not_of("0123456789") == std::string::npos;
@@ -100,31 +98,41 @@ std::string engine::layer_name(const fs::path& path) {
   return stem.extension() == ".copc" ? stem.stem() : stem;
 }
 
+formats::OpenOptions engine::open_options(const BuildOptions& options, const fs::path& scratch) {
+  formats::OpenOptions opening{.columns = options.columns,
+                               .sequence = options.sequence,
+                               .tracks = options.tracks,
+                               .kind = options.kind,
+                               .scratch = scratch,
+                               .memory = options.memory};
+  for (const std::string& text : options.dimensions)
+    opening.dimensions.push_back(split_kind(text).first);
+  return opening;
+}
+
 engine::SourceOpener engine::file_opener(std::span<const fs::path> files,
                                          const BuildOptions& options, Monitor& monitor) {
   return [files, &options, &monitor](const fs::path& scratch, const auto& use) {
-    formats::OpenOptions opening{.columns = options.columns,
-                                 .sequence = options.sequence,
-                                 .tracks = options.tracks,
-                                 .kind = options.kind,
-                                 .scratch = scratch,
-                                 .memory = options.memory};
-    for (const std::string& text : options.dimensions)
-      opening.dimensions.push_back(split_kind(text).first);
-    formats::read_with(files, opening, monitor, use);
+    formats::read_with(files, open_options(options, scratch), monitor, use);
   };
 }
 
-void engine::build_store(const SourceOpener& open, const std::string& name, const fs::path& output,
-                         const BuildOptions& options, Monitor& monitor) {
+fs::path engine::check_build(const fs::path& output, const BuildOptions& options) {
+  if (output.empty() || output == "-")
+    fail<UsageError>("a store is a folder; name it like scene.zarr");
   if (options.memory < kLeastMemory) fail<UsageError>("--memory must be 16MiB or more");
   if (!std::ranges::all_of(options.scale,
                            [](double size) { return size > 1e-30 && size < 1e30; })) {
     fail<UsageError>("--scale takes three sizes above 0");
   }
-  const fs::path place = place_of(output);
+  fs::path place = place_of(output);
   require_free_for_store(place, options.overwrite);
+  return place;
+}
 
+void engine::build_store(const SourceOpener& open, const std::string& name, const fs::path& output,
+                         const BuildOptions& options, Monitor& monitor) {
+  const fs::path place = check_build(output, options);
   const Staging staging(place);
   const zarr::Destination root{staging.folder() / "store", place};
   store::LayerManifest layer;

@@ -11,6 +11,10 @@
 #include "lodestream/build.hpp"
 #include "scene/record_source.hpp"
 
+namespace lodestream::formats {
+struct OpenOptions;
+}
+
 namespace lodestream::engine {
 
 /// What a layer is called after the file or folder that it came from.
@@ -21,9 +25,15 @@ namespace lodestream::engine {
 using SourceOpener = std::function<void(const std::filesystem::path& scratch,
                                         const std::function<void(const RecordSource&)>& use)>;
 
+[[nodiscard]] formats::OpenOptions open_options(const BuildOptions& options,
+                                                const std::filesystem::path& scratch);
+
 /// For `files`, as `options` say. All three must outlive the result.
 [[nodiscard]] SourceOpener file_opener(std::span<const std::filesystem::path> files,
                                        const BuildOptions& options, Monitor& monitor);
+
+/// Throws now whatever `build_store` would for these two. Returns where the store will lie.
+std::filesystem::path check_build(const std::filesystem::path& output, const BuildOptions& options);
 
 void build_store(const SourceOpener& open, const std::string& name,
                  const std::filesystem::path& output, const BuildOptions& options,

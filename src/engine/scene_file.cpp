@@ -75,8 +75,9 @@ std::vector<fs::path> read_inputs(const Entry& entry, const fs::path& folder) {
     }
     const fs::path& input = inputs.emplace_back(folder / part.text());
     if (std::error_code ignored; !fs::exists(input, ignored)) {
-      fail("{}: there is no {}; a path starts from the scene file's folder", entry.place,
-           input.string());
+      throw FileError(ENOENT,
+                      fmt::format("{}: there is no {}; a path starts from the scene file's folder",
+                                  entry.place, input.string()));
     }
     if (is_scene_file(input)) {
       fail("{}: {} is no data, and scene files do not nest; name both on the command line",
@@ -356,6 +357,10 @@ Json engine::json_of_look(const ViewOptions& view) {
 
 Json engine::json_of_scene(const SceneFile& scene) {
   return json_of(scene, {});
+}
+
+SceneFile parse_scene_file(const std::string& text, const fs::path& file) {
+  return scene_from(text, file);
 }
 
 SceneFile read_scene_file(const fs::path& file) {

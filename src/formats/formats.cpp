@@ -328,10 +328,17 @@ std::unique_ptr<RecordSource> open(std::span<const fs::path> files, const OpenOp
 
 void read_with(std::span<const fs::path> files, OpenOptions options, Monitor& monitor,
                const std::function<void(const RecordSource&)>& use) {
+  read_with([&](const OpenOptions& now, Monitor& once) { return open(files, now, once); },
+            std::move(options), monitor, use);
+}
+
+void read_with(
+    const std::function<std::unique_ptr<RecordSource>(const OpenOptions&, Monitor&)>& opener,
+    OpenOptions options, Monitor& monitor, const std::function<void(const RecordSource&)>& use) {
   FirstWarnings once(monitor);
   for (;;) {
     try {
-      use(*open(files, options, once));
+      use(*opener(options, once));
       return;
     } catch (const Surprised& error) {
       // The second time makes the column text, so a third would be the same again.

@@ -81,6 +81,10 @@ struct OpenOptions {
 /// if a later row needs another, both steps start again: this is the way to read users' files.
 void read_with(std::span<const std::filesystem::path> files, OpenOptions options, Monitor& monitor,
                const std::function<void(const RecordSource&)>& use);
+/// The same for a source that `opener` makes.
+void read_with(
+    const std::function<std::unique_ptr<RecordSource>(const OpenOptions&, Monitor&)>& opener,
+    OpenOptions options, Monitor& monitor, const std::function<void(const RecordSource&)>& use);
 
 /// Throws `UsageError` unless `write` knows the extension of `path`.
 void require_writable_format(const std::filesystem::path& path);

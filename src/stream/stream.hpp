@@ -104,6 +104,8 @@ class Stream {
   /// starts any load.
   void inherit(Heritage heritage) { heritage_ = std::move(heritage); }
 
+  /// In a capture: forgets all earlier frames, but keeps what is resident.
+  void rewind() { registry_.restart(); }
   /// In a capture: moves selection on to the next frame, reading nothing but the index.
   void advance(double time, const Shot& shot, std::span<const Shot> upcoming = {});
   /// In a capture: loads until the frame last advanced to can be drawn, or has failed.

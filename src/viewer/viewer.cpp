@@ -51,8 +51,9 @@ struct Viewer::State final : Monitor {
         title(title_of(wanted)),
         build(options.build),
         outer(monitor),
-        server(options.port, {[this](viewer::Socket& socket) { lobby->talk(socket); },
-                              [this](std::string_view id) { return downloads.find(id); }}) {
+        server(options.port, options.embeddable,
+               {[this](viewer::Socket& socket) { lobby->talk(socket); },
+                [this](std::string_view id) { return downloads.find(id); }}) {
     thread = std::thread([this] { run(); });
   }
   State(const State&) = delete;

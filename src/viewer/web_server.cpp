@@ -108,7 +108,8 @@ class WebSocket final : public Socket {
 
 class WebServer::Listener final : public httplib::Server {
  public:
-  Listener(int port, WebServer::Handlers handlers) : handlers_(std::move(handlers)) {
+  Listener(int port, bool embeddable, WebServer::Handlers handlers)
+      : handlers_(std::move(handlers)) {
     new_task_queue = [] { return new httplib::ThreadPool(1, kMostConnections, kMostConnections); };
     // The library's default would let a second viewer share the port.
     set_socket_options(
@@ -118,9 +119,10 @@ class WebServer::Listener final : public httplib::Server {
     set_payload_max_length(0);
     set_default_headers(
         {{"Content-Security-Policy",
-          "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
-          "img-src 'self' blob: data:; base-uri 'none'; form-action 'none'; frame-ancestors "
-          "'none'"},
+          std::string(
+              "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
+              "img-src 'self' blob: data:; base-uri 'none'; form-action 'none'") +
+              (embeddable ? "" : "; frame-ancestors 'none'")},
          {"Cache-Control", "no-store"},
          {"Cross-Origin-Resource-Policy", "same-origin"},
          {"Referrer-Policy", "no-referrer"},
@@ -219,8 +221,8 @@ class WebServer::Listener final : public httplib::Server {
   std::thread thread_;
 };
 
-WebServer::WebServer(int port, Handlers handlers)
-    : listener_(std::make_unique<Listener>(port, std::move(handlers))) {}
+WebServer::WebServer(int port, bool embeddable, Handlers handlers)
+    : listener_(std::make_unique<Listener>(port, embeddable, std::move(handlers))) {}
 
 WebServer::~WebServer() {
   listener_->close();

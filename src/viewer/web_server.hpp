@@ -42,8 +42,8 @@ class WebServer {
     std::function<std::optional<Download>(std::string_view id)> find_download;
   };
 
-  /// Port 0 is any that is free. @throws Error
-  WebServer(int port, Handlers handlers);
+  /// Port 0 is any that is free. Only an `embeddable` page shows in a frame. @throws Error
+  WebServer(int port, bool embeddable, Handlers handlers);
   /// Cuts every connection, and waits for the handlers.
   ~WebServer();
   WebServer(const WebServer&) = delete;

@@ -76,8 +76,7 @@ void require_free(const fs::path& output, bool overwrite) {
     fail("{}: exists and is not a Luxar store, so it is never replaced; choose another name",
          place.string());
   }
-  if (!overwrite)
-    fail("{}: already exists; choose another name or pass --overwrite", place.string());
+  if (!overwrite) fail_exists(place);
   for (const auto& entry : fs::directory_iterator(place)) {
     const fs::path& path = entry.path();
     const std::string name = path.filename();

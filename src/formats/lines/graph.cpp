@@ -45,13 +45,16 @@ void merge_column(std::vector<Field>& fields, const Column& column) {
   const auto known = std::ranges::find(fields, name, &Field::name);
   if (known == fields.end()) {
     fields.push_back({name, is_color ? ScalarType::u8 : column.type, 0, is_color ? 3U : 1U});
+    fields.back().unit = column.unit;
+    fields.back().categorical = column.kind == Column::Kind::text;
   } else if (!is_color) {
     known->type = common_type(known->type, column.type);
   }
 }
 
-Schema vertex_schema(std::span<const fs::path> files, const OpenOptions& options,
-                     const Monitor& monitor) {
+Schema vertex_schema(std::span<const fs::path> files,
+                     const std::function<Graph(const fs::path&)>& described,
+                     const OpenOptions& options, const Monitor& monitor) {
   Schema schema;
   std::vector<Field>& fields = schema.fields;
   fields.push_back({std::string(field_names::kPosition), ScalarType::f32, 0, 3});
@@ -63,7 +66,7 @@ Schema vertex_schema(std::span<const fs::path> files, const OpenOptions& options
   std::vector<std::string> wanted = options.dimensions;
   for (const fs::path& file : files) {
     monitor.throw_if_cancelled();
-    const Graph graph = describe(file, options);
+    const Graph graph = described(file);
     for (const Column& axis : std::span(graph.columns).first(3)) {
       if (axis.type != ScalarType::f32) fields.front().type = ScalarType::f64;
     }
@@ -189,7 +192,7 @@ void add_graph(Graph& graph, const Schema& schema, const OpenOptions& options, s
   orient(graph);
   const RowPacker of_vertices(schema, graph.columns, 3, graph.vertices);
   const RowPacker of_edges(schema, graph.edge_columns, 0, graph.edge_values);
-  spool.depths[number] = of_vertices.has_colors() || of_edges.has_colors() ? 8 : 0;
+  if (of_vertices.has_colors() || of_edges.has_colors()) spool.depths[number] = 8;
   std::array<Bytes, 2> ends = {Bytes(schema.record_size), Bytes(schema.record_size)};
   std::vector<const Field*> dimensions;
   dimensions.reserve(schema.dimensions.size());
@@ -248,7 +251,8 @@ void Graph::require_room(std::uint64_t vertex_count, std::uint64_t edge_count) c
 
 std::unique_ptr<Input> open_graphs(std::span<const fs::path> files, const OpenOptions& options,
                                    Monitor& monitor) {
-  const Schema schema = vertex_schema(files, options, monitor);
+  const Schema schema = vertex_schema(
+      files, [&](const fs::path& file) { return describe(file, options); }, options, monitor);
   if (!options.columns.empty()) {
     fail<UsageError>("{}: has its own coordinates; leave out --columns", files.front().string());
   }
@@ -262,6 +266,23 @@ std::unique_ptr<Input> open_graphs(std::span<const fs::path> files, const OpenOp
     add_graph(graph, schema, options, number++, *spool);
     return spool->count() > before;
   });
+  spool->finish();
+  return spool;
+}
+
+std::unique_ptr<Spool> join_graphs(const Graph& pattern, std::size_t count,
+                                   const std::function<void(std::size_t, Graph&)>& read,
+                                   const OpenOptions& options, const Monitor& monitor) {
+  const Schema schema =
+      vertex_schema({&pattern.path, 1}, [&](const fs::path&) { return pattern; }, options, monitor);
+  auto spool = std::make_unique<Spool>(pattern.path, schema, Spool::Content::lines, options);
+  spool->depths.resize(1);
+  for (std::size_t index = 0; index < count; ++index) {
+    monitor.throw_if_cancelled();
+    Graph graph = pattern;
+    read(index, graph);
+    add_graph(graph, schema, options, 0, *spool);
+  }
   spool->finish();
   return spool;
 }

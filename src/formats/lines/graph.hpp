@@ -5,6 +5,7 @@
 
 #include "formats/formats.hpp"
 #include "formats/input.hpp"
+#include "formats/lines/spool.hpp"
 #include "formats/table/table.hpp"
 
 namespace lodestream::formats::lines {
@@ -44,5 +45,11 @@ struct GraphFormat {
 /// One layer with the edges of all `files`, and every column that any of them has.
 [[nodiscard]] std::unique_ptr<Input> open_graphs(std::span<const std::filesystem::path> files,
                                                  const OpenOptions& options, Monitor& monitor);
+
+/// One layer with the edges of `count` graphs like `pattern`, each of which `read` fills in. A
+/// column of text holds the numbers of its labels, which the caller gives to the result.
+[[nodiscard]] std::unique_ptr<Spool> join_graphs(
+    const Graph& pattern, std::size_t count, const std::function<void(std::size_t, Graph&)>& read,
+    const OpenOptions& options, const Monitor& monitor);
 
 }  // namespace lodestream::formats::lines

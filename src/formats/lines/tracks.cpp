@@ -370,6 +370,11 @@ class Joiner {
 
 }  // namespace
 
+std::unique_ptr<Input> join_tracks(const Input& table, const Field& id, const OpenOptions& options,
+                                   Monitor& monitor) {
+  return Joiner(table, id, table.path(), options, monitor).join();
+}
+
 std::unique_ptr<Input> open_tracks(std::span<const fs::path> files, const OpenOptions& options,
                                    Monitor& monitor) {
   const auto table = open_points(files, options, monitor);
