@@ -22,10 +22,11 @@ from bench import (
     splats,
     tables,
     viewer,
+    wide,
 )
 from bench.processes import BenchError
 from bench.results import Result, markdown_table
-from bench.workspace import CORES, INPUTS, Workspace, log
+from bench.workspace import CORES, INPUTS, LODESTREAM, Workspace, log
 
 ROWS: dict[str, Callable[[Workspace], Iterator[Result]]] = {
     "build": building.build,
@@ -52,13 +53,15 @@ ROWS: dict[str, Callable[[Workspace], Iterator[Result]]] = {
     "luxar-settle": luxar.settle,
     "viewer": viewer.viewer,
     "select": selecting.select,
+    "awkward": wide.awkward,
+    "commands": wide.commands,
 }
 
 
-def hardware() -> str:
+def hardware(avx2: bool) -> str:
     cpu = Path("/proc/cpuinfo").read_text()
     model = re.search(r"^model name\s*: (.*)", cpu, re.MULTILINE)
-    simd = "AVX-512" if " avx512f" in cpu else "AVX2" if " avx2" in cpu else "no AVX2"
+    simd = "AVX-512" if " avx512f" in cpu and not avx2 else "AVX2" if " avx2" in cpu else "no AVX2"
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
     return (
         f"{CORES} cores of {model[1] if model else platform.machine()} ({simd}), {memory:.0f} GiB"
@@ -79,6 +82,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--seed", type=int, default=1, help="of the synthetic survey")
     parser.add_argument("--repeats", type=int, default=3, help="the best of this many runs counts")
     parser.add_argument("--frames", type=int, default=240, help="of the orbit and the zoom")
+    parser.add_argument("--avx2", action="store_true", help="keep our kernels from using AVX-512")
     args = parser.parse_args()
     if args.millions < 0.001 or args.repeats < 1 or args.frames < 2:
         parser.error("needs at least 0.001 million points, 1 repeat and 2 frames")
@@ -87,6 +91,8 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> int:
     args = parse_arguments()
+    if args.avx2:
+        os.environ["LD_PRELOAD"] = str(LODESTREAM.with_name("libwithout_avx512.so"))
     results, failures = [], 0
     INPUTS.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="run-", dir=INPUTS) as scratch:
@@ -103,7 +109,8 @@ def main() -> int:
                 log(f"  failed: {error}")
                 failures += 1
 
-    print(f"\n{hardware()}; {work.survey_name}, seed {work.seed}; best of {work.repeats}\n")
+    inputs = f"{work.survey_name}, seed {work.seed}"
+    print(f"\n{hardware(args.avx2)}; {inputs}; best of {work.repeats}\n")
     print(markdown_table(results))
     if failures:
         log(f"{failures} rows could not be measured; the reasons are above")

@@ -67,7 +67,7 @@ def _segments(work: Workspace) -> int:
 
 
 @cache
-def _scene(work: Workspace, shape: str) -> Scene:
+def scene_of(work: Workspace, shape: str) -> Scene:
     rng = np.random.default_rng(work.seed)
     makers = {"bundles": _bundles, "walks": _walks, "separate": _separate, "threads": _threads}
     lines = makers[shape](rng, _segments(work))
@@ -96,7 +96,7 @@ def draw(work: Workspace) -> Iterator[Result]:
     """Every segment, one pixel wide."""
     path = FRAMING.write_path(work.scratch / "lines.json", [1.01, 1.02], FULL_DRAW_FRAMES)
     for shape in SHAPES:
-        scene = _scene(work, shape)
+        scene = scene_of(work, shape)
         store, look = work.store(scene.ply), ["--line-width", "1"]
         ratio, figures = beside_vtk(
             work, "vtk_lines.py", scene.arrays, store, path, scene.count, look
@@ -129,5 +129,5 @@ def build(work: Workspace) -> Iterator[Result]:
 def picture(work: Workspace) -> Iterator[Result]:
     """Lines against their finest level."""
     for shape in SHAPES:
-        store = work.store(_scene(work, shape).ply)
+        store = work.store(scene_of(work, shape).ply)
         yield from judge(work, Subject(shape, store, FRAMING, (ZOOM[-1], ZOOM[0], 10), 4))

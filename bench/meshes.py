@@ -41,7 +41,7 @@ def _noise(rng: np.random.Generator, side: int, slope: float) -> Grid:
     return np.asarray((values - values.mean()) / values.std())
 
 
-def _write_ply(path: Path, shape: str, triangles: int, seed: int) -> None:
+def write_ply(path: Path, shape: str, triangles: int, seed: int) -> None:
     """Hilly land, or a closed, knobbly ring, with a colour on each vertex."""
     rng = np.random.default_rng(seed)
     cells = round((triangles / 2) ** 0.5)
@@ -84,7 +84,7 @@ def _model(work: Workspace, name: str, file: Path) -> Model:
 @cache
 def _synthetic(work: Workspace, shape: str) -> Model:
     file = work.scratch / f"{shape}.ply"
-    _write_ply(file, shape, work.points // 5, work.seed)
+    write_ply(file, shape, work.points // 5, work.seed)
     return _model(work, f"mesh of {shape}", file)
 
 

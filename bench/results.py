@@ -6,11 +6,13 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Target:
-    limit: float
+    limit: float | None  # None where a figure is only reported
     unit: str
     higher_is_better: bool
 
     def met_by(self, value: float) -> bool:
+        if self.limit is None:
+            return True
         return value >= self.limit if self.higher_is_better else value <= self.limit
 
     def __str__(self) -> str:
@@ -25,6 +27,10 @@ def at_most(limit: float, unit: str) -> Target:
     return Target(limit, unit, higher_is_better=False)
 
 
+def reported(unit: str) -> Target:
+    return Target(None, unit, higher_is_better=True)
+
+
 @dataclass(frozen=True)
 class Result:
     work: str
@@ -36,6 +42,8 @@ class Result:
         if self.value is None:
             return [self.work, self.figures, "", str(self.target), "not measured"]
         measured = f"{self.value:.{0 if self.value >= 100 else 2}f}{self.target.unit}"
+        if self.target.limit is None:
+            return [self.work, self.figures, measured, "", ""]
         verdict = "met" if self.target.met_by(self.value) else "MISSED"
         return [self.work, self.figures, measured, str(self.target), verdict]
 

@@ -136,7 +136,7 @@ def _framing(centres: Vector, up: Vector, turn: float, percent: float, margin: f
     return Pose(target + back * np.percentile(distances, percent) * margin, target, up)
 
 
-def _scene(work: Workspace, times: int = 1) -> Path:
+def scene_of(work: Workspace, times: int = 1) -> Path:
     """A synthetic capture with z up, of a tenth as many splats as there are points."""
     count = work.points // 10 * times
 
@@ -152,7 +152,7 @@ def draw(work: Workspace) -> Iterator[Result]:
     if not GENERATOR.is_file():
         yield Result(title, None, target, NO_GENERATOR)
         return
-    source = _scene(work)
+    source = scene_of(work)
     store, centres = work.store(source), _centres(source)
     # The camera creeps, so that no frame is a repeat of the last.
     poses = [
@@ -181,7 +181,7 @@ def build(work: Workspace) -> Iterator[Result]:
     if not GENERATOR.is_file():
         yield Result(title, None, target, NO_GENERATOR)
         return
-    source = _scene(work)
+    source = scene_of(work)
     ours = work.build(source).seconds
     theirs = 0.0
     tagged: list[str | int | Path] = [source, "--tag-lod", 0]
@@ -199,7 +199,7 @@ def scale(work: Workspace) -> Iterator[Result]:
     if not GENERATOR.is_file():
         yield Result(title, None, at_most(1024 + 100, " MiB"), NO_GENERATOR)
         return
-    source = _scene(work, times=30)
+    source = scene_of(work, times=30)
     built = work.build(source, repeats=1)
     seconds = f"{built.seconds:.1f} s"
     yield Result(f"Build {title}", built.peak_mib, at_most(1024 + 100, " MiB"), seconds)
@@ -220,7 +220,7 @@ def _name(source: Path) -> str:
 
 def picture(work: Workspace) -> Iterator[Result]:
     """Splats against their finest level."""
-    for source in ([_scene(work)] if GENERATOR.is_file() else []) + _captures():
+    for source in ([scene_of(work)] if GENERATOR.is_file() else []) + _captures():
         framing, count = framing_of(work.store(source))
         if count >= FEWEST_WITH_LEVELS:
             distances = (ZOOM[-1], ZOOM[0], 4 * ZOOM[0])

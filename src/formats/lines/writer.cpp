@@ -1,5 +1,6 @@
 #include <algorithm>
-#include <unordered_map>
+#include <bit>
+#include <cstring>
 
 #include "base/fail.hpp"
 #include "formats/exporting.hpp"
@@ -14,24 +15,37 @@ namespace {
 // Numbers vertices, alike if all their bytes are. To bound its memory it forgets now and then.
 class Welder {
  public:
-  explicit Welder(std::size_t size) : size_(size), most_(kRoom / (size + 64)) {}
+  explicit Welder(std::size_t size)
+      : size_(size), slots_(2 * std::bit_floor(std::max<std::size_t>(kRoom / (size + 8), 1))) {}
 
   /// The number of `vertex`, and whether it is new.
   std::pair<std::uint64_t, bool> number(const std::byte* vertex) {
-    if (numbers_.size() == most_) numbers_.clear();
-    const auto [entry, is_new] =
-        numbers_.try_emplace({reinterpret_cast<const char*>(vertex), size_}, count_);
-    if (is_new) ++count_;
-    return {entry->second, is_new};
+    if (2 * (count_ - forgotten_) == slots_.size()) {
+      std::ranges::fill(slots_, 0);
+      known_.clear();
+      forgotten_ = count_;
+    }
+    std::size_t at = std::hash<std::string_view>()({reinterpret_cast<const char*>(vertex), size_});
+    for (;; ++at) {
+      std::uint32_t& slot = slots_[at & (slots_.size() - 1)];
+      if (slot == 0) {
+        append(known_, {vertex, size_});
+        slot = static_cast<std::uint32_t>(count_ - forgotten_ + 1);
+        return {count_++, true};
+      }
+      if (std::memcmp(&known_[(slot - 1) * size_], vertex, size_) == 0)
+        return {forgotten_ + slot - 1, false};
+    }
   }
   [[nodiscard]] std::uint64_t count() const { return count_; }
 
  private:
-  static constexpr std::size_t kRoom = 48 << 20;
+  static constexpr std::size_t kRoom = 24 << 20;
 
   std::size_t size_;
-  std::size_t most_;
-  std::unordered_map<std::string, std::uint64_t> numbers_;
+  std::vector<std::uint32_t> slots_;  // a place in `known_`, from 1, or 0
+  Bytes known_;
+  std::uint64_t forgotten_ = 0;
   std::uint64_t count_ = 0;
 };
 
