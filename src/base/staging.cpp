@@ -4,6 +4,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <string>
@@ -16,14 +17,23 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kPrefix = ".lodestream-partial-";
-constexpr std::string_view kLockName = ".lock";
+constexpr std::string_view kResumePrefix = ".lodestream-resume-";
+
+bool is_stale(const fs::path& resume_folder) {
+  constexpr std::chrono::weeks kKeptFor{1};
+  std::error_code error;
+  const auto left = fs::last_write_time(resume_folder / kStagingLock, error);
+  return !error && left + kKeptFor < fs::file_time_type::clock::now();
+}
 
 // A live staging folder holds its lock, which the system drops when the process dies.
 void remove_abandoned(const fs::path& parent) {
   std::error_code ignored;
   for (const auto& entry : fs::directory_iterator(parent, ignored)) {
-    if (!entry.path().filename().string().starts_with(kPrefix)) continue;
-    const int lock = ::open((entry.path() / kLockName).c_str(), O_RDWR | O_CLOEXEC);
+    const std::string name = entry.path().filename();
+    if (!name.starts_with(kPrefix) && !(name.starts_with(kResumePrefix) && is_stale(entry.path())))
+      continue;
+    const int lock = ::open((entry.path() / kStagingLock).c_str(), O_RDWR | O_CLOEXEC);
     if (lock < 0) continue;
     if (::flock(lock, LOCK_EX | LOCK_NB) == 0) fs::remove_all(entry.path(), ignored);
     ::close(lock);
@@ -49,7 +59,7 @@ Staging::Staging(const fs::path& output) {
     // The lock gets its name only once it is held, so no other process sees it free.
     lock_ = File::create(folder_ / ".new-lock", output);
     ::flock(lock_->descriptor(), LOCK_EX);
-    fs::rename(folder_ / ".new-lock", folder_ / kLockName);
+    fs::rename(folder_ / ".new-lock", folder_ / kStagingLock);
   } catch (...) {
     fs::remove_all(folder_, error);
     throw;
@@ -81,6 +91,12 @@ void Staging::publish(const fs::path& staged, const fs::path& output, bool overw
   if (swap_folders) std::ignore = ::rename(replaced.c_str(), output.c_str());
   errno = cause;
   fail_system(output, "write");
+}
+
+fs::path resume_folder_of(const fs::path& output) {
+  constexpr std::size_t kLongestName = 200;
+  return fs::absolute(output).parent_path() /
+         (std::string(kResumePrefix) + output.filename().string().substr(0, kLongestName));
 }
 
 void require_free_for_file(const fs::path& output, bool overwrite) {

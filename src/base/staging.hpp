@@ -31,6 +31,12 @@ class Staging {
   std::optional<File> lock_;
 };
 
+/// A hidden folder beside `output` for work that a later process may go on with. Whoever works
+/// there locks its file `kStagingLock`, and touches it on leaving. A week later, the next `Staging`
+/// in the same parent folder removes it.
+[[nodiscard]] std::filesystem::path resume_folder_of(const std::filesystem::path& output);
+inline constexpr const char* kStagingLock = ".lock";
+
 /// Throws unless a file may be written at `output`: nothing is there, or a regular file is and
 /// `overwrite` is set. For refusing before the work starts.
 void require_free_for_file(const std::filesystem::path& output, bool overwrite);

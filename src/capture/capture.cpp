@@ -6,6 +6,7 @@
 #include "base/bytes.hpp"
 #include "base/clock.hpp"
 #include "base/fail.hpp"
+#include "capture/take.hpp"
 #include "capture/track.hpp"
 #include "output/frame_sink.hpp"
 
@@ -69,7 +70,8 @@ class Film {
     return report;
   }
 
- private:
+  [[nodiscard]] std::uint64_t ample_budget() const { return ample_budget_; }
+
   // A range on the played dimension limits the playing, and is not to be shown all at once.
   static ViewOptions at_first_step(ViewOptions view, const Movie& movie) {
     std::erase_if(view.slices, [&](const Slice& slice) {
@@ -78,6 +80,7 @@ class Film {
     return view;
   }
 
+ private:
   [[nodiscard]] double time_of(std::size_t frame) const {
     return static_cast<double>(frame) / fps_;
   }
@@ -138,6 +141,38 @@ void capture::warn_of_shortfalls(const Report& report, std::uint64_t ample_budge
   }
 }
 
+capture::FrameRange capture::frames_in(const Scene& scene, const ViewOptions& view,
+                                       const Movie& movie, Monitor& monitor) {
+  engine::check(view);
+  ViewOptions here = Film::at_first_step(view, movie);
+  here.device = Device::cpu;  // the machines that draw may have a GPU that this one lacks
+  engine::Stage stage(scene, here, lod::Mode::capture, monitor);
+  return Track(movie, view.slices, stage).frames();
+}
+
+output::SinkOptions capture::sink_options(const std::string& target, bool overwrite,
+                                          const ViewOptions& view, const Movie& movie,
+                                          const FrameRange& range) {
+  return {.target = target,
+          .format = format_of(view),
+          .fps = movie.fps,
+          .first_frame = range.first,
+          .frame_count = range.end - range.first,
+          .overwrite = overwrite,
+          .threads = view.threads};
+}
+
+capture::Take capture::take(const Scene& scene, const std::string& target, const ViewOptions& view,
+                            const Movie& movie, Monitor& monitor) {
+  // The encoder starts up while the film is set up.
+  const auto sink = output::open_sink(
+      sink_options(target, false, view, movie, {0, movie.range->front(), movie.range->back()}),
+      monitor);
+  Film film(scene, view, movie, monitor);
+  Report report = film.shoot(*sink);
+  return {std::move(report), film.ample_budget()};
+}
+
 Report render_frames(const Scene& scene, const ViewOptions& view, const Movie& movie,
                      const Consumer& consume, Monitor& monitor) {
   engine::check(view);
@@ -156,14 +191,7 @@ struct Capture::State {
 
   void open_sink(const capture::FrameRange& range) {
     sink.reset();
-    sink = output::open_sink({.target = target,
-                              .format = format_of(view),
-                              .fps = movie.fps,
-                              .first_frame = range.first,
-                              .frame_count = range.end - range.first,
-                              .overwrite = overwrite,
-                              .threads = view.threads},
-                             monitor);
+    sink = output::open_sink(capture::sink_options(target, overwrite, view, movie, range), monitor);
   }
 };
 

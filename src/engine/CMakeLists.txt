@@ -8,6 +8,7 @@ lodestream_library(engine
           styling.cpp units.cpp values.cpp view.cpp windows.cpp
   PUBLIC lodestream_formats lodestream_output lodestream_render lodestream_stream lodestream_tiler
   PRIVATE nlohmann_json::nlohmann_json)
+add_subdirectory(cluster)
 add_subdirectory(luxar)
 # It is read once, and the optimiser would take long over the JSON library.
 set_source_files_properties(scene_file.cpp PROPERTIES COMPILE_OPTIONS -O0

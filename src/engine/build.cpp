@@ -130,6 +130,24 @@ fs::path engine::check_build(const fs::path& output, const BuildOptions& options
   return place;
 }
 
+tiler::Settings engine::tiler_settings(const RecordSource& source, const std::string& name,
+                                       const BuildOptions& options, const fs::path& scratch) {
+  return {.memory = options.memory - memory_of_reader(source, options),
+          .threads = options.threads,
+          .scratch = scratch,
+          .name = name,
+          .scale = to_glm(options.scale),
+          .kinds = stated_kinds(source.schema(), options)};
+}
+
+void engine::write_root(store::LayerManifest layer, const std::string& name,
+                        const BuildOptions& options, const zarr::Destination& root) {
+  require_drawable_size(layer, name);
+  layer.name = name;
+  layer.schema.up = options.up.value_or(layer.schema.up);
+  root.write_metadata(store::write_manifest({&layer, 1}));
+}
+
 void engine::build_store(const SourceOpener& open, const std::string& name, const fs::path& output,
                          const BuildOptions& options, Monitor& monitor) {
   const fs::path place = check_build(output, options);
@@ -140,18 +158,9 @@ void engine::build_store(const SourceOpener& open, const std::string& name, cons
     fs::remove_all(root.folder);
     root.create_folder();
     layer = tiler::build_layer(source, root.child("0"),
-                               {.memory = options.memory - memory_of_reader(source, options),
-                                .threads = options.threads,
-                                .scratch = staging.folder(),
-                                .name = name,
-                                .scale = to_glm(options.scale),
-                                .kinds = stated_kinds(source.schema(), options)},
-                               monitor);
+                               tiler_settings(source, name, options, staging.folder()), monitor);
   });
-  require_drawable_size(layer, name);
-  layer.name = name;
-  layer.schema.up = options.up.value_or(layer.schema.up);
-  root.write_metadata(store::write_manifest({&layer, 1}));
+  write_root(std::move(layer), name, options, root);
 
   monitor.throw_if_cancelled();
   require_free_for_store(place, options.overwrite);
@@ -172,8 +181,8 @@ void engine::write_file(const RecordSource& source, const fs::path& output, bool
   staging.publish(staged, output, overwrite);
 }
 
-void build(std::span<const fs::path> inputs, const fs::path& output, const BuildOptions& options,
-           Monitor& monitor) {
+std::vector<fs::path> engine::files_to_build(std::span<const fs::path> inputs,
+                                             const fs::path& output, const BuildOptions& options) {
   if (inputs.empty()) fail<UsageError>("there is no input to build");
   if (output.empty() || output == "-")
     fail<UsageError>("a store is a folder; name it like scene.zarr");
@@ -183,7 +192,7 @@ void build(std::span<const fs::path> inputs, const fs::path& output, const Build
       fail("{}: is no data; render a scene file as it is, or build its sources", input.string());
     }
   }
-  const std::vector<fs::path> files = formats::list_inputs(inputs);
+  std::vector<fs::path> files = formats::list_inputs(inputs);
   if (output.has_extension() && output.extension() == files.front().extension() &&
       !fs::exists(output)) {
     fail<UsageError>("{}: a store is a folder; name it like scene.zarr, or use `lodestream export`",
@@ -195,6 +204,12 @@ void build(std::span<const fs::path> inputs, const fs::path& output, const Build
       fail("{}: lies in the store that would be replaced; move it first", file.string());
     }
   }
+  return files;
+}
+
+void build(std::span<const fs::path> inputs, const fs::path& output, const BuildOptions& options,
+           Monitor& monitor) {
+  const std::vector<fs::path> files = engine::files_to_build(inputs, output, options);
   engine::build_store(engine::file_opener(files, options, monitor),
                       engine::layer_name(inputs.size() == 1 ? inputs.front() : output), output,
                       options, monitor);

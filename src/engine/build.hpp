@@ -11,9 +11,21 @@
 #include "lodestream/build.hpp"
 #include "scene/record_source.hpp"
 
-namespace lodestream::formats {
+namespace lodestream {
+class Cluster;
+namespace formats {
 struct OpenOptions;
 }
+namespace store {
+struct LayerManifest;
+}
+namespace tiler {
+struct Settings;
+}
+namespace zarr {
+struct Destination;
+}
+}  // namespace lodestream
 
 namespace lodestream::engine {
 
@@ -38,6 +50,24 @@ std::filesystem::path check_build(const std::filesystem::path& output, const Bui
 void build_store(const SourceOpener& open, const std::string& name,
                  const std::filesystem::path& output, const BuildOptions& options,
                  Monitor& monitor);
+
+/// The same, where this process reads the source and `cluster` does the rest.
+void build_store(const SourceOpener& open, const std::string& name,
+                 const std::filesystem::path& output, const BuildOptions& options, Cluster& cluster,
+                 Monitor& monitor);
+
+/// The files that `inputs` name. Throws if they cannot be built into `output`.
+[[nodiscard]] std::vector<std::filesystem::path> files_to_build(
+    std::span<const std::filesystem::path> inputs, const std::filesystem::path& output,
+    const BuildOptions& options);
+
+[[nodiscard]] tiler::Settings tiler_settings(const RecordSource& source, const std::string& name,
+                                             const BuildOptions& options,
+                                             const std::filesystem::path& scratch);
+
+/// Makes a store of `root`, into which the tiler has written `layer`.
+void write_root(store::LayerManifest layer, const std::string& name, const BuildOptions& options,
+                const zarr::Destination& root);
 
 /// Writes `source` in the format that the extension of `output` names.
 void write_file(const RecordSource& source, const std::filesystem::path& output, bool overwrite,

@@ -71,22 +71,13 @@ std::string place_of(std::span<const fs::path> inputs, const BuildOptions& optio
 }
 
 // The time of the last change of status catches an edit that put the date of the file back.
-std::string state_of(const fs::path& file) {
+std::string file_state(const fs::path& file) {
   struct stat status{};
   // Opening the input will say so if the file is needed.
   if (::stat(file.c_str(), &status) != 0) return "\nmissing";
   return fmt::format("\n{} {} {} {}.{} {}.{}", file.filename().string(), status.st_ino,
                      status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec,
                      status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
-}
-
-std::string state_of(std::span<const fs::path> files) {
-  std::string state = LODESTREAM_VERSION;
-  for (const fs::path& file : files) {
-    state += state_of(file);
-    for (const fs::path& companion : formats::files_read_with(file)) state += state_of(companion);
-  }
-  return state;
 }
 
 fs::path with_extension(fs::path path, const char* extension) {
@@ -150,6 +141,15 @@ void trim(const fs::path& folder, const std::string& place, std::uint64_t limit)
 }
 
 }  // namespace
+
+std::string state_of(std::span<const fs::path> files) {
+  std::string state = LODESTREAM_VERSION;
+  for (const fs::path& file : files) {
+    state += file_state(file);
+    for (const fs::path& companion : formats::files_read_with(file)) state += file_state(companion);
+  }
+  return state;
+}
 
 CachedStore cached_store(std::span<const fs::path> inputs, const BuildOptions& options,
                          Monitor& monitor) {

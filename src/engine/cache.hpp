@@ -19,4 +19,7 @@ struct CachedStore {
 [[nodiscard]] CachedStore cached_store(std::span<const std::filesystem::path> inputs,
                                        const BuildOptions& options, Monitor& monitor);
 
+/// A text that changes with any of `files`, any file that is read with them, or this program.
+[[nodiscard]] std::string state_of(std::span<const std::filesystem::path> files);
+
 }  // namespace lodestream::engine

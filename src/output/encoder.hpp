@@ -31,6 +31,9 @@ class Encoder {
 enum class PictureType : std::uint8_t { png, jpeg };
 enum class VideoType : std::uint8_t { mp4, webm };
 
+/// In lower case.
+[[nodiscard]] std::string extension_of(const std::string& target);
+
 [[nodiscard]] std::unique_ptr<Encoder> open_raw();
 [[nodiscard]] std::unique_ptr<Encoder> open_pictures(PictureType type, const SinkOptions& options,
                                                      const Monitor& monitor);

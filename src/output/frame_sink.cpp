@@ -170,8 +170,7 @@ class ThreadedSink final : public FrameSink {
 
 std::unique_ptr<Encoder> open_encoder(const SinkOptions& options, const Monitor& monitor) {
   const std::string& target = options.target;
-  std::string extension = std::filesystem::path(target).extension();
-  for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  const std::string extension = extension_of(target);
   const auto refuse_alpha = [&] {
     if (!options.format.alpha) return;
     fail<UsageError>(
@@ -198,6 +197,12 @@ std::unique_ptr<Encoder> open_encoder(const SinkOptions& options, const Monitor&
 }
 
 }  // namespace
+
+std::string extension_of(const std::string& target) {
+  std::string extension = std::filesystem::path(target).extension();
+  for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return extension;
+}
 
 std::unique_ptr<FrameSink> open_sink(const SinkOptions& options, Monitor& monitor) {
   constexpr int kMaxSide = 16384;  // the limit of H.264 encoders

@@ -10,6 +10,7 @@
 #include "base/staging.hpp"
 #include "output/child_process.hpp"
 #include "output/encoder.hpp"
+#include "output/video_joining.hpp"
 
 namespace lodestream::output {
 namespace {
@@ -75,6 +76,12 @@ std::vector<std::string> ffmpeg_arguments(VideoType type, const SinkOptions& opt
   return words;
 }
 
+[[noreturn]] void fail_ffmpeg(const std::string& target, const fs::path& program,
+                              const std::string& cause) {
+  fail("{}: {} failed: {}; check the free disk space, or name another ffmpeg in LODESTREAM_FFMPEG",
+       target, program.string(), cause);
+}
+
 class VideoEncoder final : public Encoder {
  public:
   VideoEncoder(VideoType type, const SinkOptions& options, const fs::path& program)
@@ -98,10 +105,7 @@ class VideoEncoder final : public Encoder {
   [[nodiscard]] fs::path staged() const { return staging_.folder() / "video"; }
 
   [[noreturn]] void report(const std::string& cause) const {
-    fail(
-        "{}: {} failed: {}; check the free disk space, or name another ffmpeg in "
-        "LODESTREAM_FFMPEG",
-        options_.target, program_.string(), cause);
+    fail_ffmpeg(options_.target, program_, cause);
   }
 
   SinkOptions options_;
@@ -121,6 +125,40 @@ std::unique_ptr<Encoder> open_video(VideoType type, const SinkOptions& options) 
   }
   require_free_for_file(options.target, options.overwrite);
   return std::make_unique<VideoEncoder>(type, options, find_ffmpeg(options.target));
+}
+
+bool is_video(const std::string& target) {
+  return extension_of(target) == ".mp4" || extension_of(target) == ".webm";
+}
+
+void join_videos(std::span<const VideoPiece> pieces, const SinkOptions& whole,
+                 const Monitor& monitor) {
+  const Staging staging(whole.target);
+  const fs::path list = staging.folder() / "list";
+  const fs::path staged = staging.folder() / "video";
+  std::string text;
+  for (std::size_t i = 0; i < pieces.size(); ++i) {
+    // Under a plain name, nothing in the list needs quoting.
+    fs::rename(pieces[i].file, staging.folder() / std::to_string(i));
+    text += fmt::format("file {}\nduration {:.6f}\n", i, double(pieces[i].frames) / whole.fps);
+  }
+  File file = File::create(list, whole.target);
+  file.write_text(text);
+  file.close();
+
+  std::vector<std::string> words = {"-nostdin", "-loglevel", "error", "-xerror"};
+  words.insert(words.end(), {"-f", "concat", "-auto_convert", "0", "-i", "file:" + list.string()});
+  // Each piece has rounded its own times. No frames are reordered, so packet N is frame N.
+  words.insert(words.end(),
+               {"-c", "copy", "-bsf:v", fmt::format("setts=ts=round(N/({}*TB))", whole.fps)});
+  const bool is_mp4 = extension_of(whole.target) == ".mp4";
+  if (is_mp4) words.insert(words.end(), {"-movflags", "+faststart"});
+  words.insert(words.end(), {"-f", is_mp4 ? "mp4" : "webm", "file:" + staged.string()});
+  const fs::path program = find_ffmpeg(whole.target);
+  if (const auto failure = ChildProcess(program, words).wait(monitor)) {
+    fail_ffmpeg(whole.target, program, *failure);
+  }
+  staging.publish(staged, whole.target, whole.overwrite);
 }
 
 }  // namespace lodestream::output

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <cstdio>
 #include <cstring>
 #include <limits>
 #include <utility>
 
+#include "base/fail.hpp"
 #include "zarr/planes.hpp"
 
 namespace lodestream::store {
@@ -25,6 +27,18 @@ void extract_bits(const Field& field, const std::byte* __restrict from, std::byt
   }
 }
 
+// The fields, the spacing and the weight.
+std::vector<ArraySpec> slot_arrays(const LayerManifest& layer) {
+  std::vector<ArraySpec> arrays;
+  arrays.reserve(layer.schema.fields.size() + 2);
+  for (std::size_t i = 0; i < layer.schema.fields.size(); ++i) {
+    arrays.push_back(field_array(layer, i));
+  }
+  arrays.push_back(spacing_array(layer));
+  arrays.push_back(weight_array(layer));
+  return arrays;
+}
+
 }  // namespace
 
 LayerWriter::Workspace::Workspace(const LayerManifest& layer)
@@ -39,12 +53,9 @@ LayerWriter::LayerWriter(zarr::Destination destination, LayerManifest layer)
   destination_.write_group();
   destination_.child("fields").write_group();
   destination_.child("nodes").write_group();
-  const auto open = [&](const ArraySpec& array) {
+  for (const ArraySpec& array : slot_arrays(layer_)) {
     arrays_.emplace_back(destination_.child(array.path), array.layout);
-  };
-  for (std::size_t i = 0; i < layer_.schema.fields.size(); ++i) open(field_array(layer_, i));
-  open(spacing_array(layer_));
-  open(weight_array(layer_));
+  }
   for (Dimension& dimension : layer_.dimensions) {
     dimension.min = std::numeric_limits<double>::infinity();
     dimension.max = -dimension.min;
@@ -130,6 +141,44 @@ std::uint32_t LayerWriter::add_node(PointsView points, Node node,
   }
   entries_.push_back({node, std::move(children)});
   return static_cast<std::uint32_t>(entries_.size() - 1);
+}
+
+std::uint32_t LayerWriter::absorb(Piece piece, std::uint32_t first_shard) {
+  const std::uint32_t shift = absorbed_;
+  for (; !piece.entries.empty(); piece.entries.pop_front(), ++absorbed_) {
+    Entry& entry = entries_.emplace_back(std::move(piece.entries.front()));
+    if (absorbed_ - shift >= piece.absorbed)
+      entry.node.slot += first_shard * layer_.slots_per_shard;
+    for (std::uint32_t& child : entry.children) child += shift;
+  }
+  for (std::size_t i = 0; Dimension& dimension : layer_.dimensions) {
+    dimension.min = std::min(dimension.min, piece.dimensions[i].min);
+    dimension.max = std::max(dimension.max, piece.dimensions[i++].max);
+  }
+  layer_.max_radius = std::max(layer_.max_radius, piece.max_radius);
+  return shift;
+}
+
+void LayerWriter::start_at(std::uint32_t shard) {
+  slots_used_ = shard * layer_.slots_per_shard;
+}
+
+LayerWriter::Piece LayerWriter::finish_piece() {
+  for (zarr::ArrayWriter& array : arrays_) array.close_shards();
+  const std::uint32_t shards = (slots_used_ + layer_.slots_per_shard - 1) / layer_.slots_per_shard;
+  return {std::move(entries_), absorbed_, shards, layer_.dimensions, layer_.max_radius};
+}
+
+void move_shards(const LayerManifest& layer, const std::filesystem::path& piece,
+                 std::uint32_t count, const zarr::Destination& whole, std::uint32_t first_shard) {
+  for (const auto& [path, layout] : slot_arrays(layer)) {
+    for (std::uint32_t shard = 0; shard < count; ++shard) {
+      const auto to = whole.folder / path / layout.shard_key(first_shard + shard);
+      if (std::rename((piece / path / layout.shard_key(shard)).c_str(), to.c_str()) == 0) continue;
+      if (errno != ENOENT) fail_system(whole.shown_as, "write");
+      if (!std::filesystem::exists(to)) fail("{}: is damaged; start the job again", piece.string());
+    }
+  }
 }
 
 std::vector<Node> LayerWriter::breadth_first(std::span<const SliceRoot> roots) {

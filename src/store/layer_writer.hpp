@@ -44,6 +44,21 @@ class LayerWriter {
     zarr::ChunkCodec codec_;
   };
 
+  struct Entry {
+    Node node;
+    std::vector<std::uint32_t> children;
+  };
+
+  /// What one of the processes that share a layer has written. It numbers its shards from 0, and
+  /// they get their places in the layer when the piece is absorbed.
+  struct Piece {
+    std::deque<Entry> entries;
+    std::uint32_t absorbed = 0;  ///< so many entries, at the front, are from other pieces
+    std::uint32_t shards = 0;
+    std::vector<Dimension> dimensions;
+    double max_radius = 0;
+  };
+
   /// `layer` gives the schema, dimensions, capacity and spacing unit, and estimates of the count
   /// and the number of slices. `finish` measures the rest.
   LayerWriter(zarr::Destination destination, LayerManifest layer);
@@ -55,16 +70,19 @@ class LayerWriter {
   std::uint32_t add_node(PointsView points, Node node, std::vector<std::uint32_t> children,
                          Workspace& workspace);
 
+  /// Takes over the nodes of `piece`, whose shards will be those from `first_shard` on. Returns
+  /// what to add to its handles. Only before the first `add_node`, like `start_at`.
+  std::uint32_t absorb(Piece piece, std::uint32_t first_shard);
+  /// Leaves the shards before `shard` to pieces.
+  void start_at(std::uint32_t shard);
+  /// Instead of `finish`, for a writer of a piece.
+  [[nodiscard]] Piece finish_piece();
+
   /// Writes the node table of the trees below `roots`, and all that is left.
   [[nodiscard]] LayerManifest finish(std::vector<SliceRoot> roots, PointsView sample,
                                      const FormatHeader& header, const Labels& labels);
 
  private:
-  struct Entry {
-    Node node;
-    std::vector<std::uint32_t> children;
-  };
-
   std::uint32_t write_slot(PointsView points, Workspace& workspace);
   [[nodiscard]] std::vector<Node> breadth_first(std::span<const SliceRoot> roots);
   void measure(const std::byte* records, std::size_t count);
@@ -79,6 +97,12 @@ class LayerWriter {
   std::atomic<std::uint32_t> slots_used_ = 0;
   std::mutex mutex_;
   std::deque<Entry> entries_;
+  std::uint32_t absorbed_ = 0;
 };
+
+/// Moves the `count` shards of a piece of `layer` from its folder into that of the whole, as those
+/// from `first_shard` on. A move that was interrupted may be made again.
+void move_shards(const LayerManifest& layer, const std::filesystem::path& piece,
+                 std::uint32_t count, const zarr::Destination& whole, std::uint32_t first_shard);
 
 }  // namespace lodestream::store

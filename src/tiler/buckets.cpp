@@ -20,6 +20,47 @@ std::size_t divide_up(std::size_t a, std::size_t b) {
   return (a + b - 1) / b;
 }
 
+class BucketSource final : public RecordSource {
+ public:
+  BucketSource(const Schema& schema, std::uint64_t count, SortedRecords::Reader reader)
+      : schema_(schema), count_(count), reader_(std::move(reader)) {}
+
+  [[nodiscard]] const Schema& schema() const override { return schema_; }
+  [[nodiscard]] std::uint64_t count() const override { return count_; }
+  [[nodiscard]] std::size_t part_count() const override { return divide_up(count_, kPart); }
+  [[nodiscard]] std::vector<std::uint8_t> color_depths() const override { return {}; }
+  [[nodiscard]] FormatHeader header() const override { return {}; }
+
+  void read(std::size_t part, std::span<std::byte> scratch,
+            const Consumer& consume) const override {
+    const std::size_t size = schema_.record_size;
+    const std::uint64_t end = std::min(count_, (part + 1) * kPart);
+    for (std::uint64_t at = part * kPart; at < end; at += scratch.size() / size) {
+      const auto piece = scratch.first(std::min(scratch.size() / size, end - at) * size);
+      reader_(at, piece);
+      consume(piece);
+    }
+  }
+
+  [[nodiscard]] std::vector<std::byte> sample(std::size_t wanted) const override {
+    const std::size_t size = schema_.record_size;
+    const std::uint64_t stride = std::max<std::uint64_t>(1, count_ / wanted);
+    std::vector<std::byte> records;
+    for (std::uint64_t at = 0; at < count_; at += stride) {
+      records.resize(records.size() + size);
+      reader_(at, std::span(records).last(size));
+    }
+    return records;
+  }
+
+ private:
+  static constexpr std::uint64_t kPart = 32768;
+
+  const Schema& schema_;
+  std::uint64_t count_;
+  SortedRecords::Reader reader_;
+};
+
 }  // namespace
 
 Scratch::Scratch(std::size_t memory, std::filesystem::path folder, std::filesystem::path shown_as)
@@ -119,77 +160,37 @@ class Buckets::Sorter {
   std::vector<std::size_t> next_;
 };
 
-// A fragment is a part.
-class Buckets::BucketSource final : public RecordSource {
- public:
-  BucketSource(const Buckets& buckets, std::size_t bucket)
-      : buckets_(buckets), bucket_(bucket), fragments_(buckets.buckets_[bucket].fragments) {}
-
-  [[nodiscard]] const Schema& schema() const override { return buckets_.schema_; }
-  [[nodiscard]] std::uint64_t count() const override { return buckets_.count(bucket_); }
-  [[nodiscard]] std::size_t part_count() const override { return fragments_.size(); }
-  [[nodiscard]] std::vector<std::uint8_t> color_depths() const override { return {}; }
-  [[nodiscard]] FormatHeader header() const override { return {}; }
-
-  void read(std::size_t part, std::span<std::byte> scratch,
-            const Consumer& consume) const override {
-    const Fragment& fragment = fragments_[part];
-    const std::size_t size = schema().record_size;
-    for (std::size_t done = 0; done < fragment.count;) {
-      const std::size_t number = std::min(scratch.size() / size, fragment.count - done);
-      buckets_.read(bucket_, fragment, done, scratch.first(number * size));
-      consume(scratch.first(number * size));
-      done += number;
-    }
-  }
-
-  [[nodiscard]] std::vector<std::byte> sample(std::size_t wanted) const override {
-    const std::size_t size = schema().record_size;
-    const std::uint64_t stride = std::max<std::uint64_t>(1, count() / wanted);
-    std::vector<std::byte> records;
-    std::uint64_t next = 0;
-    for (const Fragment& fragment : fragments_) {
-      for (; next < fragment.count; next += stride) {
-        records.resize(records.size() + size);
-        buckets_.read(bucket_, fragment, next, std::span(records).last(size));
-      }
-      next -= fragment.count;
-    }
-    return records;
-  }
-
- private:
-  const Buckets& buckets_;
-  std::size_t bucket_;
-  std::span<const Fragment> fragments_;
-};
+Runs::Runs(const Cut& cut, std::size_t record_size, std::uint64_t records, std::size_t parts,
+           Share share)
+    : part_count(parts),
+      batch_records(std::min(std::max(cut.filled_buckets(), kFewBuckets) * kRecordsPerFragment,
+                             (Buckets::kMaxBatchSize - kPieceSize) / record_size)),
+      parts_per_run(divide_up(batch_records, divide_up(records, parts))),
+      first(divide_up(parts, parts_per_run) * share.index / share.count),
+      end(divide_up(parts, parts_per_run) * (share.index + 1) / share.count) {}
 
 Buckets::Buckets(const RecordSource& source, const Cut& cut, Scratch& scratch, Workers& workers,
-                 Monitor& monitor, std::string_view stage)
+                 Monitor& monitor, std::string_view stage, Share share)
     : schema_(source.schema()),
       scratch_(scratch),
       buckets_(cut.bucket_count()),
       buckets_per_spill_(divide_up(buckets_.size(), kMaxSpillFiles)),
       spills_(divide_up(buckets_.size(), buckets_per_spill_)) {
   const std::size_t size = schema_.record_size;
-  const std::size_t batch_records =
-      std::min(std::max(cut.filled_buckets(), kFewBuckets) * kRecordsPerFragment,
-               (kMaxBatchSize - kPieceSize) / size);
-  const std::size_t parts = source.part_count();
-  const std::size_t parts_per_task = divide_up(batch_records, divide_up(source.count(), parts));
-
+  const Runs runs(cut, size, source.count(), source.part_count(), share);
   std::vector<std::optional<Sorter>> sorters(workers.count());
   std::atomic<std::uint64_t> done = 0;
-  workers.for_each(divide_up(parts, parts_per_task), [&](std::size_t task, unsigned worker) {
+  workers.for_each(runs.end - runs.first, [&](std::size_t index, unsigned worker) {
+    const std::size_t task = runs.first + index;
     std::optional<Sorter>& sorter = sorters[worker];
     if (!sorter) sorter.emplace(*this, cut);
-    sorter->sort(
-        source, static_cast<std::uint32_t>(task), task * parts_per_task,
-        std::min(parts, (task + 1) * parts_per_task), batch_records * size, [&](std::size_t count) {
-          monitor.throw_if_cancelled();
-          if (!stage.empty())
-            monitor.progress(stage, std::min(done += count, source.count() - 1), source.count());
-        });
+    sorter->sort(source, static_cast<std::uint32_t>(task), runs.first_part_of(task),
+                 runs.first_part_of(task + 1), runs.batch_records * size, [&](std::size_t count) {
+                   monitor.throw_if_cancelled();
+                   if (!stage.empty())
+                     monitor.progress(stage, std::min(done += count, source.count() - 1),
+                                      source.count());
+                 });
   });
   if (!stage.empty()) monitor.progress(stage, source.count(), source.count());
   for (Bucket& bucket : buckets_) {
@@ -237,16 +238,28 @@ void Buckets::read(std::size_t bucket, const Fragment& fragment, std::size_t ski
   }
 }
 
-void Buckets::read(std::size_t bucket, std::byte* into) const {
-  for (const Fragment& fragment : buckets_[bucket].fragments) {
-    const std::size_t size = fragment.count * schema_.record_size;
-    read(bucket, fragment, 0, {into, size});
-    into += size;
+SortedRecords::Reader Buckets::reader(std::size_t bucket) const {
+  std::vector<std::uint64_t> ends;
+  for (std::uint64_t end = 0; const Fragment& fragment : buckets_[bucket].fragments) {
+    ends.push_back(end += fragment.count);
   }
+  return [this, bucket, ends = std::move(ends)](std::uint64_t first, std::span<std::byte> into) {
+    read_stretches(ends, schema_.record_size, first, into,
+                   [&](std::size_t fragment, std::uint64_t skip, std::span<std::byte> bytes) {
+                     read(bucket, buckets_[bucket].fragments[fragment], skip, bytes);
+                   });
+  };
 }
 
-std::unique_ptr<RecordSource> Buckets::as_source(std::size_t bucket) const {
-  return std::make_unique<BucketSource>(*this, bucket);
+std::uint64_t Buckets::total() const {
+  std::uint64_t sum = 0;
+  for (const Bucket& bucket : buckets_) sum += bucket.count;
+  return sum;
+}
+
+std::unique_ptr<RecordSource> SortedRecords::as_source(std::size_t bucket,
+                                                       const Schema& schema) const {
+  return std::make_unique<BucketSource>(schema, count(bucket), reader(bucket));
 }
 
 void Buckets::release(std::size_t bucket) {

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <deque>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -38,29 +40,70 @@ class Scratch {
   std::filesystem::path shown_as_;
 };
 
-/// The records of a source, sorted into the buckets of a `Cut`. Within a bucket they keep their
-/// order, however many threads did the sorting.
-class Buckets {
+/// Records that have been sorted into the buckets of a `Cut`. Within a bucket they keep the order
+/// of their source, however many threads or processes did the sorting. Calls may run together.
+class SortedRecords {
  public:
-  /// The most bytes that a thread sorts at once. It needs up to two and a half times as many.
+  /// Fills `into` with the records of one bucket from number `first` on.
+  using Reader = std::function<void(std::uint64_t first, std::span<std::byte> into)>;
+
+  virtual ~SortedRecords() = default;
+
+  [[nodiscard]] virtual std::uint64_t count(std::size_t bucket) const = 0;
+  /// The result must not outlive this object, nor that of `as_source`.
+  [[nodiscard]] virtual Reader reader(std::size_t bucket) const = 0;
+  /// Says that `bucket` will not be read again, so that its disk space can go.
+  virtual void release(std::size_t /*bucket*/) {}
+
+  [[nodiscard]] std::unique_ptr<RecordSource> as_source(std::size_t bucket,
+                                                        const Schema& schema) const;
+};
+
+/// One of `count` like stretches of a source.
+struct Share {
+  std::size_t index = 0;
+  std::size_t count = 1;
+};
+
+/// How the sorting of a source is dealt to threads. It depends on nothing but the source and the
+/// cut, since a cut may go by the place of a record in its run of parts.
+struct Runs {
+  /// For `share` of `records` records of `record_size` bytes in `parts` parts.
+  Runs(const Cut& cut, std::size_t record_size, std::uint64_t records, std::size_t parts,
+       Share share);
+
+  [[nodiscard]] std::size_t first_part_of(std::size_t run) const {
+    return std::min(run * parts_per_run, part_count);
+  }
+
+  std::size_t part_count;
+  std::size_t batch_records;  ///< the least to sort at once
+  std::size_t parts_per_run;
+  std::size_t first;
+  std::size_t end;
+};
+
+/// Sorts records, and keeps them in a `Scratch`.
+class Buckets final : public SortedRecords {
+ public:
+  /// The most bytes that a thread sorts at once, and what it needs for that.
   static constexpr std::size_t kMaxBatchSize = 16 << 20;
+  static constexpr std::size_t kMemoryPerThread = kMaxBatchSize * 5 / 2;
 
-  /// Reads all of `source`. Progress goes to `monitor` under `stage`, unless that is empty.
+  /// Reads `share` of `source`. Progress goes to `monitor` under `stage`, unless that is empty.
   Buckets(const RecordSource& source, const Cut& cut, Scratch& scratch, Workers& workers,
-          Monitor& monitor, std::string_view stage);
+          Monitor& monitor, std::string_view stage, Share share = {});
 
-  [[nodiscard]] std::uint64_t count(std::size_t bucket) const { return buckets_[bucket].count; }
-
-  /// Copies all records of `bucket` to `into`. Thread-safe.
-  void read(std::size_t bucket, std::byte* into) const;
-  /// A bucket too large for `read`, as a source of its own. It must not outlive this object.
-  [[nodiscard]] std::unique_ptr<RecordSource> as_source(std::size_t bucket) const;
-  /// Says that `bucket` will not be read again, so that its disk space can go. Thread-safe.
-  void release(std::size_t bucket);
+  /// The records of all buckets.
+  [[nodiscard]] std::uint64_t total() const;
+  [[nodiscard]] std::uint64_t count(std::size_t bucket) const override {
+    return buckets_[bucket].count;
+  }
+  [[nodiscard]] Reader reader(std::size_t bucket) const override;
+  void release(std::size_t bucket) override;
 
  private:
   class Sorter;
-  class BucketSource;
 
   /// Records of one bucket that lie together.
   struct Fragment {
@@ -92,5 +135,20 @@ class Buckets {
   std::deque<Spill> spills_;
   std::mutex mutex_;
 };
+
+/// For records that lie in stretches, where `ends[i]` is the number of records up to the end of
+/// stretch `i`: fills `into` from record `first` on, by calls of `read(stretch, skip, bytes)`.
+template <class Read>
+void read_stretches(std::span<const std::uint64_t> ends, std::size_t record_size,
+                    std::uint64_t first, std::span<std::byte> into, const Read& read) {
+  while (!into.empty()) {
+    const auto end = std::ranges::upper_bound(ends, first);
+    const std::uint64_t count = std::min(*end - first, into.size() / record_size);
+    read(static_cast<std::size_t>(end - ends.begin()), first - (end == ends.begin() ? 0 : end[-1]),
+         into.first(count * record_size));
+    into = into.subspan(count * record_size);
+    first += count;
+  }
+}
 
 }  // namespace lodestream::tiler

@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "tiler/dimensions.hpp"
 #include "tiler/kernels.hpp"
 
 namespace lodestream::tiler {
@@ -29,14 +30,23 @@ void find_plane(const Box& box, Cut::Part& part) {
 
 }  // namespace
 
-Cut::Cut(const LayerBuild& layer, std::span<const std::byte> sample, double share, Scope scope)
-    : layer_(layer), lattice_(layer.lattice), parts_(1, {.scope = scope}) {
+Cut::Cut(const Plan& plan)
+    : Cut(plan.layer, plan.lattice, plan.sample, plan.layer.count,
+          plan.layer.slicing_fields().empty() ? Scope::whole_slice : Scope::slices) {}
+
+Cut::Cut(const store::LayerManifest& layer, const Lattice& lattice,
+         std::span<const std::byte> sample, std::uint64_t count, Scope scope)
+    : record_size_(layer.schema.record_size),
+      slicing_(layer.slicing_fields()),
+      lattice_(lattice),
+      parts_(1, {.scope = scope}) {
   std::vector<Point> points;
-  for (const glm::dvec3& position : positions_of(layer.schema(), sample)) {
-    std::vector<double> slice(layer.slicing.size());
-    read_slice(layer.slicing, &sample[points.size() * layer.schema().record_size], slice);
+  for (const glm::dvec3& position : positions_of(layer.schema, sample)) {
+    std::vector<double> slice(slicing_.size());
+    read_slice(slicing_, &sample[points.size() * record_size_], slice);
     points.push_back({position * lattice_.scale + lattice_.shift, std::move(slice)});
   }
+  const double share = bucket_share(count, layer.capacity);
   most_ = static_cast<std::size_t>(std::max(1.0, std::ceil(share * double(points.size()))));
   if (scope == Scope::slices) {
     divide_slices(0, points);
@@ -72,7 +82,7 @@ void Cut::divide_slices(std::uint32_t part, std::span<Point> sample) {
   const auto just_above = [](double value) {
     return std::nextafter(value, std::numeric_limits<double>::infinity());
   };
-  for (std::size_t axis = 0; axis < layer_.slicing.size(); ++axis) {
+  for (std::size_t axis = 0; axis < slicing_.size(); ++axis) {
     const auto coordinate = [axis](const Point& point) { return point.slice[axis]; };
     const auto [least, greatest] = std::ranges::minmax(sample | std::views::transform(coordinate));
     if (least == greatest) continue;
@@ -86,7 +96,7 @@ void Cut::divide_slices(std::uint32_t part, std::span<Point> sample) {
   }
 
   // The sample has one slice here. It is fenced off from any that the sample missed.
-  for (std::size_t axis = 0; axis < layer_.slicing.size(); ++axis) {
+  for (std::size_t axis = 0; axis < slicing_.size(); ++axis) {
     const double value = sample.front().slice[axis];
     const std::uint32_t before = split(part, axis, value);
     part = split(before + 1, axis, just_above(value));
@@ -120,11 +130,11 @@ void Cut::divide_space(std::uint32_t part, std::span<Point> sample, int deals) {
 bool Cut::find_slices(const std::byte* records, std::size_t count, std::uint32_t* parts) const {
   parts[0] = 0;
   if (parts_[0].scope != Scope::slices) return true;
-  std::vector<double> slice(layer_.slicing.size(), std::nan(""));
+  std::vector<double> slice(slicing_.size(), std::nan(""));
   std::uint32_t at = 0;
   bool together = true;
   for (std::size_t i = 0; i < count; ++i) {
-    if (read_slice(layer_.slicing, records + i * layer_.schema().record_size, slice)) {
+    if (read_slice(slicing_, records + i * record_size_, slice)) {
       for (at = 0; parts_[at].scope == Scope::slices && parts_[at].bucket == kNone;) {
         at = parts_[at].lower + (slice[parts_[at].axis] >= parts_[at].plane ? 1 : 0);
       }

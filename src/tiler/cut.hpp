@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "tiler/layer_build.hpp"
+#include "tiler/plan.hpp"
 
 namespace lodestream::tiler {
 
@@ -33,9 +33,12 @@ class Cut {
     double plane = std::numeric_limits<double>::infinity();
   };
 
-  /// Cuts until no bucket has more than `share` of `sample`, or more than one of its points.
-  /// `scope` is that of all the records.
-  Cut(const LayerBuild& layer, std::span<const std::byte> sample, double share, Scope scope);
+  /// Cuts `count` records until each bucket has its `bucket_share` of `sample`, or one of its
+  /// points. `scope` is that of all the records. `layer` must outlive the cut.
+  Cut(const store::LayerManifest& layer, const Lattice& lattice, std::span<const std::byte> sample,
+      std::uint64_t count, Scope scope);
+  /// Of all the input.
+  explicit Cut(const Plan& plan);
 
   [[nodiscard]] std::span<const Part> parts() const { return parts_; }
   [[nodiscard]] std::size_t bucket_count() const { return bucket_parts_.size(); }
@@ -61,7 +64,8 @@ class Cut {
   [[nodiscard]] bool find_slices(const std::byte* records, std::size_t count,
                                  std::uint32_t* parts) const;
 
-  const LayerBuild& layer_;
+  std::size_t record_size_;
+  std::vector<const Field*> slicing_;
   Lattice lattice_;
   std::size_t most_;
   std::size_t filled_buckets_ = 0;

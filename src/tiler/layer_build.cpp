@@ -15,32 +15,26 @@ namespace {
 
 constexpr std::size_t kSampleSize = 16384;
 
-// A segment lies between two times, so time cannot slice tracks as it does points.
-store::LayerManifest with_tracks_unsliced(store::LayerManifest layer) {
-  if (track_time(layer.schema) != nullptr) layer.dimensions[0].kind = DimensionKind::continuous;
-  return layer;
-}
-
 }  // namespace
 
-LayerBuild::LayerBuild(const zarr::Destination& destination, store::LayerManifest layer,
-                       const Lattice& layer_lattice, std::string name)
-    : tracks_have_steps(track_time(layer.schema) != nullptr &&
-                        layer.dimensions[0].kind == DimensionKind::discrete),
-      writer(destination, with_tracks_unsliced(std::move(layer))),
-      lattice(layer_lattice),
+LayerBuild::LayerBuild(const zarr::Destination& destination, const Plan& plan, std::string name)
+    : writer(destination, plan.layer),
+      lattice(plan.lattice),
       slicing(writer.manifest().slicing_fields()),
-      name_(std::move(name)) {}
+      name_(std::move(name)),
+      tracks_have_steps_(plan.tracks_have_steps) {}
 
-void LayerBuild::learn(const RecordSource& source, std::uint64_t count) {
+void LayerBuild::learn(Findings found) {
+  found_ = std::move(found);
+  const std::uint64_t count = found_.count;
   const std::uint64_t wanted = std::min(kSampleSize, capacity() / 2);
   sample_stride_ = count <= std::min(kSampleSize, capacity()) ? 1 : (count + wanted - 1) / wanted;
-  const auto depths = source.color_depths();
+  const auto& depths = found_.color_depths;
   if (std::set(depths.begin(), depths.end()).size() == 1) color_depth = depths.front();
 
-  for (const Field& field : source.schema().fields) {
+  for (const Field& field : schema().fields) {
     if (!field.categorical) continue;
-    std::vector<std::string> met = source.labels(field);
+    std::vector<std::string> met = std::move(found_.labels[field.name]);
     std::vector<std::uint32_t> order(met.size());
     std::iota(order.begin(), order.end(), 0);
     std::ranges::sort(order, natural_less,
@@ -99,13 +93,32 @@ void LayerBuild::add_to_sample(store::PointsView leaf) {
   const std::size_t start =
       std::hash<std::string_view>()({reinterpret_cast<const char*>(&place), sizeof place});
   const std::scoped_lock lock(mutex_);
-  if (least_first_point_.empty() || first < least_first_point_) least_first_point_ = first;
+  note_first_point(first);
   for (std::size_t i = start % sample_stride_; i < leaf.spacings.size(); i += sample_stride_) {
     sample_.push_back(point(i));
   }
 }
 
-store::LayerManifest LayerBuild::finish(const RecordSource& source) {
+void LayerBuild::note_first_point(const std::string& point) {
+  if (least_first_point_.empty() || point < least_first_point_) least_first_point_ = point;
+}
+
+std::uint32_t LayerBuild::absorb(Piece piece, std::uint32_t first_shard) {
+  const std::uint32_t shift = writer.absorb(std::move(piece.nodes), first_shard);
+  for (store::SliceRoot& root : piece.roots) {
+    roots_.push_back({std::move(root.coordinates), root.node + shift});
+  }
+  require_room_for(roots_.size());
+  std::ranges::move(piece.sample, std::back_inserter(sample_));
+  if (!piece.least_first_point.empty()) note_first_point(piece.least_first_point);
+  return shift;
+}
+
+LayerBuild::Piece LayerBuild::finish_piece() {
+  return {writer.finish_piece(), std::move(roots_), std::move(sample_), least_first_point_};
+}
+
+store::LayerManifest LayerBuild::finish(const FormatHeader& header) {
   if (sample_.empty()) sample_.push_back(least_first_point_);
   std::ranges::sort(sample_);
   sample_.resize(std::min(sample_.size(), capacity()));
@@ -115,18 +128,18 @@ store::LayerManifest LayerBuild::finish(const RecordSource& source) {
     records.append(point, 0, point.size() - 1);
     spacings.push_back(static_cast<std::uint8_t>(point.back()));
   }
-  std::optional<LineHeader> lines = LineHeader::decode(source.header());
-  if (lines && !tracks_have_steps) lines->steps.clear();
+  std::optional<LineHeader> lines = LineHeader::decode(header);
+  if (lines && !tracks_have_steps_) lines->steps.clear();
   store::LayerManifest layer = writer.finish(
       std::move(roots_), {reinterpret_cast<const std::byte*>(records.data()), spacings},
-      lines ? lines->encode() : source.header(), labels_);
+      lines ? lines->encode() : header, labels_);
   for (std::size_t i = 0; lines && i < layer.dimensions.size(); ++i) {
     if (layer.dimensions[i].kind != DimensionKind::continuous) continue;
     layer.dimensions[i].min = lines->ranges.at(i)[0];
     layer.dimensions[i].max = lines->ranges.at(i)[1];
   }
-  layer.color_depths = source.color_depths();
-  layer.dropped = source.dropped();
+  layer.color_depths = found_.color_depths;
+  layer.dropped = found_.dropped;
   return layer;
 }
 

@@ -6,22 +6,30 @@
 
 #include "store/layer_writer.hpp"
 #include "tiler/dimensions.hpp"
-#include "tiler/lattice.hpp"
+#include "tiler/plan.hpp"
 
 namespace lodestream::tiler {
 
 /// What the threads that build a layer share. Past `learn`, members may be called from any of them.
 class LayerBuild {
  public:
+  /// What one of the processes that share a build hands on.
+  struct Piece {
+    store::LayerWriter::Piece nodes;
+    std::vector<store::SliceRoot> roots;
+    std::vector<std::string> sample;
+    std::string least_first_point;
+  };
+
   /// `name` is what messages call the source.
-  LayerBuild(const zarr::Destination& destination, store::LayerManifest layer,
-             const Lattice& layer_lattice, std::string name);
+  LayerBuild(const zarr::Destination& destination, const Plan& plan, std::string name);
 
   [[nodiscard]] const Schema& schema() const { return writer.manifest().schema; }
   [[nodiscard]] std::size_t capacity() const { return writer.manifest().capacity; }
 
-  /// Takes in what only reading all of `source` tells. It gave `count` records.
-  void learn(const RecordSource& source, std::uint64_t count);
+  void learn(Findings found);
+  /// The records of all the input.
+  [[nodiscard]] std::uint64_t count() const { return found_.count; }
   /// Sources number their texts as they meet them. This numbers them in their natural order.
   void renumber_labels(std::byte* records, std::size_t count) const;
 
@@ -32,10 +40,11 @@ class LayerBuild {
   /// Keeps a fair share of a leaf's points.
   void add_to_sample(store::PointsView leaf);
 
-  [[nodiscard]] store::LayerManifest finish(const RecordSource& source);
+  /// As `LayerWriter::absorb`.
+  std::uint32_t absorb(Piece piece, std::uint32_t first_shard);
+  [[nodiscard]] Piece finish_piece();
+  [[nodiscard]] store::LayerManifest finish(const FormatHeader& header);
 
-  /// Whether the time of tracks was judged discrete. It makes no slices all the same.
-  const bool tracks_have_steps;
   store::LayerWriter writer;
   const Lattice lattice;
   /// The fields that make up the coordinates of a slice.
@@ -49,7 +58,11 @@ class LayerBuild {
     std::vector<std::uint32_t> numbers;
   };
 
+  void note_first_point(const std::string& point);
+
   std::string name_;
+  bool tracks_have_steps_;
+  Findings found_;
   std::uint64_t sample_stride_ = 1;
   store::Labels labels_;
   std::vector<Renumbering> renumberings_;

@@ -33,9 +33,9 @@ Meeting::Waiting Meeting::unpark(std::uint32_t part) {
   return waiting;
 }
 
-void Meeting::arrive(std::size_t bucket, bool empty, ForestStack& stack) {
+void Meeting::arrive(std::uint32_t part, bool empty, ForestStack& stack) {
   const auto parts = cut_.parts();
-  for (std::uint32_t part = cut_.part_of(bucket);; part = parts[part].parent) {
+  for (;; part = parts[part].parent) {
     if (parts[part].scope == Cut::Scope::whole_slice) {
       if (!empty) stack.finish_slice();
       return;
@@ -61,6 +61,13 @@ void Meeting::arrive(std::size_t bucket, bool empty, ForestStack& stack) {
 void Meeting::collect(ForestStack& stack) {
   Waiting whole = unpark(0);
   stack.push(std::move(whole.forest), whole.points);
+}
+
+std::optional<Meeting::Side> Meeting::take_waiting() {
+  if (waiting_.empty()) return std::nullopt;
+  const std::uint32_t part = waiting_.begin()->first;
+  Waiting waiting = unpark(part);
+  return Side{part, std::move(waiting.forest), std::move(waiting.points)};
 }
 
 }  // namespace lodestream::tiler

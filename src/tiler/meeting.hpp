@@ -17,14 +17,26 @@ namespace lodestream::tiler {
 /// it has a whole slice.
 class Meeting {
  public:
+  /// The forest of a part of the cut, with its points as `ForestStack::pop` gives them.
+  struct Side {
+    std::uint32_t part = 0;
+    Forest forest;  ///< without roots if the part is empty
+    std::vector<std::byte> points;
+  };
+
   Meeting(const Cut& cut, Scratch& scratch) : cut_(cut), scratch_(scratch) {}
 
-  /// Takes the forest of `bucket` from the top of `stack`, or none if the bucket was `empty`.
-  /// Once for each bucket; calls with different stacks may run together.
-  void arrive(std::size_t bucket, bool empty, ForestStack& stack);
+  [[nodiscard]] const Cut& cut() const { return cut_; }
+
+  /// Takes the forest of `part` from the top of `stack`, or none if the part was `empty`. No bucket
+  /// may be in two parts that arrive. Calls with different stacks may run together.
+  void arrive(std::uint32_t part, bool empty, ForestStack& stack);
 
   /// Once all have arrived, pushes the forest of the whole cut, if that lies within one slice.
   void collect(ForestStack& stack);
+
+  /// Once no more will arrive, takes out one of those that still wait, if any does.
+  [[nodiscard]] std::optional<Side> take_waiting();
 
  private:
   /// A forest that waits for its other side. An empty side has no roots.

@@ -52,9 +52,13 @@ void ArrayWriter::write(std::uint64_t chunk, std::span<const std::byte> stored) 
   if (++shard.chunks_written == per_shard) close(open_.extract(found).mapped());
 }
 
-void ArrayWriter::finish(std::uint64_t rows) {
+void ArrayWriter::close_shards() {
   for (auto& [number, shard] : open_) close(shard);
   open_.clear();
+}
+
+void ArrayWriter::finish(std::uint64_t rows) {
+  close_shards();
   layout_.shape[0] = rows;
   destination_.write_metadata(layout_.metadata());
 }

@@ -39,7 +39,9 @@ class ArrayWriter {
   /// `stored` comes from `ChunkCodec::encode`. If it is empty, the chunk is left out.
   void write(std::uint64_t chunk, std::span<const std::byte> stored);
 
-  /// Closes the shards that are not full and writes the metadata.
+  /// Closes the shards that are not full.
+  void close_shards();
+  /// Closes them, and writes the metadata.
   void finish(std::uint64_t rows);
 
  private:

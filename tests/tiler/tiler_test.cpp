@@ -13,6 +13,7 @@
 #include "store/validate.hpp"
 #include "support/memory_source.hpp"
 #include "support/temporary_folder.hpp"
+#include "tiler/shared_build.hpp"
 
 namespace lodestream::tiler {
 namespace {
@@ -50,14 +51,63 @@ testing::MemorySource source_of(const std::vector<glm::dvec3>& positions, Scalar
   return {schema, points};
 }
 
+struct Shared {
+  std::size_t concurrency;
+};
+
+// Runs the tasks of each stage in reverse order. A rival finishes task 0 while that is under way.
+store::LayerManifest build_shared(const testing::MemorySource& source, std::size_t concurrency,
+                                  const std::filesystem::path& folder,
+                                  const zarr::Destination& layer) {
+  Monitor monitor;
+  const Settings settings{0, 2, folder, kCapacity};
+  const WorkFolder work(folder / "work", false);
+  work.prepare();
+  const auto run = [&](std::string_view stage, std::size_t tasks, const auto& task) {
+    while (tasks-- > 0) {
+      const std::string name = WorkFolder::name_of(stage, tasks);
+      work.make(name, [&](const auto& aside) {
+        if (tasks == 0) work.make(name, [&](const auto& rival) { task(tasks, rival); });
+        task(tasks, aside);
+      });
+    }
+  };
+  run(SharedBuild::kPlan, 1, [&](std::size_t, const auto& aside) {
+    SharedBuild::plan(source, concurrency, 100, settings, aside, monitor);
+  });
+  const SharedBuild build(work, settings, monitor);
+  const auto open = [&](auto, auto) { return std::make_unique<testing::MemorySource>(source); };
+  run(SharedBuild::kScatter, build.scatter_tasks(),
+      [&](std::size_t task, const auto& aside) { build.scatter(task, open, aside); });
+  run(SharedBuild::kGather, 1, [&](std::size_t, const auto& aside) { build.gather({}, aside); });
+  run(SharedBuild::kTile, build.tile_tasks(),
+      [&](std::size_t task, const auto& aside) { build.tile(task, aside); });
+  build.drop_scattered();
+  run(SharedBuild::kJoin, build.join_tasks(),
+      [&](std::size_t task, const auto& aside) { build.join(task, aside); });
+  store::LayerManifest manifest = build.finish(layer);
+  build.assemble(layer);
+  build.assemble(layer);
+  return manifest;
+}
+
 class Built {
  public:
-  explicit Built(const RecordSource& source, std::uint64_t memory = 1 << 30, unsigned threads = 3) {
+  explicit Built(const RecordSource& source, std::uint64_t memory = 1 << 30, unsigned threads = 3)
+      : Built([&](const auto& folder, const zarr::Destination& layer) {
+          Monitor monitor;
+          return build_layer(source, layer, {memory, threads, folder, kCapacity}, monitor);
+        }) {}
+  Built(const testing::MemorySource& source, Shared shared)
+      : Built([&](const auto& folder, const zarr::Destination& layer) {
+          return build_shared(source, shared.concurrency, folder, layer);
+        }) {}
+  explicit Built(const std::function<store::LayerManifest(const std::filesystem::path&,
+                                                          const zarr::Destination&)>& build) {
     Monitor monitor;
     const zarr::Destination root{folder_ / "store", "store"};
     root.create_folder();
-    const auto manifest =
-        build_layer(source, root.child("0"), {memory, threads, folder_.path(), kCapacity}, monitor);
+    const auto manifest = build(folder_.path(), root.child("0"));
     root.write_metadata(store::write_manifest({&manifest, 1}));
     layer_ = store::open_layers(zarr::open_folder(root.folder)).front();
     Workers workers(1);
@@ -150,17 +200,31 @@ TEST_P(Shapes, KeepEveryRecordInFewNodes) {
   }
 }
 
+void expect_same_trees(Built one, Built other) {
+  const auto nodes = one.nodes();
+  ASSERT_EQ(nodes.size(), other.nodes().size());
+  for (std::uint32_t id = 0; id < nodes.size(); ++id) {
+    ASSERT_EQ(nodes[id].error, other->node(id).error);
+    ASSERT_EQ(nodes[id].child_count, other->node(id).child_count);
+    ASSERT_TRUE(one.records(nodes[id]) == other.records(other->node(id))) << id;
+  }
+  EXPECT_TRUE(one.records(one->sample()) == other.records(other->sample()));
+}
+
 TEST_P(Shapes, GiveTheSameTreeForAnyMemoryAndThreads) {
   const auto source = source_of<float>(cloud(GetParam(), 10'000), ScalarType::f32);
-  Built in_memory(source, 1 << 30, 4);
-  Built on_disk(source, 0, 1);
-  const auto nodes = in_memory.nodes();
-  ASSERT_EQ(nodes.size(), on_disk.nodes().size());
-  for (std::uint32_t id = 0; id < nodes.size(); ++id) {
-    ASSERT_EQ(nodes[id].error, on_disk->node(id).error);
-    ASSERT_TRUE(in_memory.records(nodes[id]) == on_disk.records(on_disk->node(id))) << id;
-  }
-  EXPECT_TRUE(in_memory.records(in_memory->sample()) == on_disk.records(on_disk->sample()));
+  expect_same_trees(Built(source, 1 << 30, 4), Built(source, 0, 1));
+}
+
+TEST_P(Shapes, GiveTheSameTreeWhenProcessesShareTheBuild) {
+  const auto source = source_of<float>(cloud(GetParam(), 10'000), ScalarType::f32);
+  expect_same_trees(Built(source), Built(source, Shared{1}));
+}
+
+// So many that they are scattered in shares, and the tiles are joined in two rounds.
+TEST(Tiler, GivesTheSameTreeWhenManyProcessesShareTheBuild) {
+  const auto source = source_of<double>(cloud("half_coincident", 70'000), ScalarType::f64);
+  expect_same_trees(Built(source), Built(source, Shared{6}));
 }
 
 TEST_P(Shapes, HaveACoarsePointInTheCellOfEachFinerOne) {
