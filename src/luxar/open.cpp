@@ -1,3 +1,5 @@
+#include <strings.h>
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -155,8 +157,15 @@ bool has_luxar_name(const std::filesystem::path& source) {
   std::string_view name = source.native();
   if (zarr::is_url(source)) name = name.substr(0, name.find_first_of("?#"));
   while (name.ends_with('/')) name.remove_suffix(1);
-  if (name.ends_with(".zip")) name.remove_suffix(4);
-  return name.ends_with(".luxar.zarr") || name.ends_with(".gsplats.zarr");
+  const auto take = [&](std::string_view ending) {
+    const bool found =
+        name.size() >= ending.size() &&
+        ::strncasecmp(&name[name.size() - ending.size()], ending.data(), ending.size()) == 0;
+    if (found) name.remove_suffix(ending.size());
+    return found;
+  };
+  take(".zip");
+  return take(".luxar.zarr") || take(".gsplats.zarr");
 }
 
 Store open_store(std::shared_ptr<const zarr::Storage> storage,

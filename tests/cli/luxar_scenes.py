@@ -76,6 +76,15 @@ def write_store(path, dimensions=XYZ, config=None, **nodes):
     return path
 
 
+def claim_rows(store, rows):
+    """Gives the arrays of these names so many rows, which are zeros past their first chunk."""
+    root = json.loads((store / "zarr.json").read_text())
+    for key, member in root["consolidated_metadata"]["metadata"].items():
+        if Path(key).name in rows:
+            member["shape"][0] = rows[Path(key).name]
+    (store / "zarr.json").write_text(json.dumps(root))
+
+
 def _write_array(folder, values):
     rows = min(len(values), 8192)
     for index, first in enumerate(range(0, len(values), rows)):

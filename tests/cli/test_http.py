@@ -321,3 +321,19 @@ def test_an_interrupt_ends_the_wait_for_a_server(cli, server, command, stuck):
     assert process.communicate(timeout=10)[1] == b"lodestream: interrupted\n"
     assert process.returncode == -signal.SIGINT
     assert names_in(cli.folder) == []
+
+
+def test_an_interrupt_ends_every_thread_of_a_luxar_export(cli, server, large):
+    held = threading.Event()
+
+    def hold(request, reply):
+        if names_in(cli.folder):  # it has begun to write
+            reply.hang = True
+            held.set()
+
+    server.tamper = hold
+    process = cli.start("export", server.url("large.zarr"), "-o", "p.luxar.zarr", "--threads", 4)
+    assert held.wait(60)
+    process.send_signal(signal.SIGINT)
+    assert process.communicate(timeout=10)[1] == b"lodestream: interrupted\n"
+    assert names_in(cli.folder) == []

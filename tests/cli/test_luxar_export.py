@@ -294,6 +294,23 @@ def test_nothing_but_a_luxar_store_is_replaced(cli, tmp_path):
     assert contents(tmp_path) == before
 
 
+def test_a_hidden_folder_in_a_store_is_never_lost(cli, tmp_path):
+    source = write_npy(tmp_path / "a.npy", hills(100))
+    export(cli, source)
+    (tmp_path / OUT / ".git").mkdir()
+    refusal = cli("export", source, "-o", OUT, "--overwrite", status=1)
+    assert ".git: is not part of the store" in refusal.stderr
+    (tmp_path / OUT / ".git").rmdir()
+    (tmp_path / OUT / ".DS_Store").touch()
+    cli("export", source, "-o", OUT, "--overwrite")
+
+
+@pytest.mark.parametrize("name", ["A.LUXAR.ZARR", "a.luxar.zarr.ZIP"])
+def test_an_export_opens_again_whatever_the_case_of_its_name(cli, tmp_path, name):
+    cli("export", write_npy(tmp_path / "a.npy", hills(100)), "-o", name)
+    assert [layer["count"] for layer in cli("info", name, "--json").json()["layers"]] == [100]
+
+
 def test_a_failure_leaves_nothing(cli, tmp_path):
     source = write_npy(tmp_path / "a.npy", hills(100))
     cli("export", source, "--where", "x=500:600", "-o", OUT, status=1)

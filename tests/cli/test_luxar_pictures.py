@@ -139,6 +139,17 @@ def test_colormaps_take_their_window_from_the_data_the_gain_or_the_user(draw):
 
 
 @pytest.mark.sanitized
+@pytest.mark.parametrize("dtype", ["f4", "u2"])
+def test_plain_values_span_the_colormap_over_all_layers(cli, dtype):
+    def dot(x, value):
+        return leaf("points", (x, 0, 0), scalars=np.array([value], dtype))
+
+    store = write_store(cli.folder / "s.luxar.zarr", a=dot(0, 30), b=dot(50, 20), c=dot(60, 60))
+    pixels = picture(cli, store, "--color-by", "scalars", "--colormap", "gray", size=SIZE)
+    assert_shows(pixels, 0.25 * point_weight(0.5)[..., None])
+
+
+@pytest.mark.sanitized
 def test_textures_have_their_first_row_at_the_bottom(cli):
     pixels = picture(cli, FIXTURES / "kinds.luxar.zarr.zip", size=(360, 270))
     for middle in (180, 283):  # raw, and PNG

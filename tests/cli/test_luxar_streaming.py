@@ -1,5 +1,6 @@
 """Luxar stores, read in place: their levels, slices and budget, from any storage."""
 
+import json
 import re
 import time
 import zipfile
@@ -10,6 +11,7 @@ from luxar_scenes import (
     FIXTURES,
     SIZE,
     XYZ,
+    claim_rows,
     each,
     gaussian,
     group,
@@ -260,3 +262,37 @@ def test_values_that_are_not_finite_are_left_out(cli):
     ]
     store = write_store(cli.folder / "n.luxar.zarr", all=group(*(n | shared for n in nodes)))
     assert picture(cli, store, size=SIZE)[48, 48].all()
+
+
+def test_many_dimensions_take_no_more_memory_to_decode(cli):
+    dimensions = XYZ + [{"name": f"d{i}", "range": [0, 1]} for i in range(61)]
+    factors = each(np.eye(64)[np.tril_indices(64)], 256)
+    splats = leaf("gsplats", np.zeros((256, 64)), amplitudes=each(1, 256), cholesky_factors=factors)
+    store = write_store(cli.folder / "wide.luxar.zarr", dimensions, splats=splats)
+    claim_rows(store, dict.fromkeys(("centers", "amplitudes", "cholesky_factors"), 32768))
+    movie = film(cli, store, "--threads", 2, size=SIZE)
+    assert movie.each("drawn").tolist() == [256]
+    assert movie.peak_rss < 100 * MIB  # all the factors together take 260 MiB
+
+
+@pytest.mark.sanitized
+def test_indexes_that_are_too_large_together_are_refused(cli):
+    bounds = np.zeros((4, 4, 2), "f4")
+    dots = leaf("points", np.zeros((4, 4)), chunk_size=1, chunk_bounds=bounds)
+    store = write_store(cli.folder / "s.luxar.zarr", [*XYZ, TIME], all=group(*[dots] * 5))
+    claim_rows(store, {"positions": 2**21, "chunk_bounds": 2**21})  # 64 MiB of bounds each
+    assert "chunk_bounds together" in cli("render", store, "-o", "x.png", status=1).stderr
+
+
+@pytest.mark.sanitized
+def test_links_that_multiply_the_groups_are_refused(cli):
+    store = write_store(cli.folder / "s.luxar.zarr")
+    root = json.loads((store / "zarr.json").read_text())
+    del root["consolidated_metadata"]
+    for depth in range(30):
+        (store / f"g{depth}").mkdir()
+        for folder in store, store / f"g{depth}":
+            (folder / "zarr.json").write_text(json.dumps(root))
+        for name in "ab" if depth else "":
+            (store / f"g{depth - 1}" / name).symlink_to(f"../g{depth}")
+    assert "a link behind another" in cli("info", store, status=1, timeout=30).stderr

@@ -5,6 +5,7 @@
 
 #include "base/fail.hpp"
 #include "engine/luxar/styling.hpp"
+#include "formats/text.hpp"
 #include "luxar/validate.hpp"
 #include "stream/luxar/leaf_style.hpp"
 #include "zarr/storage/stop_scope.hpp"
@@ -18,7 +19,7 @@ std::string stem_of(const std::filesystem::path& source) {
   std::string name = zarr::shown_name(source);
   while (name.ends_with('/')) name.pop_back();
   name.erase(0, name.rfind('/') + 1);
-  name.resize(name.rfind(".zarr"));
+  name = name.substr(0, formats::lower_case(name).rfind(".zarr"));
   return name.substr(0, name.rfind('.'));
 }
 

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "engine/coloring.hpp"
+#include "luxar/value_range.hpp"
 #include "stream/luxar/layer_feed.hpp"
 
 namespace lodestream::luxar {
@@ -203,7 +204,6 @@ class Stylist {
     return known = std::make_shared<Colormap>(map);
   }
 
-  // Of the whole store, as far as its metadata tells, so that parts and levels agree.
   Range range_of(const Attribute& attribute) {
     if (attribute.array == nullptr) {
       const auto [low, high] = request_.dimensions[scene_.axes[attribute.dimension].index].range;
@@ -212,15 +212,7 @@ class Stylist {
     const auto known =
         std::ranges::find(ranges_, attribute.array, &decltype(ranges_)::value_type::first);
     if (known != ranges_.end()) return known->second;
-    Range all{std::numeric_limits<double>::infinity(), -std::numeric_limits<double>::infinity()};
-    for (const Node& node : store_.nodes) {
-      for (const Geometry& geometry : node.leaf.increments) {
-        const Channel& array = geometry.*attribute.array;
-        const std::optional<Range> own = array ? array.range() : std::nullopt;
-        if (own) all = {std::min(all[0], (*own)[0]), std::max(all[1], (*own)[1])};
-      }
-    }
-    return ranges_.emplace_back(attribute.array, all[0] < all[1] ? all : Range{0, 1}).second;
+    return ranges_.emplace_back(attribute.array, luxar::range_of(store_, attribute.array)).second;
   }
 
   std::optional<Mapping> mapping_of(const Node& node) {

@@ -10,6 +10,7 @@
 #include "engine/luxar_export/output.hpp"
 #include "engine/placing.hpp"
 #include "engine/stage.hpp"
+#include "zarr/storage/stop_scope.hpp"
 
 namespace lodestream::engine::luxar_export {
 namespace {
@@ -148,6 +149,7 @@ std::vector<std::vector<std::vector<Group>>> write_cuts(std::span<const LayerExp
   Workers workers(threads);
   std::vector<Tools> tools(workers.count());
   workers.for_each(tasks.size(), [&](std::size_t index, unsigned worker) {
+    const zarr::StopScope scope(monitor);
     const Task& task = tasks[index];
     leaves[task.layer][task.cut] =
         write_elements(layers[task.layer], plans[task.layer].cuts[task.cut],

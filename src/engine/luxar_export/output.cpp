@@ -80,9 +80,10 @@ void require_free(const fs::path& output, bool overwrite) {
   for (const auto& entry : fs::directory_iterator(place)) {
     const fs::path& path = entry.path();
     const std::string name = path.filename();
+    const bool is_hidden_file = name.starts_with('.') && !entry.is_directory(ignored);
     const bool is_node =
         fs::exists(path / zarr::kMetadataName, ignored) || fs::exists(path / ".zgroup", ignored);
-    if (name == zarr::kMetadataName || name.starts_with('.') || (is_node && !store::is_store(path)))
+    if (name == zarr::kMetadataName || is_hidden_file || (is_node && !store::is_store(path)))
       continue;
     fail("{}: is not part of the store and would be lost; move it, or choose another name",
          path.string());

@@ -4,16 +4,15 @@
 #include <glm/geometric.hpp>
 #include <mutex>
 
+#include "base/fail.hpp"
 #include "base/workers.hpp"
 #include "stream/luxar/packing.hpp"
+#include "stream/luxar/pieces.hpp"
 #include "zarr/storage/stop_scope.hpp"
 
 namespace lodestream::luxar {
 namespace {
 
-// A leaf is decoded in pieces, on several cores, and each piece becomes a buffer. All but the last
-// of an increment have at least half this many rows.
-constexpr std::uint64_t kPieceRows = 1 << 16;
 constexpr unsigned kRemoteLoads = 16;
 
 // What the feeds of a store share.
@@ -47,31 +46,6 @@ struct Shared {
 
 const RowIndex& index_of(const Geometry& geometry) {
   return geometry.indices ? geometry.segment_index : geometry.vertex_index;
-}
-
-// Pieces end where the longest chunks do, so that few are decoded twice.
-std::vector<std::vector<Rows>> pieces_of(const Geometry& geometry, std::span<const Rows> ranges) {
-  std::uint64_t chunk = 1;
-  for (const Channel* array :
-       geometry.indices ? std::vector{&geometry.indices} : geometry.vertex_channels()) {
-    if (!array->is_uniform())
-      chunk = std::max(chunk, std::min(array->chunk_rows(), 4 * kPieceRows));
-  }
-  const std::uint64_t length = (kPieceRows + chunk - 1) / chunk * chunk;
-  std::vector<std::vector<Rows>> pieces;
-  std::uint64_t filled = length;
-  for (Rows rest : ranges) {
-    while (rest.begin < rest.end) {
-      if (2 * filled >= length) {
-        pieces.emplace_back();
-        filled = 0;
-      }
-      const std::uint64_t end = std::min(rest.end, (rest.begin / length + 1) * length);
-      filled += pieces.back().emplace_back(Rows{rest.begin, end}).size();
-      rest.begin = end;
-    }
-  }
-  return pieces;
 }
 
 lod::Bounds bounds_of(const Box& box) {
@@ -232,7 +206,7 @@ class LayerFeed final : public stream::Feed {
       const std::uint64_t rows = most_rows(scene_, node, finders_[index][i], enrolment.lengths);
       // Each further piece may round up to a block and a page.
       const std::uint64_t slack = packer.bytes_for(style, geometry, 1) + in_whole_pages(1);
-      bytes += packer.bytes_for(style, geometry, rows) + rows / (kPieceRows / 2) * slack;
+      bytes += packer.bytes_for(style, geometry, rows) + rows / least_piece_rows(geometry) * slack;
       if (packer.common_bytes != nullptr) bytes += packer.common_bytes(style, geometry);
     }
     if (is_sliced(scene_, style)) bytes *= enrolment.copies;
@@ -333,23 +307,38 @@ class LayerFeed final : public stream::Feed {
   std::vector<Box> drawn_;
 };
 
+// The indexes of all leaves that are cut stay in memory, outside the budget.
+void fetch_indexes(const StoreStyle& scene, std::span<const LayerStyle> layers) {
+  constexpr std::uint64_t kMostBytes = 256 << 20;
+  const zarr::Storage& storage = *scene.store->storage;
+  std::vector<zarr::Extent> extents;
+  std::uint64_t bytes = 0;
+  for (const LayerStyle& layer : layers) {
+    for (const LeafStyle& leaf : layer.nodes) {
+      if (!LayerFeed::is_sliced(scene, leaf)) continue;
+      for (const Geometry& geometry : leaf.node->leaf.increments) {
+        const Channel& bounds = index_of(geometry).bounds;
+        bytes += bounds.rows() * bounds.columns() * sizeof(float);
+        if (bytes > kMostBytes) {
+          fail(
+              "{}: its chunk_bounds together are past the limit of {} bytes; the store is damaged, "
+              "or needs longer chunks",
+              storage.name_of(""), kMostBytes);
+        }
+        if (bounds && storage.is_remote()) bounds.add_extents({0, bounds.rows()}, extents);
+      }
+    }
+  }
+  storage.prefetch(extents);
+}
+
 }  // namespace
 
 std::vector<std::shared_ptr<const stream::Feed>> make_feeds(StoreStyle scene,
                                                             std::vector<LayerStyle> layers,
                                                             unsigned threads) {
   const zarr::Storage& storage = *scene.store->storage;
-  std::vector<zarr::Extent> indexes;
-  for (const LayerStyle& layer : layers) {
-    for (const LeafStyle& leaf : layer.nodes) {
-      if (!storage.is_remote() || !LayerFeed::is_sliced(scene, leaf)) continue;
-      for (const Geometry& geometry : leaf.node->leaf.increments) {
-        if (const Channel& bounds = index_of(geometry).bounds)
-          bounds.add_extents({0, bounds.rows()}, indexes);
-      }
-    }
-  }
-  storage.prefetch(indexes);
+  fetch_indexes(scene, layers);
 
   const auto shared = std::make_shared<Shared>();
   shared->turns = std::max(threads != 0 ? threads : available_threads(),

@@ -21,13 +21,13 @@ class Folder final : public Storage {
 
   [[nodiscard]] std::optional<std::string> read_whole(const std::string& key,
                                                       std::uint64_t limit) const override {
-    if (!exists(key)) return std::nullopt;
+    if (!links_to(key)) return std::nullopt;
     return File::open(root_ / key).read_text(limit);
   }
 
   [[nodiscard]] bool read_if_present(const std::string& key, std::int64_t offset,
                                      std::span<std::byte> into) const override {
-    if (!exists(key)) return false;
+    if (!links_to(key)) return false;
     const File file = File::open(root_ / key);
     file.read(start_of(offset, into.size(), file.size(), file.path()), into);
     return true;
@@ -36,7 +36,12 @@ class Folder final : public Storage {
   [[nodiscard]] std::optional<std::vector<std::string>> list(
       const std::string& folder) const override {
     std::vector<std::string> names;
-    if (!folder.empty() && !exists(folder)) return names;
+    const std::optional links = folder.empty() ? 0 : links_to(folder);
+    if (!links) return names;
+    // A few such links make a tree without end, or one that doubles at every step.
+    if (links > 1) {
+      fail("{}: a link behind another link; put the folder itself in its place", name_of(folder));
+    }
     std::error_code error;
     for (fs::directory_iterator at(root_ / folder, error); at != fs::directory_iterator();
          at.increment(error)) {
@@ -52,16 +57,19 @@ class Folder final : public Storage {
     fail("{}: cannot open: {}", name_of(key), error.message());
   }
 
-  // Throws if the way to `key` takes a link that leads nowhere or out of the root.
-  [[nodiscard]] bool exists(const std::string& key) const {
+  // How many links the way to `key` takes; nothing if it is absent. Throws for one that leads
+  // nowhere or out of the root.
+  [[nodiscard]] std::optional<int> links_to(const std::string& key) const {
     check_key(*this, key);
+    int links = 0;
     fs::path path = root_;
     for (const fs::path& name : fs::path(key)) {
       path /= name;
       std::error_code error;
       const fs::file_type type = fs::symlink_status(path, error).type();
-      if (type == fs::file_type::not_found) return false;
+      if (type == fs::file_type::not_found) return std::nullopt;
       if (type == fs::file_type::symlink) {
+        ++links;
         const fs::path target = fs::canonical(path, error);
         if (!error && *target.lexically_relative(fs::canonical(root_)).begin() == "..") {
           fail("{}: a link that leads out of the store; put the file itself in its place",
@@ -70,7 +78,7 @@ class Folder final : public Storage {
       }
       if (error) fail_to_open(key, error);
     }
-    return true;
+    return links;
   }
 
   fs::path root_;
