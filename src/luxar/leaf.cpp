@@ -4,6 +4,7 @@
 #include <limits>
 #include <utility>
 
+#include "luxar/names.hpp"
 #include "luxar/parsing.hpp"
 
 namespace lodestream::luxar {
@@ -11,10 +12,6 @@ namespace {
 
 constexpr std::uint64_t kMaxRows = std::numeric_limits<std::uint32_t>::max();
 constexpr std::uint64_t kMaxTextureSide = 16384;
-
-/// By `ElementKind`.
-constexpr const char* kPositionNames[] = {"positions", "centers", "vertices", "vertices"};
-constexpr const char* kCountNames[] = {"n_points", "n_splats", "n_segments", "n_faces"};
 
 void check_count(const Attributes& attributes, const char* key, std::uint64_t found) {
   if (const std::optional stated = attributes.count(key); stated && *stated != found) {

@@ -7,13 +7,12 @@
 #include <numeric>
 #include <utility>
 
+#include "luxar/names.hpp"
 #include "luxar/parsing.hpp"
 
 namespace lodestream::luxar {
 namespace {
 
-/// By `ElementKind`.
-constexpr std::array<std::string_view, 4> kLeafTypes = {"points", "gsplats", "lines", "mesh"};
 constexpr std::size_t kMaxWarnings = 10;
 constexpr std::size_t kMaxNameLength = 64;
 

@@ -10,13 +10,11 @@
 #include "engine/luxar_export/output.hpp"
 #include "engine/placing.hpp"
 #include "engine/stage.hpp"
+#include "luxar/names.hpp"
 #include "zarr/storage/stop_scope.hpp"
 
 namespace lodestream::engine::luxar_export {
 namespace {
-
-// By `ElementKind`.
-constexpr std::array kTypeNames = {"points", "gsplats", "lines", "mesh"};
 
 Json list_of(const glm::dvec3& vector) {
   return Json::list(to_vector(vector));
@@ -199,8 +197,9 @@ void write(const Scene& scene, const ViewOptions& options, const std::filesystem
     }
     if (!extended.empty()) extend_leaves(*group, Json::list(extended));
     group->attributes.add(describe_layer(layer, stage.look()));
-    hierarchy.add_layer(stage.scene().data().origin(layer.index).name, std::move(*group),
-                        kTypeNames[static_cast<std::size_t>(layer.style.layer->schema().kind)]);
+    hierarchy.add_layer(
+        stage.scene().data().origin(layer.index).name, std::move(*group),
+        luxar::kLeafTypes[static_cast<std::size_t>(layer.style.layer->schema().kind)]);
   }
   if (whole.min.empty())
     fail("{}: nothing is left to export; widen --where or --clip", place.string());

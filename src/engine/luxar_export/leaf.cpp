@@ -7,6 +7,9 @@
 #include <cmath>
 #include <numeric>
 
+#include "luxar/names.hpp"
+#include "scene/grade.hpp"
+
 namespace lodestream::engine::luxar_export {
 namespace {
 
@@ -15,15 +18,11 @@ constexpr std::size_t kLongestRun = 1 << 17;
 constexpr std::size_t kLeastChunkRows = 8192;
 constexpr float kEndless = std::numeric_limits<float>::infinity();
 
-// By `ElementKind`.
-constexpr std::array kPositionNames = {"positions", "centers", "vertices", "vertices"};
-
 // The light of each sRGB byte, in digits enough to give that byte back.
 Json light_table() {
   std::vector<double> lights;
   for (int byte = 0; byte < 256; ++byte) {
-    const double value = byte / 255.0;
-    const double light = value <= 0.04045 ? value / 12.92 : std::pow((value + 0.055) / 1.055, 2.4);
+    const double light = linear_from_srgb(static_cast<float>(byte) / 255);
     lights.push_back(std::round(1e4 * light) / 1e4);
   }
   return Json::list(lights);
@@ -80,7 +79,7 @@ void Leaf::widen(Runs& runs, std::size_t row, std::span<const float> positions) 
 }
 
 void Leaf::add_positions(std::span<const float> rows) {
-  add({kPositionNames[static_cast<std::size_t>(kind_)], ScalarType::f32, {columns_}}, rows);
+  add({luxar::kPositionNames[static_cast<std::size_t>(kind_)], ScalarType::f32, {columns_}}, rows);
   while (!rows.empty()) {
     const std::size_t count = std::min(rows.size() / columns_, run_ - vertices_ % run_);
     widen(vertex_runs_, vertices_, rows.first(count * columns_));
