@@ -1,6 +1,6 @@
 lodestream_library(formats
   SOURCES common_grid.cpp crs.cpp dimensions.cpp exporting.cpp field_copier.cpp formats.cpp
-          merge.cpp npy.cpp opening.cpp parquet.cpp text.cpp
+          known.cpp listing.cpp merge.cpp npy.cpp opening.cpp parquet.cpp points.cpp text.cpp
           arrow/load.cpp
           las/fields.cpp las/header.cpp las/laszip.cpp las/laz.cpp las/reader.cpp
           las/record_maker.cpp las/writer.cpp

@@ -10,30 +10,6 @@
 
 namespace lodestream::formats::mesh {
 
-namespace fs = std::filesystem;
-
-namespace {
-
-// As `resolve`, but as Windows would find it, whatever the case. Nothing if it is not there.
-std::optional<fs::path> find_in_any_case(const fs::path& model, const fs::path& name) {
-  std::error_code error;
-  if (auto place = resolve(model, name); !place || fs::exists(*place, error)) return place;
-  std::optional<fs::path> place = resolve(model, ".");
-  for (const fs::path& part : name.lexically_normal()) {
-    if (!place) break;
-    std::optional<fs::path> match;
-    for (fs::directory_iterator entry(*place, error); entry != end(entry); entry.increment(error)) {
-      if (lower_case(entry->path().filename().native()) == lower_case(part.native())) {
-        match = std::min(entry->path(), match.value_or(entry->path()));
-      }
-    }
-    place = match ? resolve(model, *match) : std::nullopt;
-  }
-  return place;
-}
-
-}  // namespace
-
 Column Column::standard(std::string_view name, Per per) {
   Field field{.name = std::string(name), .components = 3};
   if (name == field_names::kNormal) {
@@ -62,71 +38,6 @@ Color to_color(const glm::dvec3& fractions) {
     return static_cast<std::uint8_t>(x > 0 ? std::min(x * 255 + 0.5, 255.0) : 0);
   };
   return {byte(fractions.x), byte(fractions.y), byte(fractions.z)};
-}
-
-void triangulate(std::span<const glm::dvec3> positions, std::span<const std::uint32_t> polygon,
-                 std::vector<Triangle>& triangles) {
-  const auto count = static_cast<std::uint32_t>(polygon.size());
-  triangles.clear();
-  if (count <= 3) return triangles.resize(count / 3, {0, 1, 2});
-  const auto at = [&](std::uint32_t i) { return positions[polygon[i]] - positions[polygon[0]]; };
-  glm::dvec3 normal(0);
-  for (std::uint32_t i = 2; i < count; ++i) normal += glm::cross(at(i - 1), at(i));
-  const auto turn = [&](std::uint32_t a, std::uint32_t b, std::uint32_t c) {
-    return glm::dot(glm::cross(at(b) - at(a), at(c) - at(a)), normal);
-  };
-  std::vector<std::uint32_t> dents;
-  std::vector<std::uint32_t> next(count);
-  for (std::uint32_t i = 0; i < count; ++i) {
-    next[i] = (i + 1) % count;
-    if (turn((i + count - 1) % count, i, next[i]) < 0) dents.push_back(i);
-  }
-  // Ears are cut off one by one. A polygon that crosses itself may have none, so the search has an
-  // end.
-  std::int64_t patience = std::int64_t{20'000} * count;
-  bool fan = dents.empty();
-  for (std::uint32_t a = 0, left = count, failures = 0; left >= 3;) {
-    const std::uint32_t b = next[a];
-    const std::uint32_t c = next[b];
-    const auto is_in_ear = [&](std::uint32_t p) {
-      return at(p) != at(a) && at(p) != at(b) && at(p) != at(c) && turn(a, b, p) >= 0 &&
-             turn(b, c, p) >= 0 && turn(c, a, p) >= 0;
-    };
-    patience -= std::ssize(dents);
-    fan = fan || patience < 0 || failures > left;
-    if (fan || (turn(a, b, c) >= 0 && std::ranges::none_of(dents, is_in_ear))) {
-      triangles.push_back({a, b, c});
-      next[a] = c;
-      if (!fan) std::erase(dents, b);
-      --left;
-      failures = 0;
-    } else {
-      a = b;
-      ++failures;
-    }
-  }
-}
-
-std::optional<fs::path> resolve(const fs::path& model, std::string name) {
-  std::ranges::replace(name, '\\', '/');
-  if (name.find("://") != std::string::npos || name.find('\0') != std::string::npos) return {};
-  std::error_code error;
-  const fs::path folder = fs::canonical(fs::absolute(model).parent_path(), error);
-  if (error) return std::nullopt;
-  // Dots go first: after a part that is missing, they could lead back to a link left unfollowed.
-  fs::path path = fs::weakly_canonical((folder / name).lexically_normal(), error);
-  if (error || std::ranges::mismatch(folder, path).in1 != folder.end()) return std::nullopt;
-  return path;
-}
-
-std::optional<fs::path> seek(const fs::path& model, std::string name) {
-  std::ranges::replace(name, '\\', '/');
-  std::error_code ignored;
-  for (const fs::path& tried : {fs::path(name), fs::path(name).filename()}) {
-    auto place = find_in_any_case(model, tried);
-    if (place && fs::is_regular_file(*place, ignored)) return place;
-  }
-  return resolve(model, name);
 }
 
 FormatHeader Textures::header() const {
@@ -165,7 +76,7 @@ void Reading::require_room(std::uint64_t vertices, std::uint64_t triangles, doub
 std::optional<File> Reading::open_optional(const std::string& name) const {
   const auto place = seek(path, name);
   std::error_code ignored;
-  if (place && fs::is_regular_file(*place, ignored)) return File::open(*place);
+  if (place && std::filesystem::is_regular_file(*place, ignored)) return File::open(*place);
   warn(fmt::format("\"{}\" is {}, so the model is shown without it; put it beside the model",
                    excerpt(name), place ? "missing" : "outside the model's folder"));
   return std::nullopt;
