@@ -4,10 +4,9 @@
 #include "base/fail.hpp"
 #include "formats/lines/graph.hpp"
 #include "formats/ply/comments.hpp"
-#include "formats/table/binary_table.hpp"
+#include "formats/ply/reader.hpp"
 #include "formats/table/numbers.hpp"
 #include "formats/text.hpp"
-#include "formats/text_table/text_table.hpp"
 
 namespace lodestream::formats::lines {
 namespace {
@@ -51,27 +50,6 @@ struct Listing {
   std::vector<Column> columns;
   std::vector<std::size_t> places;  // of each property among `columns`
 };
-
-std::unique_ptr<Table> table_of(const File& file, const ply::Header& header,
-                                const Listing& listing) {
-  using Encoding = ply::Header::Encoding;
-  std::uint64_t start = header.size;
-  for (const ply::Element& before : std::span(header.elements.begin(), listing.element)) {
-    start = ply::skip_element(file, header, before, start);
-  }
-  Table::Description about{.path = file.path(), .rows = listing.element->count};
-  Plane plane{start};
-  for (const ply::Property& property : listing.element->properties) {
-    about.columns.push_back({.name = property.name, .type = property.type});
-    const auto size = static_cast<std::uint32_t>(size_of(property.type));
-    plane.columns.push_back({plane.row_size, size, header.encoding == Encoding::big_endian});
-    plane.row_size += size;
-  }
-  if (header.encoding == Encoding::ascii)
-    return make_counted_table(std::move(about), file, start, false);
-  require_room(file.path(), about.rows, plane.row_size, file.size() - start, ~std::uint64_t{0});
-  return make_binary_table(std::move(about), {{std::move(plane)}});
-}
 
 // Calls `use` with each run of rows of the element, as numbers in the order of `listing`.
 void read_rows(const Table& table, const Listing& listing, const Monitor& monitor,
@@ -126,8 +104,8 @@ void read_ply(Graph& graph, const Monitor& monitor) {
   const Listing edges(file, header, "edge", kEnds);
   const std::uint64_t count = vertices.element->count;
   if (edges.element->count == 0) return;
-  const auto vertex_table = table_of(file, header, vertices);
-  const auto edge_table = table_of(file, header, edges);
+  const auto vertex_table = ply::open_element(file, header, *vertices.element, false);
+  const auto edge_table = ply::open_element(file, header, *edges.element, false);
   graph.require_room(count, edges.element->count);
   graph.vertices.reserve(count * graph.columns.size());
   read_rows(*vertex_table, vertices, monitor, [&](std::span<const double> rows) {
