@@ -7,15 +7,12 @@ PATH. All share one browser; each has a server of its own, since a server's tabs
 import os
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 from inputs import write_series, write_site
+from places import BINARY
 from playwright.sync_api import expect, sync_playwright
 from tab import PATIENCE_MS, Tab
-
-ROOT = Path(__file__).resolve().parents[2]
-BINARY = ROOT / os.environ.get("LODESTREAM_BIN", "build/bin/lodestream")
 
 expect.set_options(timeout=PATIENCE_MS)
 

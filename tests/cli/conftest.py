@@ -14,9 +14,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from places import BINARY, ROOT
 
-ROOT = Path(__file__).resolve().parents[2]
-BINARY = ROOT / os.environ.get("LODESTREAM_BIN", "build/bin/lodestream")
 DATA = (ROOT / os.environ.get("LODESTREAM_TEST_DATA", "../shared/data")).resolve()
 TOOLS = ROOT / ".env/bin"
 

@@ -1,8 +1,7 @@
 """Writes files of lines, and reads exported ones."""
 
 import numpy as np
-
-PLY_TYPES = {"u1": "uchar", "i4": "int", "u4": "uint", "f4": "float", "f8": "double"}
+from ply_files import PLY_TYPES, read_elements
 
 
 def _table(columns):
@@ -50,17 +49,8 @@ def write_polylines(path, lines, **options):
 
 def read_ply(path):
     """The vertices, as a structured array, and the pairs of their indices."""
-    header, body = path.read_bytes().split(b"end_header\n", 1)
-    codes = {name: code for code, name in PLY_TYPES.items()}
-    elements = []
-    for words in map(str.split, header.decode().splitlines()):
-        if words[0] == "element":
-            elements.append((int(words[2]), []))
-        elif words[0] == "property":
-            elements[-1][1].append((words[2], codes[words[1]]))
-    (vertex_count, fields), (edge_count, _) = elements
-    vertices = np.frombuffer(body, fields, vertex_count)
-    return vertices, np.frombuffer(body[vertices.nbytes :], "i4").reshape(edge_count, 2)
+    vertices, edges = read_elements(path)
+    return vertices, edges.view("i4").reshape(len(edges), 2)
 
 
 def exported(cli, *build_args):

@@ -5,9 +5,9 @@ import re
 import shlex
 import textwrap
 from dataclasses import dataclass
-from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+from places import ROOT
+
 SHELLS = ("sh", "bash", "shell", "console")
 FENCED = r"^(?P<indent> *)```(?P<language>\w*)\n(?P<fenced>(?s:.*?))^(?P=indent)```$"
 INDENTED = r"(?<=\n\n)(?P<indented>(?: {4}.*\n\n*)+)"

@@ -11,7 +11,7 @@ import mesh_files
 import numpy as np
 import pandas as pd
 import splat_files
-from manual import ROOT
+from places import ROOT
 from zips import zip_store
 
 SAMPLE_SCRIPT = "examples/make_samples.py"

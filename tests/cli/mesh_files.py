@@ -7,11 +7,11 @@ import struct
 
 import numpy as np
 from PIL import Image
+from ply_files import PLY_TYPES, read_elements
 
 UNLIT = ("--shading", "none")
 SQUARE = np.array([(0, 0, 0), (100, 0, 0), (100, 100, 0), (0, 100, 0)], float)
 SQUARE_FACES = np.array([(0, 1, 2), (0, 2, 3)])
-PLY_TYPES = {"u1": "uchar", "i4": "int", "u4": "uint", "f4": "float", "f8": "double"}
 
 
 def grid_faces(rows, columns, *, wrap=False):
@@ -66,20 +66,8 @@ def write_ply(path, points, faces, *, color=None, dtype="f8", of_faces=None, **o
 
 def read_ply(path):
     """The vertices and the triangles of a binary file, as structured arrays."""
-    header, body = path.read_bytes().split(b"end_header\n", 1)
-    types = {name: code for code, name in PLY_TYPES.items()}
-    tables = []
-    for element in header.decode().split("element ")[1:]:
-        title, *properties = (line.split() for line in element.splitlines())
-        dtype = []
-        for _, kind, *rest in properties:
-            dtype += (
-                [("n", "u1"), ("corners", "i4", 3)] if kind == "list" else [(*rest, types[kind])]
-            )
-        tables.append(np.frombuffer(body, dtype, int(title[1])))
-        body = body[tables[-1].nbytes :]
-    assert not body
-    return tables
+    vertices, triangles = read_elements(path)
+    return vertices, triangles
 
 
 def write_obj(path, points, faces):

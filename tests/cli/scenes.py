@@ -83,6 +83,12 @@ def picture(cli, *args, **options):
     return frame
 
 
+def layer_of(cli, *args):
+    """What `info` says of the only layer."""
+    (layer,) = cli("info", *args, "--json").json()["layers"]
+    return layer
+
+
 def read_picture(path):
     with Image.open(path) as image:
         return np.asarray(image)

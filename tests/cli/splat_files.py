@@ -10,9 +10,9 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 from numcodecs import Zstd
 from PIL import Image
+from ply_files import PLY_TYPES
 
 MEAN_HARMONIC = 0.5 / np.sqrt(np.pi)
-PLY_TYPES = {"f4": "float", "f8": "double", "u4": "uint", "u1": "uchar"}
 
 
 @dataclass(frozen=True)

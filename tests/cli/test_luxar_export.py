@@ -7,6 +7,7 @@ import time
 import zipfile
 
 import line_files
+import luxar_scenes
 import mesh_files
 import numpy as np
 import pytest
@@ -51,9 +52,7 @@ def values(group, name):
 
 def srgb(leaf):
     light = np.array(leaf["colors"].attrs["encoding"]["lut"])[leaf["colors"][:]]
-    return np.round(
-        255 * np.where(light > 0.0031308, 1.055 * light ** (1 / 2.4) - 0.055, 12.92 * light)
-    )
+    return np.round(luxar_scenes.srgb(light))
 
 
 def by_x(points):

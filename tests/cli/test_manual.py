@@ -10,8 +10,9 @@ import shutil
 from pathlib import Path
 
 import pytest
-from manual import PAGES, ROOT, Page
+from manual import PAGES, Page
 from manual_files import SURVEY_POINTS, Files
+from places import ROOT
 from servers import NO_PROXY, serve
 from viewer_client import Viewer
 

@@ -21,7 +21,7 @@ from mesh_files import (
     write_ply,
     write_stl,
 )
-from scenes import BLUE, GREEN, RED, colors_in, covered, mapped, picture, span_of
+from scenes import BLUE, GREEN, RED, colors_in, covered, layer_of, mapped, picture, span_of
 
 import zarr
 
@@ -32,11 +32,6 @@ TEXTURED_OBJ = (
     "mtllib {}\nv 0 0 0\nv 100 0 0\nv 100 100 0\nv 0 100 0\n"
     "vt 0 0\nvt 1 0\nvt 1 1\nvt 0 1\nusemtl a\nf 1/1 2/2 3/3 4/4\n"
 )
-
-
-def layer_of(cli, *args):
-    (layer,) = cli("info", *args, "--json").json()["layers"]
-    return layer
 
 
 def at_quarters(cli, *args):

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from scenes import layer_of
 
 pytestmark = pytest.mark.sanitized
 
@@ -22,11 +23,6 @@ def exported(cli, *build_args):
         header, *rows = csv.reader(file)
     rows.sort(key=lambda row: float(row[0]))
     return dict(zip(header, map(list, zip(*rows, strict=True)), strict=True))
-
-
-def layer_of(cli, source="s.zarr"):
-    (layer,) = cli("info", source, "--json").json()["layers"]
-    return layer
 
 
 @pytest.mark.parametrize(
@@ -45,7 +41,7 @@ def layer_of(cli, source="s.zarr"):
 def test_real_files_and_their_exports_give_the_count_and_bounds_of_other_readers(cli, data, name):
     sample = data[name]
     cli("build", sample.path, "-o", "s.zarr")
-    assert layer_of(cli)["dropped"] == (307_200 - sample.count if "nan" in name else 0)
+    assert layer_of(cli, "s.zarr")["dropped"] == (307_200 - sample.count if "nan" in name else 0)
     cli("export", "s.zarr", "-o", "out.csv")
     cli("export", "s.zarr", "-o", "out.ply")
     # CSV has the shortest digits that mean the same 32-bit float.
@@ -72,7 +68,7 @@ def test_a_table_with_no_header_is_read_by_column_numbers(cli, data):
     tracks = data["lines/t_cell_tracks.txt"]
     assert "--columns" in cli("build", tracks.path, "-o", "s.zarr", status=1).stderr
     cli("build", tracks.path, "--columns", "4,5,6", "--dim", "1", "-o", "s.zarr")
-    assert layer_of(cli)["bounds"] == {"min": list(tracks.min), "max": list(tracks.max)}
+    assert layer_of(cli, "s.zarr")["bounds"] == {"min": list(tracks.min), "max": list(tracks.max)}
 
 
 def test_parquet_values_of_every_type_are_kept(cli):
@@ -127,7 +123,7 @@ def test_parquet_columns_stay_in_step_across_pages_and_row_groups(cli, version, 
     options = {"row_group_size": 11_000, "data_page_size": 999, "write_batch_size": 97}
     pq.write_table(table, cli.folder / "a.parquet", data_page_version=version, **options)
     columns = exported(cli, "a.parquet")
-    assert layer_of(cli)["dropped"] == count - len(kept)
+    assert layer_of(cli, "s.zarr")["dropped"] == count - len(kept)
     assert columns["y"] == [str(-i) for i in kept]
     assert columns["name"] == [f"n{i % 1000}" for i in kept]
     assert columns["twice"] == ["" if i % 5 == 0 else str(2 * i) for i in kept]

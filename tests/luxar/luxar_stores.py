@@ -2,17 +2,14 @@
 
 import io
 import json
-import os
 import resource
 import subprocess
 import zipfile
-from pathlib import Path
 
 import numpy as np
+from places import BINARY, ROOT
 
-ROOT = Path(__file__).resolve().parents[2]
 FIXTURES = ROOT / "tests/fixtures/luxar"
-BINARY = ROOT / os.environ.get("LODESTREAM_BIN", "build/bin/lodestream")
 SANITIZED = BINARY.parent.parent.name in ("asan", "tsan")
 MEMORY_CAP = 256 << 20
 

@@ -9,7 +9,8 @@ import zipfile
 
 import numpy as np
 import pytest
-from luxar_stores import FIXTURES, ROOT, decode, dump, unpack
+from luxar_stores import FIXTURES, decode, dump, unpack
+from places import ROOT
 
 STORES = ROOT / os.environ.get("LODESTREAM_LUXAR_STORES", FIXTURES)
 NAMES = sorted(path.stem for path in STORES.glob("*.zip"))

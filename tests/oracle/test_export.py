@@ -4,25 +4,23 @@ import json
 import os
 import subprocess
 import sys
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from luxar.core.group.lod.group import validate_lod_group
 from PIL import Image
+from places import BINARY, ROOT
 
 import zarr
 from luxar import LuxarScene
 from viewer import show
 
-ROOT = Path(__file__).resolve().parents[2]
-BINARY = ROOT / os.environ.get("LODESTREAM_BIN", "build/bin/lodestream")
 sys.path.append(str(ROOT / "tests/cli"))
 
-import line_files  # noqa: E402
-import mesh_files  # noqa: E402
-import splat_scenes  # noqa: E402
+import line_files
+import mesh_files
+import splat_scenes
 
 pytestmark = pytest.mark.filterwarnings("ignore:Numcodecs codecs are not in the Zarr")
 

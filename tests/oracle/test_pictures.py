@@ -1,20 +1,17 @@
 """Our picture of a store is that of Luxar's viewer, from the camera that the store opens with."""
 
-import os
 import subprocess
-from pathlib import Path
 
 import numpy as np
 import pytest
 from luxar.core.viewer_config import ViewerConfig
 from make_stores import Data, scene_at
 from PIL import Image
+from places import BINARY, ROOT
 
 from luxar import transforms
 from viewer import show
 
-ROOT = Path(__file__).resolve().parents[2]
-BINARY = ROOT / os.environ.get("LODESTREAM_BIN", "build/bin/lodestream")
 FIXTURES = ROOT / "tests/fixtures/luxar"
 BLENDS = ["additive", "luminous", "max", "normal", "volumetric", "opaque"]
 KINDS = ["points", "splats", "lines", "mesh"]

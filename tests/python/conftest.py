@@ -7,11 +7,10 @@ modules can be imported too.
 import importlib.util
 import os
 import sys
-from pathlib import Path
 
 import pytest
+from places import ROOT
 
-ROOT = Path(__file__).resolve().parents[2]
 PACKAGE = ROOT / "build/python"
 
 sys.path.insert(0, str(PACKAGE))
