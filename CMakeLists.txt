@@ -21,7 +21,7 @@ set(folders lod)
 if(NOT LODESTREAM_LOD_ONLY)
   include(cmake/dependencies.cmake)
   list(APPEND folders base output scene formats zarr luxar store tiler stream render engine
-                      capture viewer demo cli)
+                      arrays capture viewer demo options cli)
 endif()
 if(LODESTREAM_TESTS)
   find_package(GTest CONFIG REQUIRED)
@@ -43,7 +43,8 @@ endforeach()
 
 if(NOT LODESTREAM_LOD_ONLY)
   add_library(lodestream_library INTERFACE)
-  target_link_libraries(lodestream_library INTERFACE lodestream_viewer lodestream_demo)
+  target_link_libraries(lodestream_library INTERFACE lodestream_arrays lodestream_viewer
+                        lodestream_demo lodestream_options)
   add_library(lodestream::lodestream ALIAS lodestream_library)
   if(LODESTREAM_PYTHON)
     add_subdirectory(python)

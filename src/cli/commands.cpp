@@ -23,20 +23,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A build on the way to a picture keeps within the picture's budget, if that is enough to work in.
-BuildOptions build_options(const Arguments& args) {
-  constexpr std::uint64_t kLeastWithinBudget = 128 << 20;
-  BuildOptions options = args.build;
-  options.threads = args.threads;
-  options.overwrite = args.overwrite;
-  options.memory = args.memory.value_or(options.memory);
-  if (args.command != Command::build) {
-    const std::uint64_t budget = args.view.budget ? *args.view.budget : default_budget();
-    options.memory = std::min(options.memory, std::max(budget, kLeastWithinBudget));
-  }
-  return options;
-}
-
 void print(const std::string& text) {
   if (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
     fail_system("standard output", "write");
@@ -60,7 +46,7 @@ void run_build(const Arguments& args, Terminal& terminal) {
          zarr::shown_name(*url));
   }
   const double start = seconds_now();
-  build(args.sources, args.output, build_options(args), terminal);
+  build(args.sources, args.output, for_store(args), terminal);
   const LayerInfo layer = Scene::open_store(args.output).layers().front();
   if (layer.dropped > 0) {
     terminal.warn(fmt::format("{} {} without finite coordinates were dropped",
@@ -105,7 +91,7 @@ void run_render(Arguments args, Terminal& terminal) {
     report_staging.emplace(*args.report_file);
   }
 
-  const Scene scene = Scene::open_sources(wanted.sources, build_options(args), terminal);
+  const Scene scene = Scene::open_sources(wanted.sources, for_cache(args), terminal);
   const Report report = film(capture, scene, args.output, terminal);
   const bool moves =
       args.movie.orbit || args.path_file || !args.movie.play.empty() || args.movie.frames;
@@ -129,7 +115,7 @@ void run_view(const Arguments& args, Terminal& terminal) {
   // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing changes the environment
   const auto is_set = [](const char* name) { return std::getenv(name) != nullptr; };
   const bool has_screen = is_set("DISPLAY") || is_set("WAYLAND_DISPLAY") || is_set("BROWSER");
-  const Viewer viewer(std::move(wanted), {args.port, build_options(args)}, terminal);
+  const Viewer viewer(std::move(wanted), {args.port, for_cache(args)}, terminal);
   // No browser is started for what fails at once.
   bool opening = !viewer.wait_until_open(kMoment);
   print(viewer.url() + "\n");
@@ -216,7 +202,7 @@ std::string describe(const DimensionInfo& dimension) {
 
 void run_info(const Arguments& args, Terminal& terminal) {
   const Scene scene = Scene::open_sources(gather_scene(args.sources, args.build).sources,
-                                          build_options(args), terminal);
+                                          for_cache(args), terminal);
   if (args.json) return print(describe_as_json(scene));
   for (const LayerInfo& layer : scene.layers()) print(describe(layer));
   for (const DimensionInfo& dimension : scene.dimensions()) {
@@ -225,14 +211,14 @@ void run_info(const Arguments& args, Terminal& terminal) {
 }
 
 void run_validate(const Arguments& args, Terminal& terminal) {
-  Scene::open_store(args.sources.front()).validate(args.threads, terminal);
+  Scene::open_store(args.sources.front()).validate(args.view.threads, terminal);
   terminal.say(fmt::format("{}: valid", zarr::shown_name(args.sources.front())));
 }
 
 void export_with_looks(const Arguments& args, Terminal& terminal) {
   engine::check(args.view);
   const SceneFile wanted = gather_scene(args.sources, args.build);
-  const Scene scene = Scene::open_sources(wanted.sources, build_options(args), terminal);
+  const Scene scene = Scene::open_sources(wanted.sources, for_cache(args), terminal);
   ViewOptions view = view_over(wanted.view, args);
   view.budget = args.memory;  // it is what textures may take
   const double start = seconds_now();
@@ -251,8 +237,8 @@ void run_export(const Arguments& args, Terminal& terminal) {
     fail<UsageError>("{}: holds one source; build them into one store, or export to a .luxar.zarr",
                      args.output);
   }
-  const Scene scene = Scene::open(args.sources, build_options(args), terminal);
-  scene.export_to(args.output, args.overwrite, args.threads, terminal);
+  const Scene scene = Scene::open(args.sources, for_cache(args), terminal);
+  scene.export_to(args.output, args.overwrite, args.view.threads, terminal);
   const LayerInfo layer = scene.layers().front();
   terminal.say(fmt::format("{}: {} {}", args.output, with_commas(layer.count), elements_of(layer)));
 }
@@ -263,7 +249,7 @@ void run_demo(Arguments args, Terminal& terminal) {
   while (args.output.ends_with('/')) args.output.pop_back();
   const fs::path extension = fs::path(args.output).extension();
   if (extension == ".las" || extension == ".laz" || extension == ".zarr") {
-    write_demo(args.survey, args.output, build_options(args), terminal);
+    write_demo(args.survey, args.output, for_cache(args), terminal);
     return terminal.say(fmt::format("{}: {} points", args.output, with_commas(args.survey.points)));
   }
 
@@ -277,7 +263,7 @@ void run_demo(Arguments args, Terminal& terminal) {
   const Staging scratch(args.output);
   const fs::path store = scratch.folder() / "island.zarr";
   terminal.say(fmt::format("Making up a survey of {} points", with_commas(args.survey.points)));
-  write_demo(args.survey, store, build_options(args), terminal);
+  write_demo(args.survey, store, for_cache(args), terminal);
   film(capture, Scene::open_store(store), args.output, terminal);
 }
 
