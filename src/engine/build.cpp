@@ -81,7 +81,9 @@ void require_free_for_store(const fs::path& output, bool overwrite) {
   for (const auto& entry : fs::directory_iterator(output)) {
     const std::string name = entry.path().filename();
     const bool is_layer = name.find_first_not_of("0123456789") == std::string::npos;
-    if (!is_layer && name != zarr::kMetadataName && !name.starts_with('.')) {
+    const bool is_litter =
+        name.starts_with('.') && !entry.is_directory();  // as file managers leave
+    if (!is_layer && name != zarr::kMetadataName && !is_litter) {
       fail("{}: is not part of the store and would be lost; move it, or choose another name",
            entry.path().string());
     }

@@ -24,15 +24,6 @@ struct Rules {
   std::optional<Fault> fault;
 };
 
-bool is_colormap(const std::string& name) {
-  try {
-    std::ignore = Colormap::named(name);
-    return true;
-  } catch (const UsageError&) {
-    return false;
-  }
-}
-
 // For `LayerOptions` and `ViewOptions`, which have these under the same names.
 template <class Options>
 void check_look(const Options& look, Rules& rules) {
@@ -44,7 +35,7 @@ void check_look(const Options& look, Rules& rules) {
   rules.require(
       !look.color || (look.color_by.empty() && look.colormap.empty() && !look.color_range), "color",
       "is one solid colour, and goes with no attribute, colormap or range");
-  if (!look.colormap.empty() && !is_colormap(look.colormap)) {
+  if (!look.colormap.empty() && !Colormap::is_known(look.colormap)) {
     rules.require(false, "colormap",
                   fmt::format("has no \"{}\"; choose from {}", look.colormap, Colormap::names()));
   }

@@ -258,7 +258,7 @@ Json json_of(const Value& value) {
 
 // A link keeps its own name, whose ending may be all that tells its format.
 std::string path_from(const fs::path& folder, const fs::path& input) {
-  if (zarr::is_url(input)) return input.string();
+  if (zarr::is_url(input)) return zarr::shown_name(input);  // scene files get passed around
   const fs::path whole = fs::absolute(input);
   const fs::path real = fs::weakly_canonical(whole.parent_path()) / whole.filename();
   return real.lexically_normal().lexically_proximate(folder).string();

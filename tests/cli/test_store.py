@@ -125,6 +125,15 @@ def test_a_newer_major_version_is_refused_by_name_and_a_newer_minor_is_read(cli,
         assert "upgrade" in message
 
 
+@pytest.mark.parametrize("name", [".git", "notes"])
+def test_a_folder_that_was_put_in_a_store_is_never_lost(cli, name):
+    random_las(0, count=10).write(cli.folder / "small.las")
+    cli("build", "small.las", "-o", "a.zarr")
+    (cli.folder / "a.zarr" / name).mkdir()
+    refusal = cli("build", "small.las", "-o", "a.zarr", "--overwrite", status=1)
+    assert f"{name}: is not part of the store" in refusal.stderr
+
+
 def test_a_store_is_replaced_only_on_request_and_nothing_else_ever(cli, store):
     random_las(0, count=10).write(cli.folder / "small.las")
     zarr.create_array(cli.folder / "foreign.zarr", data=np.arange(5))

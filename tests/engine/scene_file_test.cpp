@@ -88,6 +88,12 @@ TEST_F(SceneFileTest, ASavedSceneMovesWithItsData) {
   EXPECT_TRUE(read.view.background == scene.view.background);
 }
 
+TEST_F(SceneFileTest, ASavedSceneHasNoPasswordOrSignature) {
+  write_scene_file({{{.inputs = {"https://me:secret@example.org/a.zarr?sign=secret"}}}, {}}, file,
+                   false);
+  EXPECT_TRUE(read_scene_file(file).sources.front().inputs.front() == "https://example.org/a.zarr");
+}
+
 TEST_F(SceneFileTest, NothingIsWrittenThatCannotBeReadOrWouldReplaceAFile) {
   SceneFile scene{{{.inputs = {folder / "missing.csv"}}}, {}};
   EXPECT_THROW(write_scene_file(scene, file, false), Error);

@@ -68,8 +68,7 @@ class VertexRows {
       if (!column.is_plain() || ply::type_name(type).empty()) type = ScalarType::f64;
       if (field.name == field_names::kColor && type == ScalarType::u16 && shallow)
         type = ScalarType::u8;
-      std::ranges::replace_if(column.name, [](unsigned char c) { return c <= ' '; }, '_');
-      const std::string name = names.claim(column.name);
+      const std::string name = names.claim(ply::as_word(column.name));
       declarations_ += fmt::format("property {} {}\n", ply::type_name(type), name);
       if (std::ranges::count(vertices.dimensions, field.name) > 0) {
         comments_ += fmt::format("comment {}{}\n", ply::kDimensionComment, name);

@@ -76,13 +76,13 @@ void write_ply(const RecordSource& source, const File& output, Workers& /*worker
   const Schema& schema = source.schema();
   const MeshLayout layout = MeshLayout::of_mesh(schema);
   UniqueNames names;
-  const auto declare = [&](const Field& field, std::string name) {
+  const auto declare = [&](const Field& field, const std::string& name) {
     if (ply::type_name(field.type).empty()) {
       fail("{}: PLY has no type for \"{}\"; build the mesh without it", output.path().string(),
            excerpt(name));
     }
-    std::ranges::replace_if(name, [](unsigned char c) { return c <= ' ' || c == '"'; }, '_');
-    return fmt::format("property {} {}\n", ply::type_name(field.type), names.claim(name));
+    return fmt::format("property {} {}\n", ply::type_name(field.type),
+                       names.claim(ply::as_word(name)));
   };
   std::string of_vertex;
   std::vector<Stretch> stretches;

@@ -14,6 +14,12 @@ inline constexpr std::string_view kUpComment = "lodestream up ";
 /// Before the name of a property that is a dimension.
 inline constexpr std::string_view kDimensionComment = "lodestream dimension ";
 
+/// Names in a header are words.
+[[nodiscard]] inline std::string as_word(std::string name) {
+  std::ranges::replace_if(name, [](unsigned char c) { return c <= ' ' || c == '"'; }, '_');
+  return name;
+}
+
 /// The rest of each comment that starts with `mark`.
 [[nodiscard]] inline std::vector<std::string> comments_after(const Header& header,
                                                              std::string_view mark) {

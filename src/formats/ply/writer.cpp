@@ -2,7 +2,7 @@
 
 #include "base/fail.hpp"
 #include "formats/exporting.hpp"
-#include "formats/ply/header.hpp"
+#include "formats/ply/comments.hpp"
 #include "formats/tables.hpp"
 #include "formats/text.hpp"
 
@@ -14,12 +14,6 @@ struct Property {
   ScalarType type;
   std::size_t offset;
 };
-
-/// Names in a header are words.
-std::string as_word(std::string name) {
-  std::ranges::replace_if(name, [](unsigned char c) { return c <= ' ' || c == '"'; }, '_');
-  return name;
-}
 
 /// Other programs expect floats for x, y and z, and bytes for colours that are `shallow` enough.
 ScalarType type_for(const ExportColumn& column, bool shallow) {
@@ -75,8 +69,8 @@ void write_ply(const RecordSource& source, const File& output, Workers& workers,
     if (column.is_text() || column.field.categorical) texts.push_back(column.name);
     if (column.is_text()) continue;
     const ScalarType type = type_for(column, shallow);
-    declarations +=
-        fmt::format("property {} {}\n", ply::type_name(type), names.claim(as_word(column.name)));
+    declarations += fmt::format("property {} {}\n", ply::type_name(type),
+                                names.claim(ply::as_word(column.name)));
     properties.push_back({column, type, row_size});
     row_size += size_of(type);
   }

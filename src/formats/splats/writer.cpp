@@ -48,8 +48,7 @@ class PlyEncoder {
     declare_floats("scale", 3);
     declare_floats("rot", 4);
     if (step_ != nullptr) {
-      std::string word = step_->name;
-      std::ranges::replace_if(word, [](unsigned char c) { return c <= ' ' || c == '"'; }, '_');
+      const std::string word = ply::as_word(step_->name);
       remarks += fmt::format("comment {}{}\n", ply::kDimensionComment, declare("uint", word));
     }
     if (schema_.antialiased) remarks += fmt::format("comment {}\n", comments::kAntialiased);
