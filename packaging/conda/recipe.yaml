@@ -63,7 +63,10 @@ requirements:
     - tqdm >=4.66
     - ffmpeg 9.* gpl_* # the builds with x264
     - libvulkan-loader
-    - wgpu-native 27.*
+    # These export no requirement of their own.
+    - ${{ pin_compatible('laszip', upper_bound='x.x') }}
+    - ${{ pin_compatible('laz-perf', upper_bound='x.x') }}
+    - ${{ pin_compatible('meshoptimizer', upper_bound='x.x') }}
 
 tests:
   - python:
