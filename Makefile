@@ -5,7 +5,7 @@ CXX_FILES = $(shell find include src python tests bench examples -name '*.[ch]pp
 ORACLE := build/peers/luxar
 DIST := dist
 PRESETS := release asan tsan
-CONFIGURES := $(PRESETS:%=configure-%)
+CONFIGURES := $(PRESETS:%=configure-%) configure-fuzz
 TESTS := $(PRESETS:%=test-%)
 
 # Each preset's build of the program.
@@ -17,7 +17,7 @@ program_tsan := build/tsan/bin/lodestream
 tests_asan := -m sanitized
 tests_tsan := -m sanitized --ignore=tests/luxar --ignore-glob='*_formats.py'
 
-.PHONY: all demo python wheel package test lint format bench oracle clean environment $(CONFIGURES) $(TESTS)
+.PHONY: all demo python wheel package test lint format bench fuzz oracle clean environment $(CONFIGURES) $(TESTS)
 .NOTPARALLEL: # Ninja uses every core already
 
 all: configure-release
@@ -74,6 +74,10 @@ format: environment
 bench: configure-release
 	$(BIN)/cmake --build --preset release --target lodestream laz_decode lod_select without_avx512
 	$(BIN)/python -m bench $(ROWS) $(BENCH_ARGS)
+
+fuzz: configure-fuzz
+	$(BIN)/cmake --build --preset fuzz
+	$(BIN)/python tests/fuzz/run.py $(FUZZ_ARGS)
 
 oracle: configure-release
 	$(BIN)/cmake --build --preset release --target lodestream luxar_dump

@@ -72,6 +72,7 @@ dependencies:
   - time=1
   # Linters
   - clang-22
+  - compiler-rt22 # libFuzzer
   - clang-tools=22
   - ruff=0.16
   - mypy=1.20
