@@ -70,8 +70,12 @@ void Patch::read(const OrderedPoints& triangles, bool in_blocks) {
     }
   }
   std::vector<std::uint32_t> numbers(count);
-  const std::size_t distinct =
-      meshopt_generateVertexRemap(numbers.data(), nullptr, count, vertices.data(), count, size);
+  // meshoptimizer hashes only whole words, so vertices that differ in their last bytes would
+  // collide.
+  const std::array<meshopt_Stream, 2> parts{
+      {{vertices.data(), size, size}, {vertices.data() + size - 4, 4, size}}};
+  const std::size_t distinct = meshopt_generateVertexRemapMulti(numbers.data(), nullptr, count,
+                                                                count, parts.data(), parts.size());
   // They are numbered as they are first met.
   for (std::uint32_t i = 0, next = 0; i < count; ++i) {
     if (numbers[i] == next) std::memmove(vertex(next++), vertex(i), size);
