@@ -27,6 +27,7 @@ struct Input {
   Form form = Form::table;
   std::string extension;
   bool is_folder = false;
+  bool is_of_any_kind = false;
 };
 
 Form form_of(const fs::path& file, const std::string& extension) {
@@ -36,6 +37,24 @@ Form form_of(const fs::path& file, const std::string& extension) {
   if (kind == ElementKind::lines) return Form::lines;
   if (extension == ".las" || extension == ".laz") return Form::survey;
   return extension == ".pcd" || extension == ".ply" ? Form::cloud : Form::table;
+}
+
+Input input_of(const fs::path& path, std::size_t source) {
+  const std::vector<fs::path> files = formats::list_inputs({&path, 1});
+  const auto telling = std::ranges::find_if_not(files, formats::is_of_any_kind);
+  const fs::path& file = telling != files.end() ? *telling : files.front();
+  const std::string extension = formats::lower_case(file.extension().string());
+  return {source, form_of(file, extension), extension, file != path, telling == files.end()};
+}
+
+// An empty step of a sequence belongs with the files that are named like it.
+void settle_forms(std::span<Input> inputs) {
+  const auto model = std::ranges::find_if(inputs, [](const Input& input) {
+    return input.extension == ".ply" && !input.is_of_any_kind;
+  });
+  for (Input& input : inputs) {
+    if (input.is_of_any_kind && model != inputs.end()) input.form = model->form;
+  }
 }
 
 // Each option goes to the inputs that need it most. With one input, its reader is the judge.
@@ -136,9 +155,7 @@ SceneFile gather_scene(std::span<const fs::path> paths, const BuildOptions& read
       continue;
     }
     if (has_options && !engine::is_meant_as_store(path)) {
-      const fs::path file = formats::list_inputs({&path, 1}).front();
-      const std::string extension = formats::lower_case(file.extension().string());
-      inputs.push_back({scene.sources.size(), form_of(file, extension), extension, file != path});
+      inputs.push_back(input_of(path, scene.sources.size()));
     }
     scene.sources.push_back({.inputs = {path}});
     layers.emplace_back();
@@ -152,6 +169,7 @@ SceneFile gather_scene(std::span<const fs::path> paths, const BuildOptions& read
         is_scene_file(paths.front()) ? "says how each layer is read" : "is built already",
         is_scene_file(paths.front()) ? "input files" : "its input");
   }
+  settle_forms(inputs);
   deal_options(inputs, reading, scene.sources);
   if (!reading.sequence.empty()) join_sequences(inputs, reading.sequence, scene);
   return scene;

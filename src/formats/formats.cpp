@@ -94,6 +94,10 @@ ElementKind kind_of(const fs::path& file, const OpenOptions& options) {
   return common_kind({&file, 1}, options);
 }
 
+bool is_of_any_kind(const fs::path& file) {
+  return readable_format(file).extension == ".ply" && !kind_held_by(file, {});
+}
+
 std::unique_ptr<RecordSource> open(std::span<const fs::path> files, const OpenOptions& options,
                                    Monitor& monitor) {
   if (files.empty()) fail<UsageError>("no input file; name one at least");

@@ -71,6 +71,9 @@ struct OpenOptions {
 /// What `open` would make of `file`.
 [[nodiscard]] ElementKind kind_of(const std::filesystem::path& file, const OpenOptions& options);
 
+/// Whether `file` is a PLY file without any element, and so goes with files of every kind.
+[[nodiscard]] bool is_of_any_kind(const std::filesystem::path& file);
+
 /// Opens `files` as one layer. Headers are checked here, so that most bad files are refused at
 /// once. The source never has a count of 0: files with no elements between them are an error. Its
 /// `sample` and `read` may throw `Surprised`; see `read_with`.
