@@ -56,7 +56,8 @@ File File::create_nameless(const std::filesystem::path& folder,
   const std::filesystem::path path =
       (folder.empty() ? std::filesystem::temp_directory_path() : folder) /
       fmt::format(".lodestream-{:x}", std::random_device()());
-  File file = create(path, shown_as);
+  const std::filesystem::path described = "a temporary file in " + path.parent_path().string();
+  File file = create(path, shown_as.empty() ? described : shown_as);
   std::filesystem::remove(path);
   return file;
 }

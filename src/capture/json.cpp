@@ -5,6 +5,7 @@
 
 #include "base/fail.hpp"
 #include "base/file.hpp"
+#include "base/json_limits.hpp"
 #include "capture/path_json.hpp"
 #include "capture/track.hpp"
 
@@ -82,6 +83,13 @@ std::vector<Keyframe> read_path(const std::filesystem::path& file) {
 }
 
 std::vector<Keyframe> parse_path(const std::string& text, const std::string& name) {
+  constexpr std::size_t kMostKeys = 256;  // the parser compares each key with all before it
+  if (exceeds_json_limits(text, kMostKeys)) {
+    fail(
+        "{}: is nested more than {} deep, or has more than {} keys in one object, and so is no "
+        "path",
+        name, kMaxJsonDepth, kMostKeys);
+  }
   Json json;
   try {
     json = Json::parse(text);

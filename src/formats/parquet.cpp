@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "base/json_limits.hpp"
 #include "formats/arrow/module.hpp"
 #include "formats/bytes.hpp"
 #include "formats/sampling.hpp"
@@ -156,6 +157,7 @@ class ParquetTable final : public Table {
 /// Notes the main geometry column and its coordinate system. Returns whether it has heights.
 bool read_geo_metadata(const std::string& text, Table::Description& about) {
   using nlohmann::json;
+  if (exceeds_json_limits(text)) throw std::runtime_error("its metadata is nested too deeply");
   const json geo = json::parse(text, nullptr, false);
   if (!geo.is_object()) return false;
   about.geometry = geo.value("primary_column", "");

@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/fail.hpp"
+
 namespace lodestream::formats {
 
 namespace {
@@ -21,6 +23,12 @@ std::string to_utf8(std::string_view bytes) {
 
 bool is_utf8(std::string_view bytes) {
   return is_ascii(bytes) || to_utf8(bytes) == bytes;
+}
+
+void refuse_utf16(std::string_view start, const std::filesystem::path& path) {
+  if (start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF")) {
+    fail("{}: is UTF-16; save it as UTF-8", path.string());
+  }
 }
 
 std::string excerpt(std::string_view bytes) {

@@ -1,16 +1,23 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <string_view>
 #include <unordered_set>
 
 namespace lodestream::formats {
 
+/// Some editors put it at the start of UTF-8.
+inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
 /// `bytes` up to the first NUL, as valid UTF-8: U+FFFD stands for whatever is not.
 [[nodiscard]] std::string to_utf8(std::string_view bytes);
 
 /// Whether `bytes` are UTF-8, with no NUL.
 [[nodiscard]] bool is_utf8(std::string_view bytes);
+
+/// Throws if `start`, the first bytes of a file that should be text, say that it is UTF-16.
+void refuse_utf16(std::string_view start, const std::filesystem::path& path);
 
 /// The start of some text from a file, fit for one line of a message.
 [[nodiscard]] std::string excerpt(std::string_view bytes);
@@ -26,8 +33,16 @@ namespace lodestream::formats {
   return text;
 }
 
+/// Whether `text` starts with what a spreadsheet writes for a formula that fails, such as `#REF!`.
+[[nodiscard]] inline bool starts_with_sheet_error(std::string_view text) {
+  for (const char* error : {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}) {
+    if (text.starts_with(error)) return true;
+  }
+  return false;
+}
+
 [[nodiscard]] inline bool is_comment(std::string_view line) {
-  return line.starts_with('#') || line.starts_with("//");
+  return (line.starts_with('#') && !starts_with_sheet_error(line)) || line.starts_with("//");
 }
 
 /// Whether a spreadsheet would take `text` for a formula once any apostrophes before it are gone.

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/fail.hpp"
+#include "base/json_limits.hpp"
 #include "scene/mesh_record.hpp"
 #include "scene/splat_record.hpp"
 
@@ -218,7 +219,8 @@ LayerManifest layer_from(const Json& json) {
 
 // Null unless the root is that of a store.
 Json own_attribute(const zarr::Storage& storage) {
-  Json root = Json::parse(storage.read_text(std::string(zarr::kMetadataName)), nullptr, false);
+  const std::string text = storage.read_text(std::string(zarr::kMetadataName));
+  Json root = exceeds_json_limits(text) ? Json() : Json::parse(text, nullptr, false);
   const Json::json_pointer place = Json::json_pointer("/attributes") / kAttribute;
   return root.is_object() && root.contains(place) ? std::move(root[place]) : Json();
 }
@@ -269,6 +271,7 @@ std::string write_labels(const Labels& labels) {
 }
 
 std::optional<Labels> read_labels(std::string_view text) {
+  if (exceeds_json_limits(text)) return std::nullopt;
   try {
     return Json::parse(text).get<Labels>();
   } catch (const Json::exception&) {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "base/json_limits.hpp"
 
 namespace lodestream::zarr {
 namespace {
@@ -120,7 +121,8 @@ void prefetch(const Storage& storage, std::span<const Chunks> chunks) {
 
 void ArrayReader::check_metadata() const {
   const std::string key = fmt::format("{}/{}", path_, kMetadataName);
-  const auto found = nlohmann::json::parse(storage_->read_text(key), nullptr, false);
+  const std::string text = storage_->read_text(key);
+  const auto found = nlohmann::json::parse(exceeds_json_limits(text) ? "" : text, nullptr, false);
   const auto expected = nlohmann::json::parse(layout_.metadata());
   for (const auto& [name, value] : expected.items()) {
     if (!found.is_object() || !found.contains(name) || found[name] != value) {

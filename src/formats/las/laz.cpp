@@ -180,11 +180,12 @@ Compression Compression::read(const File& file, const Header& header) {
 }
 
 Vlr Compression::to_vlr() const {
-  Bytes data(sizeof(LaszipHead));
+  const auto listed = std::as_bytes(std::span(items));
+  Bytes data(sizeof(LaszipHead) + listed.size());
   store(data.data(), LaszipHead{.layout = layout,
                                 .chunk_points = chunk_points,
                                 .item_count = static_cast<std::uint16_t>(items.size())});
-  append(data, std::as_bytes(std::span(items)));
+  std::ranges::copy(listed, data.begin() + sizeof(LaszipHead));
   return Vlr::make(kLaszipVlr, std::move(data));
 }
 

@@ -3,9 +3,11 @@
 #include <glm/glm.hpp>
 #include <glm/gtc/quaternion.hpp>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "base/companions.hpp"
 #include "base/fail.hpp"
+#include "base/json_limits.hpp"
 #include "base/numbers.hpp"
 #include "formats/mesh/assimp.hpp"
 #include "formats/mesh/model.hpp"
@@ -39,6 +41,10 @@ json document_of(const File& file) {
   }
   std::string text(size, ' ');
   file.read(start, std::as_writable_bytes(std::span(text)));
+  refuse_utf16(text, file.path());
+  if (exceeds_json_limits(text)) {
+    fail("{}: is nested more than {} deep; export it again", file.path().string(), kMaxJsonDepth);
+  }
   return json::parse(text, nullptr, false);
 }
 
@@ -66,7 +72,7 @@ std::string name_of(std::string_view uri) {
   return name;
 }
 
-void check_nodes(const Reading& reading, const json& nodes) {
+void check_nodes(const Reading& reading, const json& nodes, const json& scenes) {
   constexpr int kDeepest = 500;
   const std::size_t none = nodes.size();
   std::vector<std::size_t> parents(nodes.size(), none);
@@ -86,6 +92,15 @@ void check_nodes(const Reading& reading, const json& nodes) {
       }
     }
   }
+  for (const json& scene : scenes) {
+    std::set<std::size_t> roots;
+    for (const json& root : list_in(scene, "nodes")) {
+      if (!root.is_number_unsigned() || root >= none || parents[root] != none ||
+          !roots.insert(root.get<std::size_t>()).second) {
+        reading.refuse("is not valid glTF: its nodes do not form a tree; export it again");
+      }
+    }
+  }
 }
 
 void check_document(const Reading& reading, const json& document, double bytes) {
@@ -100,7 +115,7 @@ void check_document(const Reading& reading, const json& document, double bytes) 
       reading.refuse("needs the extension {}, which is not read; export it without", excerpt(name));
     }
   }
-  check_nodes(reading, list_in(document, "nodes"));
+  check_nodes(reading, list_in(document, "nodes"), list_in(document, "scenes"));
   for (const json& accessor : list_in(document, "accessors")) {
     if (accessor.contains("sparse") && !(accessor["sparse"].at("indices").is_object() &&
                                          accessor["sparse"].at("values").is_object())) {

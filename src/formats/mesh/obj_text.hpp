@@ -12,6 +12,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/fail.hpp"
 #include "base/file.hpp"
 #include "formats/text.hpp"
 #include "lodestream/types.hpp"
@@ -79,7 +80,9 @@ class Lines {
   explicit Lines(const File& file, std::uint64_t start = 0)
       : file_(file), size_(file.size()), read_(start) {
     refill();
-    if (start == 0 && text_.starts_with("\xEF\xBB\xBF")) at_ = 3;
+    if (start > 0) return;
+    if (text_.starts_with(kByteOrderMark)) at_ = kByteOrderMark.size();
+    refuse_utf16(text_, file.path());
   }
 
   /// The next line, valid until the next call; nothing after the last.
@@ -105,7 +108,10 @@ class Lines {
     std::optional<std::string_view> line = next();
     if (!line || !line->ends_with('\\') || line->starts_with('#')) return line;
     joined_.clear();
-    for (; line && line->ends_with('\\'); line = next()) joined_.append(*line).back() = ' ';
+    for (; line && line->ends_with('\\'); line = next()) {
+      joined_.append(*line).back() = ' ';
+      if (joined_.size() > kLongest) refuse_long_line();
+    }
     return joined_.append(line.value_or(""));
   }
 
@@ -116,12 +122,20 @@ class Lines {
 
  private:
   static constexpr std::size_t kUnknown = std::string::npos;
+  static constexpr std::size_t kLongest = 64 << 20;
+
+  [[noreturn]] void refuse_long_line() const {
+    fail("{}: line {} is longer than {} MiB; is this the file?", file_.path().string(), number_ + 1,
+         kLongest >> 20);
+  }
 
   void refill() {
     constexpr std::size_t kPiece = 256 << 10;
     text_.erase(0, at_);
     const std::size_t kept = text_.size();
-    const std::size_t more = std::min<std::uint64_t>(std::max(kPiece, kept), size_ - read_);
+    if (kept >= kLongest) refuse_long_line();
+    const std::size_t more = std::min<std::uint64_t>(
+        std::clamp(kept, kPiece, std::max(kPiece, kLongest - kept)), size_ - read_);
     text_.resize(kept + more);
     file_.read(read_, std::as_writable_bytes(std::span(text_).subspan(kept)));
     read_ += more;

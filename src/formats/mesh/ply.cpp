@@ -22,6 +22,7 @@ class Rows {
         element_(element),
         swapped_(header.encoding == Encoding::big_endian),
         left_(file.size() - start),
+        longest_list_(static_cast<double>(std::min<std::uint64_t>(left_, 1 << 24))),
         values_(element.properties.size()),
         lists_(element.properties.size()) {
     if (header.encoding == Encoding::ascii) lines_.emplace(file, start);
@@ -39,8 +40,7 @@ class Rows {
       const ply::Property& property = element_.properties[i];
       values_[i] = take(property.count_type.value_or(property.type));
       if (!property.count_type) continue;
-      constexpr double kLongestList = 1 << 24;
-      if (!(values_[i] >= 0 && values_[i] <= kLongestList)) refuse_row();
+      if (!(values_[i] >= 0 && values_[i] <= longest_list_)) refuse_row();
       lists_[i].resize(static_cast<std::size_t>(values_[i]));
       for (double& item : lists_[i]) item = take(property.type);
     }
@@ -92,6 +92,7 @@ class Rows {
   const Element& element_;
   bool swapped_;
   std::uint64_t left_;  // in the file, after the window
+  double longest_list_;
   Bytes window_;
   std::size_t at_ = 0;
   std::optional<obj::Lines> lines_;

@@ -74,6 +74,7 @@ Model read_stl(const Reading& reading) {
   if (is_text) {
     read_ascii(reading, file, model);
   } else if (size < needed) {
+    refuse_utf16(start, file.path());
     reading.refuse("is truncated, or is not an STL file; get a whole copy");
   } else if (size - needed >= kFacetSize) {
     reading.refuse("holds more than the {} triangles that it counts; save it again", count);

@@ -57,7 +57,8 @@ bool Element::has_lists() const {
 }
 
 Header read_header(const File& file) {
-  if (lower_case(read_text(file, 0, 3)) != "ply") {
+  HeaderLines lines(file);
+  if (lower_case(read_text(file, lines.offset(), 3)) != "ply") {
     fail("{}: is not a PLY file: it does not start with \"ply\"", file.path().string());
   }
   constexpr std::array<std::string_view, 3> kEncodings{"ascii", "binary_little_endian",
@@ -65,7 +66,6 @@ Header read_header(const File& file) {
   constexpr std::string_view kEnd = "end_header";
   Header header;
   bool has_format = false;
-  HeaderLines lines(file);
   std::ignore = lines.next(kEnd);
   for (auto words = lines.next(kEnd); words[0] != kEnd || !has_format; words = lines.next(kEnd)) {
     const auto* encoding =

@@ -7,6 +7,7 @@
 
 #include "base/fail.hpp"
 #include "base/file.hpp"
+#include "base/json_limits.hpp"
 #include "formats/text.hpp"
 
 namespace lodestream::formats::splats {
@@ -36,7 +37,12 @@ bool Bundle::stays_inside(const std::string& name) {
 }
 
 std::string Bundle::index() const {
-  return read(index_.filename().string(), kLongestIndex);
+  std::string text = read(index_.filename().string(), kLongestIndex);
+  if (exceeds_json_limits(text)) {
+    fail("{}: its meta.json is nested more than {} deep; get another copy", path_.string(),
+         kMaxJsonDepth);
+  }
+  return text;
 }
 
 std::string Bundle::read(const std::string& name, std::uint64_t limit) const {

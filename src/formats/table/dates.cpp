@@ -17,12 +17,12 @@ class DateParts {
  public:
   explicit DateParts(std::string_view text) : rest_(trimmed(text)) {}
 
-  // Such as 2024-03-01, 2024-03-01 12:30 or 2024-03-01T12:30:05.25+01:00.
+  // Such as 2024-03-01, 2024/03/01 12:30 or 2024-03-01T12:30:05.25+01:00.
   std::optional<double> seconds() && {
     using namespace std::chrono;
     const year y(take(4, 9999));
-    const month m(take_after("-", 12));
-    const year_month_day date(y, m, day(take_after("-", 31)));
+    const month m(take_after("-/", 12));
+    const year_month_day date(y, m, day(take_after("-/", 31)));
     double time = 0;
     if (skip("T ")) {
       time = 3600.0 * take(2, 24);

@@ -21,6 +21,7 @@ Packer::Packer(const Schema& schema, const Table& table, std::span<const Route> 
       about_(table.about()),
       routes_(routes),
       labels_(labels),
+      from_text_(std::ranges::count(about_.columns, Column::Kind::unknown, &Column::kind) > 0),
       blank_(schema.record_size) {
   std::vector<std::uint32_t> filled(schema.fields.size());
   for (const Route& route : routes) {
@@ -132,8 +133,7 @@ void Packer::put_numbers(const Route& route, const Rows& rows) const {
 }
 
 bool Packer::on_grid() const {
-  return about_.columns.front().kind == Column::Kind::unknown &&
-         schema_.position().type == ScalarType::i32;
+  return from_text_ && schema_.position().type == ScalarType::i32;
 }
 
 bool Packer::put_on_grid(const Route& route, const Rows& rows) {
@@ -210,9 +210,9 @@ void Packer::note_colors(const std::byte* records, std::size_t count) {
 }
 
 bool Packer::is_empty(const Rows& rows, std::size_t row) const {
-  return about_.columns.front().kind == Column::Kind::unknown &&
-         std::ranges::all_of(rows.batch.columns, [&](const Cells& cells) {
-           return cells.texts[rows.first + row].empty();
+  // Dates have been made numbers by now.
+  return from_text_ && std::ranges::all_of(rows.batch.columns, [&](const Cells& cells) {
+           return cells.texts == nullptr || cells.texts[rows.first + row].empty();
          });
 }
 

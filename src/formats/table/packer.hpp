@@ -57,6 +57,7 @@ class Packer {
   const Table::Description& about_;
   std::span<const Route> routes_;
   std::span<const std::unique_ptr<Labels>> labels_;
+  bool from_text_;
   const Field* color_ = nullptr;  ///< null unless this table has colour
   /// What no column fills: the file's number, and the attributes that only other files have.
   Bytes blank_;

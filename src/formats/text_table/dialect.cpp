@@ -131,8 +131,9 @@ bool take_units(const Row& row, std::vector<Column>& columns) {
   for (const std::string& cell : row.cells) {
     const bool bracketed = cell.size() >= 2 && cell.find_first_of("([") == 0 &&
                            cell.find_last_of(")]") == cell.size() - 1;
-    if (!bracketed && !cell.empty() && !is_unit(cell)) return false;
-    units.push_back(to_utf8(bracketed ? cell.substr(1, cell.size() - 2) : cell));
+    const bool none = cell.empty() || cell == "-";
+    if (!bracketed && !none && !is_unit(cell)) return false;
+    units.push_back(none ? "" : to_utf8(bracketed ? cell.substr(1, cell.size() - 2) : cell));
   }
   for (std::size_t index = 0; index < columns.size(); ++index) columns[index].unit = units[index];
   return true;

@@ -91,7 +91,6 @@ void refuse_row_of_sums(const File& file, std::uint64_t begin, char delimiter) {
 }  // namespace
 
 std::unique_ptr<Table> open_text(const std::filesystem::path& path, Context& /*context*/) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   const File file = File::open(path);
   const std::string extension = lower_case(path.extension().string());
   const std::string whole_head = read_head(file);

@@ -146,24 +146,33 @@ Lines skip_lines(const File& file, std::uint64_t offset, std::uint64_t most) {
   bool counted = false;  // the line that the scan is in
   for (std::string text; !(text = read_text(file, offset, kScanBytes)).empty();
        offset += text.size()) {
+    const char line_end = text.find('\n') != kNowhere ? '\n' : '\r';
     for (std::size_t at = 0; at < text.size(); ++at) {
       if (!counted) {
         if (is_blank(text[at]) || is_break(text[at])) continue;
         if (count == most) return {count, offset + at};
         ++count;
       }
-      at = std::min(text.find('\n', at), text.size());
+      at = std::min(text.find(line_end, at), text.size());
       counted = at == text.size();
     }
   }
   return {count, offset};
 }
 
+// The first line says how all end, since binary data after a CR may start with an LF.
+HeaderLines::HeaderLines(const File& file) : file_(file), text_(read_text(file, 0, 2048)) {
+  refuse_utf16(text_, file.path());
+  if (text_.starts_with(kByteOrderMark)) offset_ = kByteOrderMark.size();
+  const std::size_t after = text_.find_first_not_of('\r', text_.find_first_of("\r\n"));
+  if (after != kNowhere && text_[after] != '\n') line_end_ = '\r';
+}
+
 std::vector<std::string> HeaderLines::next(std::string_view last_word) {
   for (;;) {
-    std::size_t end = text_.find('\n', offset_);
+    std::size_t end = text_.find(line_end_, offset_);
     if (end == kNowhere && text_.size() < kLongestRow && text_.size() < file_.size()) {
-      text_ += read_text(file_, text_.size(), std::max<std::size_t>(text_.size(), 2048));
+      text_ += read_text(file_, text_.size(), text_.size());
       continue;
     }
     if (end == kNowhere && (offset_ == text_.size() || text_.size() < file_.size())) {

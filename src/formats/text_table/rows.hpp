@@ -52,7 +52,7 @@ struct Lines {
 /// The lines at the start of a file, one by one, as words.
 class HeaderLines {
  public:
-  explicit HeaderLines(const File& file) : file_(file) {}
+  explicit HeaderLines(const File& file);
 
   /// The next line that is not empty. A file that ends first, or runs on too long, is an error
   /// that says `last_word` was expected.
@@ -65,6 +65,7 @@ class HeaderLines {
  private:
   const File& file_;
   std::string text_;
+  char line_end_ = '\n';
   std::size_t start_ = 0;
   std::size_t offset_ = 0;
 };

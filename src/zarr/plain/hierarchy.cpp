@@ -6,31 +6,13 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "base/json_limits.hpp"
 #include "zarr/storage/keys.hpp"
 
 namespace lodestream::zarr::plain {
 namespace {
 
 using nlohmann::json;
-
-/// Checked on the text, where a long run of brackets costs no memory.
-bool nests_too_deeply(std::string_view text) {
-  int depth = 0;
-  bool in_string = false;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const char letter = text[at];
-    if (letter == '"') {
-      in_string = !in_string;
-    } else if (in_string) {
-      at += letter == '\\' ? 1 : 0;
-    } else if (letter == '[' || letter == '{') {
-      if (++depth > kMaxJsonDepth) return true;
-    } else if (letter == ']' || letter == '}') {
-      --depth;
-    }
-  }
-  return false;
-}
 
 class Reader {
  public:
@@ -62,7 +44,7 @@ class Reader {
 
  private:
   [[nodiscard]] json parse(const std::string& key, const std::string& text) const {
-    if (nests_too_deeply(text)) {
+    if (exceeds_json_limits(text)) {
       fail_damaged(storage_.name_of(key), fmt::format("nested more than {} deep", kMaxJsonDepth));
     }
     try {

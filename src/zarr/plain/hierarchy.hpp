@@ -13,9 +13,8 @@ namespace lodestream::zarr::plain {
 
 /// Of one document, which may be the index of a whole hierarchy.
 inline constexpr std::uint64_t kMaxDocumentBytes = 256 << 20;
-/// Of groups within groups, and of brackets within brackets.
+/// Of groups within groups.
 inline constexpr int kMaxGroupDepth = 100;
-inline constexpr int kMaxJsonDepth = 250;
 
 /// A group or an array.
 struct Member {
