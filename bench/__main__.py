@@ -11,6 +11,7 @@ from pathlib import Path
 
 from bench import (
     building,
+    cluster,
     drawing,
     lines,
     luxar,
@@ -48,6 +49,7 @@ ROWS: dict[str, Callable[[Workspace], Iterator[Result]]] = {
     "mesh-draw": meshes.draw,
     "mesh-build": meshes.build,
     "mesh-picture": meshes.picture,
+    "cluster": cluster.cluster,
     "remote": remote.remote,
     "luxar-export": luxar.export,
     "luxar-settle": luxar.settle,

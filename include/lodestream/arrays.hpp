@@ -15,6 +15,8 @@ struct ArrowArrayStream;
 
 namespace lodestream {
 
+class Cluster;
+
 enum class NumberType : std::uint8_t { u8, i8, u16, i16, u32, i32, u64, i64, f32, f64, f16 };
 
 /// One value of each row, in the caller's memory. It has either `data`, `number` or `text`.
@@ -81,7 +83,8 @@ class Builder {
   /// Copies nothing: the values must stay as they are until `finish` returns.
   void lend(Rows rows);
   /// Call it once. The store appears whole or not at all.
-  void finish(Monitor& monitor);
+  /// With a `cluster`, this process only sorts the rows, and its workers do the rest.
+  void finish(Monitor& monitor, Cluster* cluster = nullptr);
 
  private:
   struct State;

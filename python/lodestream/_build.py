@@ -1,4 +1,3 @@
-import importlib
 import itertools
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,7 +6,7 @@ from typing import Any, Unpack
 
 from numpy.typing import ArrayLike
 
-from . import _core, _jobs, _options
+from . import _cluster, _core, _jobs, _options
 from ._batches import Batch, is_batch
 from ._errors import warn
 from ._options import BuildOptions, Column, PathLike
@@ -70,7 +69,7 @@ def build(
         Gaussian splats: standard deviations, (N, 3) or (N,); quaternions (N, 4) with w first;
         (N,) from 0 to 1; (N, 3, 8 or 15, 3) coefficients above degree 0. Only `scales` is needed.
     client
-        A ``dask.distributed.Client``, whose workers build paths on a shared file system.
+        A ``dask.distributed.Client``, whose workers share the build and the file system.
     progress
         Whether to show progress bars. By default they show in terminals and notebooks.
 
@@ -84,6 +83,8 @@ def build(
     if not isinstance(output, str | os.PathLike):
         raise TypeError('the second argument is the store, such as "scene.zarr"')
     wanted = _options.given(options, BuildOptions)
+    if client is not None:
+        _cluster.check(client)
     named = {
         "colors": colors,
         "radii": radii,
@@ -120,12 +121,10 @@ def build(
     items = itertools.chain(iter([first.pop()]), items)
     if is_path:
         _build_files(list(items), output, wanted, client, progress)
-    elif client is not None:
-        raise TypeError("client= builds files that its workers can read; save the data first")
     else:
         lasting = single or isinstance(data, list | tuple)
         batches = (Batch(item, arrays, "columns" in wanted) for item in items)
-        _build_batches(batches, lasting, output, wanted, progress)
+        _build_batches(batches, lasting, output, wanted, client, progress)
 
     scene = open(output, threads=wanted.get("threads"))  # type: ignore[arg-type]
     if (layer := scene.layers[0]).dropped:
@@ -149,9 +148,8 @@ def _build_files(
     if client is None:
         _jobs.run(_core.build(inputs, output, _options.request(options)), progress)
     else:
-        cluster = importlib.import_module("._cluster", __package__)
         paths = [Path(path).absolute() for path in inputs]
-        cluster.build(client, paths, Path(output).absolute(), options, progress)
+        _cluster.build(client, paths, Path(output).absolute(), options, progress)
 
 
 def _with_own(options: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
@@ -177,6 +175,7 @@ def _build_batches(
     lasting: bool,
     output: PathLike,
     options: dict[str, Any],
+    client: Any,
     progress: bool | None,
 ) -> None:
     """Batches that are not `lasting` are copied to disk, each before the next is asked for."""
@@ -201,7 +200,10 @@ def _build_batches(
                 batch = rows = owners = None  # type: ignore[assignment]
         if builder is None:
             raise ValueError("the data: is empty: it has no rows")
-        _jobs.run(builder.finish(), progress)
+        if client is None:
+            _jobs.run(builder.finish(), progress)
+        else:
+            _cluster.finish(client, builder, progress)
     finally:
         if builder is not None:
             builder.close()  # a traceback would keep its files

@@ -72,7 +72,7 @@ class Progress:
             warn(message)
 
 
-def _take[T](job: _core.Job[T], progress: Progress) -> tuple[bool, T]:
+def take[T](job: _core.Job[T], progress: Progress) -> tuple[bool, T]:
     while not job.wait(STEP):
         progress.follow(job)
     progress.follow(job)
@@ -83,7 +83,7 @@ def run[T](job: _core.Job[T], progress: bool | None) -> T:
     """The result of `job`. Any exception, as from Ctrl-C, stops it and has it clean up first."""
     try:
         with Progress(progress) as bars:
-            return _take(job, bars)[1]
+            return take(job, bars)[1]
     finally:
         job.stop()
 
@@ -92,7 +92,7 @@ def stream[T](job: _core.Job[T], progress: bool | None) -> Generator[T, None, No
     """What `job` hands over on its way. Closing the generator stops it."""
     try:
         with Progress(progress) as bars:
-            while not (taken := _take(job, bars))[0]:
+            while not (taken := take(job, bars))[0]:
                 yield taken[1]
     finally:
         job.stop()

@@ -1,4 +1,3 @@
-import importlib
 import json
 import os
 import weakref
@@ -10,7 +9,7 @@ from typing import Any, Self, Unpack
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _core, _jobs, _options
+from . import _cluster, _core, _jobs, _options
 from ._errors import warn
 from ._options import (
     Axis,
@@ -283,8 +282,7 @@ class Scene:
         if client is None:
             report = json.loads(_jobs.run(self._core.capture(output, request), progress))
         else:
-            cluster = importlib.import_module("._cluster", __package__)
-            report = cluster.movie(client, self, Path(output).absolute(), wanted, progress)
+            report = _cluster.movie(client, self, Path(output).absolute(), wanted, progress)
         moves = any(wanted.get(key) for key in ("orbit", "path", "play", "frames"))
         if not moves and Path(output).suffix in (".mp4", ".webm"):
             warn("the film has one frame; pass --orbit, --path or --play")

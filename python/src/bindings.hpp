@@ -29,6 +29,7 @@ void bind_jobs(nb::module_& module);
 void bind_options(nb::module_& module);
 void bind_building(nb::module_& module);
 void bind_scenes(nb::module_& module);
+void bind_cluster(nb::module_& module);
 void bind_lod(nb::module_& module);
 
 }  // namespace lodestream::python

@@ -36,5 +36,6 @@ NB_MODULE(_core, module) {
   bind_options(module);
   bind_building(module);
   bind_scenes(module);
+  bind_cluster(module);
   bind_lod(module);
 }

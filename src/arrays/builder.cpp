@@ -100,7 +100,7 @@ void Builder::lend(Rows rows) {
   state_->gathered.links.lend(std::move(rows.links), rows.link_count, rows.owner);
 }
 
-void Builder::finish(Monitor& monitor) {
+void Builder::finish(Monitor& monitor, Cluster* cluster) {
   State& state = *state_;
   if (std::exchange(state.finished, true)) fail<UsageError>("a builder makes one store");
   state.gathered.rows.flush();
@@ -117,11 +117,15 @@ void Builder::finish(Monitor& monitor) {
   const auto open = [&](const formats::OpenOptions& opening, Monitor& watcher) {
     return kOpeners[static_cast<std::size_t>(state.kind)](state.gathered, opening, watcher);
   };
-  engine::build_store(
-      [&](const std::filesystem::path& scratch, const auto& use) {
-        formats::read_with(open, engine::open_options(options, scratch), monitor, use);
-      },
-      engine::layer_name(state.output), state.output, options, monitor);
+  const engine::SourceOpener opener = [&](const std::filesystem::path& scratch, const auto& use) {
+    formats::read_with(open, engine::open_options(options, scratch), monitor, use);
+  };
+  const std::string name = engine::layer_name(state.output);
+  if (cluster != nullptr) {
+    engine::build_store(opener, name, state.output, options, *cluster, monitor);
+  } else {
+    engine::build_store(opener, name, state.output, options, monitor);
+  }
   state.gathered = {};
   state.staging.reset();
 }

@@ -64,6 +64,11 @@ bool WorkFolder::has(const std::string& name) const {
   return found;
 }
 
+bool WorkFolder::has_attempts() const {
+  std::error_code error;
+  return !std::filesystem::is_empty(path_ / kAttempts, error) && !error;
+}
+
 void WorkFolder::make(const std::string& name,
                       const std::function<void(const std::filesystem::path&)>& fill) const {
   if (has(name)) return;

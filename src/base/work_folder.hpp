@@ -23,6 +23,8 @@ class WorkFolder {
   void prepare() const;
   [[nodiscard]] std::set<std::string> finished() const;
   [[nodiscard]] bool has(const std::string& name) const;
+  /// Whether any attempt is under way, or was when its process died.
+  [[nodiscard]] bool has_attempts() const;
 
   /// Unless the part is there, has `fill` make it in an empty folder. The first to finish wins.
   void make(const std::string& name,

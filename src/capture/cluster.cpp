@@ -4,7 +4,10 @@
 
 #include <fmt/ranges.h>
 
+#include <thread>
+
 #include "base/archive.hpp"
+#include "base/clock.hpp"
 #include "base/staging.hpp"
 #include "capture/take.hpp"
 #include "engine/cluster/rounds.hpp"
@@ -47,6 +50,15 @@ struct Pieces {
     return {first + (end - first) * piece / count, first + (end - first) * (piece + 1) / count};
   }
 };
+
+// Gives the tasks of a round that has ended time to stop, so that their folder can be removed.
+void await_tasks(const WorkFolder& work) {
+  constexpr double kMostSeconds = 3;
+  for (const double start = seconds_now();
+       work.has_attempts() && seconds_now() < start + kMostSeconds;) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  }
+}
 
 void publish_pictures(const WorkFolder& work, const output::SinkOptions& whole,
                       const Staging& staging) {
@@ -98,10 +110,14 @@ Report film(const Scene& scene, const std::string& target, bool overwrite, const
   work.prepare();
   const Pieces pieces = Pieces::of(frames, std::max<std::size_t>(1, cluster.concurrency()));
   const std::filesystem::path name = std::filesystem::path(target).filename();
+  // The usual budget depends on the machine, and the frames on the budget.
+  const std::uint64_t budget = view.budget.value_or(default_budget());
   try {
-    engine::run_round(site, {kDrawStage, "Drawing", pieces.count, archive::encode(pieces, name)},
+    engine::run_round(site,
+                      {kDrawStage, "Drawing", pieces.count, archive::encode(pieces, budget, name)},
                       cluster, monitor);
   } catch (...) {
+    await_tasks(work);
     if (!is_video) publish_pictures(work, whole, staging);  // so that the rest can be drawn later
     throw;
   }
@@ -125,6 +141,7 @@ std::string run_film_task(std::string_view task, const Scene& scene, ViewOptions
   return engine::perform(task, [&](const engine::Task& own) {
     archive::Reader detail(own.detail, "a task");
     movie.range = detail.next<Pieces>().range(own.index);
+    view.budget = detail.next<std::uint64_t>();
     view.threads = engine::task_threads(view.threads, limits);
     const auto target = own.aside / kFramesFolder / detail.next<std::filesystem::path>();
     archive::save(own.aside / kTakeFile, capture::take(scene, target, view, movie, own.monitor));

@@ -77,6 +77,8 @@ class RoundWatcher final : public Monitor {
     const double now = seconds_now();
     if (double due = next_look_;
         now >= due && next_look_.compare_exchange_strong(due, now + kSecondsBetweenLooks)) {
+      std::error_code ignored;  // opening a folder makes NFS forget which names it lacked
+      std::ignore = std::filesystem::directory_iterator(ticket_.site.folder, ignored);
       std::string round;
       std::ifstream(ticket_.site.folder / kRoundFile) >> round;
       if (round != ticket_.round) over_ = true;
@@ -106,8 +108,9 @@ void attempt(std::string_view task, const std::function<void(const Task&)>& body
   RoundWatcher monitor(ticket);
   const WorkFolder work = ticket.site.work();
   try {
-    monitor.throw_if_cancelled();
+    RoundWatcher(ticket).throw_if_cancelled();
     work.make(WorkFolder::name_of(ticket.stage, ticket.index), [&](const auto& aside) {
+      monitor.throw_if_cancelled();  // a leader that saw no attempt has ended the round by now
       body({work, ticket.stage, ticket.index, ticket.detail, aside, monitor});
     });
   } catch (const Cancelled&) {
