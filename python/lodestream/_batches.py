@@ -72,8 +72,8 @@ class Batch:
         self._table: Any = None  # what is read a piece at a time
         if not is_batch(data):
             raise TypeError(
-                f"cannot build from {type(data).__name__}; pass an array of shape (N, 3), a dict of"
-                " arrays, a table, paths, or an iterable of arrays, dicts or tables"
+                f"cannot build from {type(data).__name__}; pass an array of shape (N, 3), a table,"
+                ' a dict such as {"positions": xyz, "colors": rgb}, an iterable of those, or paths'
             )
         self._add_data(data)
         for role, values in arrays.items():
@@ -85,7 +85,8 @@ class Batch:
 
     def _add_data(self, data: Any) -> None:
         if isinstance(data, list | tuple):
-            as_axes = len(data) in (2, 3) and hasattr(data[0], "ndim") and len(data[0]) > 3
+            of_arrays = len(data) in (2, 3) and hasattr(data[0], "ndim")
+            as_axes = of_arrays and (isinstance(data, tuple) or len(data[0]) > 3)
             data = dict(zip("xyz", data, strict=False)) if as_axes else np.asarray(data)
         if _is_frame(data):
             self._add_frame(data)

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._errors import warn
+from ._options import in_utc
 
 _MOST_ITEMS = 1024  # in a row of one array, as in the engine's records
 _TEXTS_AT_ONCE = 1 << 16
@@ -60,7 +61,7 @@ def _pandas_texts(name: str, values: Any) -> Column | None:
         return None
     try:
         codes, labels = values.factorize()
-    except TypeError:  # they are lists
+    except (TypeError, NotImplementedError):  # they are lists
         return None
     if not all(isinstance(label, str) for label in labels):
         return None
@@ -79,7 +80,7 @@ def _unboxed(array: NDArray[Any]) -> NDArray[Any] | None:
         present = [None if _is_missing(value) else value for value in array.flat]
         if isinstance(first, datetime.date | datetime.timedelta):
             unit = "m8[us]" if isinstance(first, datetime.timedelta) else "M8[us]"
-            return np.array(present, unit).reshape(array.shape)
+            return np.array(list(map(in_utc, present)), unit).reshape(array.shape)
         if isinstance(first, numbers.Number | np.bool_):
             exact = np.array(present).reshape(array.shape)
             return exact if exact.dtype.kind in "biuf" else exact.astype(float)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import sys
 import time
 import warnings
@@ -50,7 +51,7 @@ class Progress:
         if self._bar is None or stage != self._stage:
             self.close()
             with warnings.catch_warnings(action="ignore"):  # of notebooks without widgets
-                from tqdm.auto import tqdm
+                from tqdm.auto import tqdm  # type: ignore[import-untyped]
 
             self._stage = stage
             self._bar = tqdm(
@@ -90,9 +91,11 @@ def run[T](job: _core.Job[T], progress: bool | None) -> T:
 
 def stream[T](job: _core.Job[T], progress: bool | None) -> Generator[T, None, None]:
     """What `job` hands over on its way. Closing the generator stops it."""
+    atexit.register(stop := job.stop)  # the generator may outlive the interpreter
     try:
         with Progress(progress) as bars:
             while not (taken := take(job, bars))[0]:
                 yield taken[1]
     finally:
+        atexit.unregister(stop)
         job.stop()

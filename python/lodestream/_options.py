@@ -49,7 +49,7 @@ class Threads(TypedDict, total=False):
     threads: int
 
 
-class Overwrite(Threads, total=False):
+class _Overwrite(TypedDict, total=False):
     overwrite: bool
 
 
@@ -61,7 +61,7 @@ class _Reading(TypedDict, total=False):
     scale: ArrayLike
 
 
-class BuildOptions(_Reading, Overwrite, total=False):
+class BuildOptions(_Reading, Threads, _Overwrite, total=False):
     memory: Size
     up: Axis
 
@@ -101,7 +101,7 @@ class LookOptions(_Look, Threads, total=False):
     up: Axis
 
 
-class ExportOptions(LookOptions, Overwrite, total=False):
+class ExportOptions(LookOptions, _Overwrite, total=False):
     memory: Size
 
 
@@ -125,7 +125,7 @@ class PictureOptions(SceneOptions, total=False):
     time_stamp: bool
 
 
-class ScreenshotOptions(PictureOptions, Overwrite, total=False):
+class ScreenshotOptions(PictureOptions, _Overwrite, total=False):
     pass
 
 
@@ -143,10 +143,11 @@ class FramesOptions(PictureOptions, total=False):
     range: tuple[int, int]
 
 
-class MovieOptions(FramesOptions, Overwrite, total=False):
+class MovieOptions(FramesOptions, _Overwrite, total=False):
     pass
 
 
+READING = {*_Reading.__annotations__, "dims"}
 _TABLE = {keyword: (flag, value, help) for keyword, flag, value, help in _core.options()}
 # Where the form of a value in Python is not obvious from its type.
 _EXAMPLES = {
@@ -290,16 +291,20 @@ def request(options: Mapping[str, Any]) -> _core.Request:
     return made
 
 
+def in_utc(value: Any) -> Any:
+    """`value` without its time zone, if it has one."""
+    is_aware = isinstance(value, datetime.datetime) and value.tzinfo is not None
+    return value.astimezone(datetime.UTC).replace(tzinfo=None) if is_aware else value
+
+
 def in_unit(value: Any, unit: str) -> Any:
     """`value`, with each date or duration in it as a number of `unit`."""
     if isinstance(value, tuple | list):
         return type(value)(in_unit(part, unit) for part in value)
-    if hasattr(value, "to_numpy") and isinstance(value, datetime.date | datetime.timedelta):
+    if isinstance(value, datetime.date | datetime.timedelta) and hasattr(value, "to_numpy"):
         value = value.to_numpy()  # pandas has nanoseconds
-    if isinstance(value, datetime.datetime) and value.tzinfo is not None:
-        value = value.astimezone(datetime.UTC).replace(tzinfo=None)
     if isinstance(value, datetime.date | np.datetime64):
-        value = np.datetime64(value) - np.datetime64(0, "s")
+        value = np.datetime64(in_utc(value)) - np.datetime64(0, "s")
     if not isinstance(value, datetime.timedelta | np.timedelta64):
         return value
     if unit not in ("d", "h", "min", "s", "ms", "us", "ns"):

@@ -190,7 +190,7 @@ class Scene:
         Parameters
         ----------
         camera
-            Such as ``{"position": (0, -9, 5), "target": (0, 0, 0)}``. By default it frames the scene.
+            Such as ``{"position": (0, -9, 5), "target": (0, 0, 0)}``. Without one, all is framed.
 
         Returns
         -------
@@ -238,7 +238,7 @@ class Scene:
     ) -> Generator[Picture, None, None]:
         """Yields the frames of a movie, each a new array as from `render`.
 
-        The next frame is drawn while you use one. Closing the generator, or dropping it, stops that.
+        The next frame is drawn while you use one. Closing or dropping the generator stops that.
 
         Examples
         --------
@@ -389,8 +389,8 @@ class Scene:
     ) -> Viewer:
         """Starts the interactive viewer, and returns at once.
 
-        In a notebook it shows inline, as the last value of a cell. Elsewhere it opens a browser tab,
-        for which a script then waits before it ends, or prints its address.
+        In a notebook it shows inline, as the last value of a cell. Elsewhere it opens a browser
+        tab, for which a script then waits before it ends, or prints its address.
 
         Parameters
         ----------
@@ -443,7 +443,7 @@ def _absolute(path: PathLike) -> str:
 
 def _flatten(sources: Iterable[Any]) -> list[Any]:
     """Paths and layers, which mean the same in any folder."""
-    flat = []
+    flat: list[Any] = []
     for source in sources:
         if isinstance(source, Scene):
             if source._options.keys() - {"threads"}:
@@ -474,11 +474,15 @@ def open(
         its own. An input file or folder is built into the user's cache, unless it is there already.
     options
         How input is read, and defaults for the scene's methods. Like those of a method, they
-        replace what a `Layer` or a scene file says.
+        replace the look that a `Layer` or a scene file gives.
 
     Examples
     --------
     >>> ls.open("cells.zarr", budget="512MiB")
     >>> ls.open("cells.zarr", ls.Layer(source="shell.obj", opacity=0.3))
     """
-    return Scene(_flatten(sources), _options.given(options, OpenOptions), progress)
+    flat, wanted = _flatten(sources), _options.given(options, OpenOptions)
+    reading = [key for key in wanted if key in _options.READING]
+    if reading and not all(isinstance(source, str) for source in flat):
+        raise ValueError(f"beside a Layer, {reading[0]}= goes in the Layer that it is for")
+    return Scene(flat, wanted, progress)

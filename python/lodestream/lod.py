@@ -358,7 +358,7 @@ class Registry:
         return _plan_of(self._core.poll(now))
 
     def commit(self, load: int, count: int | None = None, complete: bool = True) -> None:
-        """The load of this id has arrived, with `count` elements. Unless `complete`, more follow."""
+        """The load of this id has brought `count` elements. Unless `complete`, more follow."""
         self._core.commit(load, count, complete)
 
     def fail(self, load: int, reason: str, whole_dataset: bool = False) -> None:

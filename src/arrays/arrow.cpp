@@ -293,10 +293,12 @@ ArrowReader::ArrowReader(ArrowArrayStream& stream) : state_(std::make_unique<Sta
 ArrowReader::~ArrowReader() = default;
 
 bool ArrowReader::next(Rows& rows, Monitor& monitor) {
-  const auto array = std::make_shared<Released<ArrowArray>>();
-  state_->check(state_->stream.get_next(&state_->stream, array.get()));
-  if (array->release == nullptr) return false;
-  if (array->length == 0) return next(rows, monitor);
+  std::shared_ptr<Released<ArrowArray>> array;
+  while (!array || array->length == 0) {
+    array = std::make_shared<Released<ArrowArray>>();
+    state_->check(state_->stream.get_next(&state_->stream, array.get()));
+    if (array->release == nullptr) return false;
+  }
   Flattener flattener([&](const std::string& name) {
     if (!state_->left_out.insert(name).second) return;
     monitor.warn(fmt::format(

@@ -1,0 +1,1 @@
+lodestream_test(arrays SOURCES arrays_test.cpp LINK lodestream_arrays lodestream_capture)
