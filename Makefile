@@ -72,7 +72,8 @@ format: environment
 	cd web && ../$(BIN)/biome check --write --linter-enabled=false
 
 bench: configure-release
-	$(BIN)/cmake --build --preset release --target lodestream laz_decode lod_select without_avx512
+	$(BIN)/cmake --build --preset release --target lodestream lodestream_python \
+	  laz_decode lod_select without_avx512
 	$(BIN)/python -m bench $(ROWS) $(BENCH_ARGS)
 
 fuzz: configure-fuzz
