@@ -3,8 +3,15 @@
 # test can build the project from a copy of its sources without compiling it again.
 set -eu
 build=$1
-while [ "$1" != -o ]; do shift; done
-object=$build/$2
+shift
+previous=
+for word; do
+  [ "$previous" != -o ] || output=$word
+  previous=$word
+done
+object=$build/$output
 # The objects of nanobind's own sources are named after the place of its package.
-[ -f "$object" ] || object=$(find "$build/${2%%.dir/*}.dir" -name "${2##*/}" | head -n 1)
-exec cp "$object" "$2"
+[ -f "$object" ] || object=$(find "$build/${output%%.dir/*}.dir" -name "${output##*/}" | head -n 1)
+[ ! -f "$object" ] || exec cp "$object" "$output"
+# A build with tests has no unity object of src/lod.
+exec "$@" -O0

@@ -180,6 +180,14 @@ def test_the_wheel_needs_only_the_glibc_of_its_tag_and_names_no_folder_of_the_bu
     assert [binary.name for binary in binaries if environment in binary.read_bytes()] == []
 
 
+def test_the_wheel_holds_every_library_that_the_sources_name(venv):
+    code = "".join(path.read_text() for path in ROOT.glob("src/**/*.cpp"))
+    named = set(re.findall(r'"(lib\w+\.so[.\d]*)"', code))
+    held = (packages_of(venv) / "lodestream/lib").iterdir()
+    assert "libcurl.so.4" in named
+    assert named - {path.name.removeprefix("lodestream-") for path in held} == set()
+
+
 def test_the_wheel_holds_the_licences_of_what_it_bundles(venv):
     folder = packages_of(venv) / "lodestream/licenses"
     rows = (row.split("\t") for row in (folder / "packages.tsv").read_text().splitlines())
