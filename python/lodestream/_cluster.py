@@ -41,10 +41,13 @@ def finish(client: Any, builder: _core.Builder, progress: bool | None) -> None:
 def movie(
     client: Any, scene: "Scene", output: Path, options: Mapping[str, Any], progress: bool | None
 ) -> Any:
+    check(client)
+    budget = _core.budget_of(scene._core, _options.request(options)) or _usual_budget(client)
+    options = {**options, "budget": budget}
     request = _options.request(options)
     # The scheduler unpickles the arguments of tasks, and should not open the scene.
     film = pickle.dumps((scene, options))
-    run = functools.partial(_film_task, film, _core.budget_of(scene._core, request))
+    run = functools.partial(_film_task, film, budget)
     report = _lead(
         client, lambda outcomes: outcomes.capture(scene._core, output, request), run, progress
     )
@@ -56,6 +59,17 @@ def check(client: Any) -> None:
         raise TypeError("client= takes a dask.distributed.Client that is not asynchronous")
 
 
+def _memory_limits(dask_scheduler: Any) -> list[int]:
+    return [each.memory_limit for each in dask_scheduler.workers.values() if each.memory_limit]
+
+
+def _usual_budget(client: Any) -> int:
+    """That of this machine, unless some worker has no room for it."""
+    limits: list[int] = client.run_on_scheduler(_memory_limits)
+    rooms = (max(int(MEMORY_SHARE * limit) - FILM_OVERHEAD, limit // 4) for limit in limits)
+    return min([_core.default_budget(), *rooms])
+
+
 def _lead(
     client: Any,
     start: Callable[[_core.Outcomes], "_core.Job[Any]"],
@@ -63,7 +77,6 @@ def _lead(
     progress: bool | None,
 ) -> Any:
     """Submits each round that the job yields, and returns its result."""
-    check(client)
     outcomes = _core.Outcomes(sum(client.nthreads().values()))
     futures: list[Any] = []
     losses: dict[int, BaseException] = {}  # by round

@@ -147,8 +147,9 @@ void bind_cluster(nb::module_& module) {
     });
   });
   module.def("budget_of", [](const OpenScene& opened, const Request& request) {
-    return opened.view(request).budget.value_or(default_budget());
+    return opened.view(request).budget;
   });
+  module.def("default_budget", default_budget);
 }
 
 }  // namespace lodestream::python

@@ -188,6 +188,7 @@ std::vector<Node> LayerWriter::breadth_first(std::span<const SliceRoot> roots) {
     order.push_back(root.node);
   }
   std::vector<Node> nodes;
+  nodes.reserve(entries_.size());
   for (std::size_t level_end = 0; nodes.size() < order.size();) {
     if (nodes.size() == level_end) {
       level_end = order.size();

@@ -332,7 +332,7 @@ def test_numbered_pictures_and_the_report_are_those_of_one_machine(client, surve
     assert len(contents(Path("local"))) == 33
     assert contents(Path("shared")) == contents(Path("local"))
     assert [f["drawn"] for f in shared["frames"]] == [f["drawn"] for f in local["frames"]]
-    assert shared["budget_bytes"] == local["budget_bytes"]
+    assert 0 < shared["peak_bytes"] <= shared["budget_bytes"] < 0.6 * 2**31  # of a worker's limit
 
 
 def probe(video):
