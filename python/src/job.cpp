@@ -86,7 +86,7 @@ void Job::stop() {
 }
 
 nb::str to_python(std::string_view text) {
-  return nb::steal<nb::str>(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
+  return nb::str(nb::bytes(text.data(), text.size()).attr("decode")("utf-8", "replace"));
 }
 
 nb::object to_array(std::vector<std::byte> bytes) {
