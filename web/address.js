@@ -6,7 +6,7 @@ import { basisOf } from "./camera.js";
 import { notify } from "./notices.js";
 
 /** Browsers limit how often the address may change. */
-const WRITE_EVERY_MS = 350;
+export const WRITE_EVERY_MS = 350;
 
 /**
  * @typedef {Partial<Pick<Session, "camera" | "slice" | "tint" | "look" | "levels" | "keyframes">> &
@@ -53,7 +53,7 @@ function read(session, fragment) {
   } catch {
     // Whatever its fault, such as having been cut short, the address is reported below.
   }
-  notify("The view in this address is damaged or of another scene, so it was left out.", "warning");
+  notify("The view in this address is damaged or of another scene, so it was left out.");
   return {};
 }
 

@@ -17,6 +17,7 @@ function readFrame(data) {
     number: header.getUint32(0, true),
     input: header.getUint32(4, true),
     final: header.getUint8(13) === 1,
+    held: header.getUint8(13) === 2,
     picture: new Blob([new Uint8Array(data, HEADER_BYTES)], { type }),
   };
 }

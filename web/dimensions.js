@@ -182,8 +182,8 @@ export class Dimensions {
   }
 
   /**
-   * Takes the next step only once the last has been shown, so a slow link plays slowly and skips
-   * nothing.
+   * Takes the next step only once the last has been shown, so a slow link or store plays slowly and
+   * skips nothing.
    * @param {Scrubber | undefined} scrubber
    */
   #play(scrubber) {
@@ -196,7 +196,7 @@ export class Dimensions {
     let awaited = 0;
     const advance = () => {
       const now = performance.now();
-      if (now >= due && this.#picture.input >= awaited) {
+      if (now >= due && this.#picture.arrived >= awaited) {
         const interval = 1000 / this.#stepsPerSecond;
         due = clamp(due + interval, now + interval / 2, now + interval);
         awaited = session.input + 1;

@@ -68,7 +68,9 @@ export class Form {
     menu.onchange = () => this.#change(() => set(choices[menu.selectedIndex][0]));
     this.watch(() => {
       const chosen = get();
-      menu.selectedIndex = choices.findIndex(([value]) => value === chosen);
+      const index = choices.findIndex(([value]) => value === chosen);
+      // Setting it at all would move the highlight of a menu that is open.
+      if (menu.selectedIndex !== index) menu.selectedIndex = index;
     });
     return menu;
   }
@@ -172,7 +174,11 @@ export class Form {
       this.#change(() => set(input.value.trim()));
     };
     this.watch(() => {
-      if (!typing && input.value !== get()) input.value = get();
+      if (typing || input.value === get()) return;
+      // One who is about to type over the whole text still does.
+      const selected = input.selectionStart === 0 && input.selectionEnd === input.value.length;
+      input.value = get();
+      if (selected && document.activeElement === input) input.select();
     });
     return input;
   }

@@ -5,6 +5,7 @@ import { keepInAddress } from "./address.js";
 import { Capture } from "./capture.js";
 import { showClipBox } from "./clip.js";
 import { Connection } from "./connection.js";
+import { followPanels } from "./covered.js";
 import { Dimensions } from "./dimensions.js";
 import { showDisplay } from "./display.js";
 import { byId } from "./dom.js";
@@ -44,6 +45,7 @@ function start(connection, scene) {
   showDisplay(session);
   showMemory(session);
   byId("panels").hidden = false;
+  followPanels(session);
 
   listenToPointers(canvas, session, navigation, marks, (picked) => inspector.take(picked));
   listenToKeys(session, navigation, {

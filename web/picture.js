@@ -17,6 +17,8 @@ export class Picture extends Events {
   pose;
   /** The number of the view on show. */
   input = 0;
+  /** That of the newest one that has been shown with its own slices, and not the last step's. */
+  arrived = 0;
 
   #canvas;
   #session;
@@ -43,6 +45,8 @@ export class Picture extends Events {
       this.#markBusy();
     });
     addEventListener("resize", () => this.#resize());
+    // A Luxar store holds the slice of the tab that spoke last.
+    addEventListener("focus", () => session.viewChanged());
     this.#followDensity();
   }
 
@@ -73,6 +77,7 @@ export class Picture extends Events {
       this.#session.connection.send("ack", { frame: frame.number });
     }
     this.input = frame.input;
+    if (!frame.held) this.arrived = frame.input;
     this.#final = frame.final;
     this.pose = this.#poses.get(frame.input) ?? this.#session.pose;
     for (const input of this.#poses.keys()) if (input < frame.input) this.#poses.delete(input);

@@ -81,6 +81,7 @@
  * @typedef {object} Status
  * @property {number} input
  * @property {"loading" | "settled" | "budget-limited" | "failed" | "capturing"} state
+ * @property {boolean} paused
  * @property {string} failure
  * @property {number} budget
  * @property {number} resident
@@ -96,6 +97,6 @@
 /** @typedef {{id: number, done: number, total: number}} Progress */
 /** @typedef {{type: "done", url: string, name: string, bytes: number} | {type: "cancelled"}} Made */
 /** @typedef {{message: string, request?: string, id?: number}} Problem */
-/** @typedef {{number: number, input: number, final: boolean, picture: Blob}} Frame */
+/** @typedef {{number: number, input: number, final: boolean, held: boolean, picture: Blob}} Frame */
 
 export {};

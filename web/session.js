@@ -30,12 +30,15 @@ export class Session extends Events {
   keyframes = [];
   /** Of the picture, in CSS pixels. */
   size = { width: 1, height: 1 };
+  /** The CSS pixels that panels hide at its left, top, right and bottom. */
+  covered = [0, 0, 0, 0];
   /** The number of the newest view. */
   input = 0;
 
   /** @type {Set<string>} */
   #motions = new Set();
   #viewIsDue = false;
+  #viewIsIdle = false;
   #fitFromInput = 0;
   /** @type {number | undefined} */
   #lookUnderWay;
@@ -114,16 +117,22 @@ export class Session extends Events {
     else if (this.#motions.delete(cause)) this.viewChanged();
   }
 
-  /** Sends the view once, however many changes the current event makes. */
-  viewChanged() {
+  /**
+   * Sends the view once, however many changes the current event makes.
+   * @param {boolean} [idle] if this tab's user has done nothing
+   */
+  viewChanged(idle = false) {
+    this.#viewIsIdle = idle && (this.#viewIsIdle || !this.#viewIsDue);
     if (this.#viewIsDue) return;
     this.#viewIsDue = true;
     queueMicrotask(() => {
       this.#viewIsDue = false;
       const { camera, slice, playing, tint } = this;
-      const { width, height } = this.pixels;
-      const view = { width, height, camera, slice, playing, tint, moving: this.#motions.size > 0 };
-      this.connection.send("view", { input: ++this.input, ...view });
+      const { width, height, ratio } = this.pixels;
+      const covered = this.covered.map((css) => Math.round(css * ratio));
+      const view = { width, height, covered, camera, slice, playing, tint };
+      const manner = { moving: this.#motions.size > 0, idle: this.#viewIsIdle };
+      this.connection.send("view", { input: ++this.input, ...view, ...manner });
       this.emit("view");
     });
   }
@@ -140,7 +149,7 @@ export class Session extends Events {
    * @type {(x: number, y: number) => Promise<Picked | undefined>}
    */
   async pick(x, y) {
-    if (this.status?.state === "capturing") return undefined;
+    if (this.status?.paused) return undefined;
     const { width, height, ratio } = this.pixels;
     return this.connection.request("pick", {
       x: clamp(Math.floor(x * ratio), 0, width - 1),
@@ -178,7 +187,7 @@ export class Session extends Events {
       this.#fitFromInput = this.input + 1;
       this.emit("axes");
     }
-    this.viewChanged();
+    this.viewChanged(scene.id === undefined);
     this.emit("look");
   }
 

@@ -70,43 +70,70 @@ double thicken_cuts(const Dimensions& dimensions, const Layout& layout, const St
   return share;
 }
 
+// The nodes of one coarse picture.
+struct Sampling {
+  struct Part {
+    std::uint32_t layer;
+    store::Node node;
+    float weight;
+  };
+  std::vector<Part> parts;
+  Position cut;
+  std::uint64_t bytes = 0;
+};
+
+// With `most` nodes of each layer that glows, for the `probe` at `share`.
+Sampling sampling_at(const Dimensions& dimensions, const Layout& layout, const Styling& styling,
+                     const Position& position, double share, std::size_t most) {
+  Sampling sampling{{}, position};
+  for (std::uint32_t layer = 0; layer < styling.layers.size(); ++layer) {
+    const stream::StyledLayer& style = *styling.layers[layer];
+    if (!style.look.glows()) continue;
+    Position own = probe(dimensions, layer, position, share);
+    const std::vector<std::uint32_t> slices = slices_at(dimensions, layer, own);
+    const std::vector<store::Node> nodes = few_nodes(style, slices, most);
+    const std::size_t slices_to_a_node = (slices.size() + most - 1) / most;
+    auto weight = static_cast<double>(slices_to_a_node);
+    if (std::ranges::any_of(nodes, [](const store::Node& node) { return node.child_count > 0; })) {
+      weight *= thicken_cuts(dimensions, layout, styling, style, own);
+    }
+    for (const HiddenAxis& axis : style.format.hidden)
+      sampling.cut[layout.hidden[axis.slab]] = own[layout.hidden[axis.slab]];
+    for (const store::Node& node : nodes) {
+      sampling.parts.push_back({layer, node, static_cast<float>(weight)});
+      sampling.bytes += style.bytes_for(node);
+    }
+  }
+  return sampling;
+}
+
 }  // namespace
 
 double automatic_exposure(const Dimensions& dimensions, const Layout& layout,
                           const Styling& styling, const Position& position, const Camera& camera,
-                          render::Look look, render::Renderer& renderer) {
+                          render::Look look, render::Renderer& renderer, const Room& room) {
   const int probes = std::ranges::any_of(position, &Window::at_value) ? 3 : 1;
-  const std::size_t most = std::max<std::size_t>(kNodesInAPicture / styling.layers.size(), 1);
   stream::ValueReader reader;
   look.glow_exposure = 1;
   for (LayerLook& layer : look.layers) layer.exposure = layer.opacity = 1;
   double log_sum = 0;
   int lit = 0;
   for (int i = 0; i < probes; ++i) {
+    Sampling sampling;
+    std::size_t most = std::max<std::size_t>(kNodesInAPicture / styling.layers.size(), 1);
+    do {
+      sampling = sampling_at(dimensions, layout, styling, position, (i + 0.5) / probes, most);
+    } while (sampling.bytes > room.bytes && --most > 0);
+    if (sampling.bytes > room.bytes) continue;
+    if (room.clear) room.clear(sampling.bytes);
+
     std::vector<std::unique_ptr<Buffer>> buffers;
     std::vector<DrawItem> items;
-    Position cut = position;
-    for (std::size_t layer = 0; layer < styling.layers.size(); ++layer) {
-      const stream::StyledLayer& style = *styling.layers[layer];
-      if (!style.look.glows()) continue;
-      Position own = probe(dimensions, layer, position, (i + 0.5) / probes);
-      const std::vector<std::uint32_t> slices = slices_at(dimensions, layer, own);
-      const std::vector<store::Node> nodes = few_nodes(style, slices, most);
-      const std::size_t slices_to_a_node = (slices.size() + most - 1) / most;
-      auto weight = static_cast<double>(slices_to_a_node);
-      if (std::ranges::any_of(nodes,
-                              [](const store::Node& node) { return node.child_count > 0; })) {
-        weight *= thicken_cuts(dimensions, layout, styling, style, own);
-      }
-      for (const HiddenAxis& axis : style.format.hidden)
-        cut[layout.hidden[axis.slab]] = own[layout.hidden[axis.slab]];
-      for (const store::Node& node : nodes) {
-        const Buffer* buffer = buffers.emplace_back(style.load(node, reader)).get();
-        if (buffer == nullptr) continue;
-        items.push_back({buffer, 0, static_cast<float>(weight), static_cast<std::uint32_t>(layer)});
-      }
+    for (const auto& [layer, node, weight] : sampling.parts) {
+      const Buffer* buffer = buffers.emplace_back(styling.layers[layer]->load(node, reader)).get();
+      if (buffer != nullptr) items.push_back({buffer, 0, weight, layer});
     }
-    set_cuts(styling, cut, look);
+    set_cuts(styling, sampling.cut, look);
     std::vector<double> lights = renderer.measure_light(camera, look, items);
     if (lights.empty()) continue;
     log_sum += std::log(exposure_for(std::move(lights)));

@@ -47,6 +47,38 @@ Camera flat_camera(const glm::dvec3& eye, const glm::dvec3& up, double half_heig
   return camera;
 }
 
+// As in `choose_eye`, each side is a plane that is pushed in until it meets a point. Without
+// perspective all depths count as 1, and stepping back widens the view.
+Camera clear_of(const std::array<int, 4>& margins, Camera camera,
+                std::span<const glm::dvec3> points) {
+  const glm::dvec2 size(camera.width, camera.height);
+  const glm::dvec2 before(margins[0], margins[3]);
+  const glm::dvec2 after(margins[2], margins[1]);
+  const glm::dvec2 free = size - before - after;
+  if (free == size || 3 * free.x < size.x || 3 * free.y < size.y) return camera;
+  const glm::dvec2 low = (0.5 * (before - after - kFill * free)) / camera.focal_length();
+  const glm::dvec2 high = (0.5 * (before - after + kFill * free)) / camera.focal_length();
+  glm::dvec2 least(-std::numeric_limits<double>::infinity());
+  glm::dvec2 most = -least;
+  for (const glm::dvec3& point : points) {
+    const glm::dvec3 offset = point - camera.eye;
+    const glm::dvec2 at(glm::dot(offset, camera.right), glm::dot(offset, camera.up));
+    const double depth = camera.orthographic() ? 1 : glm::dot(offset, camera.forward);
+    least = glm::max(least, at - high * depth);
+    most = glm::min(most, at - low * depth);
+  }
+  const glm::dvec2 needed = (least - most) / (high - low);
+  const double back = std::max({needed.x, needed.y, 0.0});
+  const glm::dvec2 aside = glm::min(glm::max(least - high * back, 0.0), most - low * back);
+  camera.eye += aside.x * camera.right + aside.y * camera.up;
+  if (camera.orthographic()) {
+    camera.half_height *= 1 + back;
+  } else {
+    camera.eye -= back * camera.forward;
+  }
+  return camera;
+}
+
 Framing::Framing(std::span<const glm::dvec3> points, double eye_height, const glm::dvec3& up,
                  int width, int height)
     : width_(width),

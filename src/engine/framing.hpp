@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <span>
 
@@ -11,6 +12,11 @@ namespace lodestream::engine {
 /// A camera that looks down the world's third axis from `eye`, without perspective.
 [[nodiscard]] Camera flat_camera(const glm::dvec3& eye, const glm::dvec3& up, double half_height,
                                  int width, int height);
+
+/// `camera`, moved back and aside no more than it takes to have `points` clear of `margins`: pixels
+/// at the left, top, right and bottom. Margins that leave under a third of a side are ignored.
+[[nodiscard]] Camera clear_of(const std::array<int, 4>& margins, Camera camera,
+                              std::span<const glm::dvec3> points);
 
 /// The camera that an author has asked for, in world coordinates.
 struct Opening {

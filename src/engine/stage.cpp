@@ -340,10 +340,17 @@ stream::Shot Stage::shot(const Camera& camera, const Position& position) {
   return shot;
 }
 
-void Stage::expose(const Position& position) {
+std::uint64_t Stage::shared_bytes() const {
+  std::uint64_t bytes = 0;
+  for (const auto& style : styling_.layers) bytes += style->shared_bytes;
+  return bytes;
+}
+
+void Stage::expose(const Position& position, std::function<void(std::uint64_t)> make_room) {
   if (std::ranges::none_of(look_.layers, &LayerLook::glows)) return;
+  const Room room{budget_ - std::min(budget_, shared_bytes()), std::move(make_room)};
   look_.glow_exposure = automatic_exposure(dimensions_, layout_, styling_, position,
-                                           framing(false).camera(0), look_, *renderer_);
+                                           framing(false).camera(0), look_, *renderer_, room);
 }
 
 const render::Look& Stage::look_at(const Position& position) {

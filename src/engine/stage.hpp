@@ -57,7 +57,10 @@ class Stage {
   /// The same, but frees them.
   void release();
   /// Sets the exposure for pictures that are sliced like `position`. Call it before the first.
-  void expose(const Position& position);
+  /// It loads geometry for a moment, within the budget, and first tells `make_room` how much.
+  void expose(const Position& position, std::function<void(std::uint64_t)> make_room = {});
+  /// The part of the budget that textures take.
+  [[nodiscard]] std::uint64_t shared_bytes() const;
 
   /// See `Framing`.
   [[nodiscard]] Framing framing(bool all_round) const {

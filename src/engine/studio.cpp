@@ -64,7 +64,10 @@ std::unique_ptr<Stage> Studio::make_stage(const ViewOptions& options, Monitor& m
   auto stage = std::make_unique<Stage>(scene_, options, lod::Mode::viewer, monitor, on_load_);
   stage->prepare_for(stage->start());
   std::ignore = stage->stream();  // refuses a small budget
-  stage->expose(stage->start());
+  stage->expose(stage->start(), [&](std::uint64_t bytes) {
+    if (stage_ && resident_bytes_ + stage->shared_bytes() + bytes > stage->budget())
+      stage_->release();
+  });
   return stage;
 }
 
@@ -87,18 +90,25 @@ void Studio::aim(Seat seat, const Outlook& outlook) {
     fail<UsageError>("the camera: {}", fault);
   }
   Sitting& sitting = *seats_[seat];
-  last_aimed_ = seat;
   if (outlook == sitting.outlook) return;
-  const bool resized =
-      outlook.width != sitting.outlook.width || outlook.height != sitting.outlook.height;
+  const bool reframe =
+      std::tie(outlook.width, outlook.height, outlook.covered) !=
+      std::tie(sitting.outlook.width, sitting.outlook.height, sitting.outlook.covered);
+  sitting.outlook.covered = outlook.covered;
+  const bool unchanged = !sitting.changed && outlook.pose && outlook == sitting.outlook;
   sitting.outlook = outlook;
-  resolve(sitting, resized);
+  resolve(sitting, reframe);
+  sitting.changed = !unchanged;
 }
 
 void Studio::resolve(Sitting& sitting, bool reframe) const {
   const Outlook& outlook = sitting.outlook;
   const Layout& layout = stage_->layout();
-  if (reframe) sitting.framing = stage_->framing(false, outlook.width, outlook.height).camera(0);
+  if (reframe) {
+    sitting.framing = stage_->framing(false, outlook.width, outlook.height).camera(0);
+    if (!stage_->styling().opening)
+      sitting.framing = clear_of(outlook.covered, sitting.framing, stage_->styling().outline);
+  }
   sitting.camera = sitting.framing;
   if (const auto& pose = outlook.pose) {
     sitting.camera = stage_->camera(to_glm(pose->position) * layout.stretch,
@@ -173,16 +183,15 @@ void Studio::set_options(ViewOptions options, Monitor& monitor) {
 }
 
 void Studio::set_budget(std::uint64_t bytes) {
-  std::ignore = stage_->stream();  // only a stream can tell what is too small
+  if (bytes < stage_->budget())
+    std::ignore = stage_->stream();  // only it can tell what is too small
   stage_->set_budget(bytes);
   options_.budget = bytes;
 }
 
 std::uint64_t Studio::release() {
   stage_->release();
-  std::uint64_t left = stage_->budget();
-  for (const auto& style : stage_->styling().layers) left -= style->shared_bytes;
-  return left;
+  return stage_->budget() - stage_->shared_bytes();
 }
 
 // The next steps of the playing dimension, going round from its end to its start.
@@ -207,12 +216,11 @@ stream::StreamFrame Studio::evaluate_stream(double time) {
   std::vector<Seat> seen;
   for (Seat seat = 0; seat < seats_.size(); ++seat) {
     if (!is_aimed(seat)) continue;
-    if (!is_aimed(last_aimed_)) last_aimed_ = seat;
-    // An authored store is resident in one slice at a time.
+    if (!is_aimed(favoured_)) favoured_ = seat;
     Sitting& sitting = *seats_[seat];
     sitting.waits_for_slice =
         !stage_->styling().feeds.empty() &&
-        !std::ranges::equal(sitting.position, seats_[last_aimed_]->position, same_window);
+        !std::ranges::equal(sitting.position, seats_[favoured_]->position, same_window);
     if (sitting.waits_for_slice || blank_) continue;
     stage_->prepare_for(sitting.position);  // for all before any shot, which is of one stream
     seen.push_back(seat);
@@ -234,8 +242,24 @@ stream::StreamFrame Studio::evaluate_stream(double time) {
   return frame;
 }
 
+// The buffers of authored stores do not say which slice they are of.
+bool Studio::lacks_its_slices(const Sitting& sitting) const {
+  const auto& layers = stage_->styling().layers;
+  if (sitting.items.empty() || !stage_->styling().feeds.empty()) return true;
+  std::vector<std::vector<std::uint32_t>> wanted(layers.size());
+  for (std::size_t layer = 0; layer < layers.size(); ++layer)
+    wanted[layer] = slices_at(stage_->dimensions(), layer, sitting.position);
+  for (std::size_t i = 0; i < sitting.items.size(); ++i) {
+    const std::uint32_t layer = sitting.items[i].layer;
+    const store::Node node = layers[layer]->layer->node(sitting.sources[i].node);
+    if (!std::ranges::binary_search(wanted[layer], node.slice)) return true;
+  }
+  return false;
+}
+
 ViewFrame Studio::evaluate(double time) {
   const stream::StreamFrame frame = evaluate_stream(time);
+  resident_bytes_ = frame.resident_bytes;
   double next_draw = frame.next_evaluation;
   for (Seat seat = 0; seat < seats_.size(); ++seat) {
     if (!seats_[seat]) continue;
@@ -249,6 +273,9 @@ ViewFrame Studio::evaluate(double time) {
     }
     sitting.changed |= frame.first || !std::ranges::equal(items, sitting.items, same_item);
     sitting.items = std::move(items);
+    const bool holds =
+        sitting.playing && frame.state == lod::State::loading && lacks_its_slices(sitting);
+    sitting.changed |= std::exchange(sitting.holds, holds) != holds;
 
     std::optional<double>& until = sitting.held_until;
     if ((frame.first || sitting.waits_for_slice) && !until) until = time + kHold;

@@ -15,6 +15,8 @@ namespace lodestream::engine {
 struct Outlook {
   int width = 0;
   int height = 0;
+  /// Pixels at the left, top, right and bottom that something hides, and that framing avoids.
+  std::array<int, 4> covered{};
   /// Absent: it frames the scene.
   std::optional<Pose> pose{};
   /// Those of dimensions that are displayed, or that no visible layer has, count for nothing.
@@ -43,6 +45,8 @@ class Studio {
   void remove(Seat seat) { seats_[seat].reset(); }
   /// @throws UsageError for a bad size or pose, and then changes nothing.
   void aim(Seat seat, const Outlook& outlook);
+  /// Authored stores are resident in one slice at a time: from now on, in this seat's.
+  void favour(Seat seat) { favoured_ = seat; }
   [[nodiscard]] const Outlook& outlook(Seat seat) const { return seats_[seat]->outlook; }
   /// The slices of its outlook that count.
   [[nodiscard]] const std::vector<Slice>& slices(Seat seat) const { return seats_[seat]->slices; }
@@ -54,7 +58,7 @@ class Studio {
   /// Keeps the budget, and whatever buffers it can. Unless only the numbers of the look differ, it
   /// reads from storage. @throws Error, and then changes nothing.
   void set_options(ViewOptions options, Monitor& monitor);
-  /// @throws Error if it is too small, and then changes nothing.
+  /// @throws Error if it is lowered too far, and then changes nothing.
   void set_budget(std::uint64_t bytes);
   /// Forgets all failures.
   void retry() { stage_->restart(); }
@@ -69,6 +73,8 @@ class Studio {
   [[nodiscard]] bool ready(Seat seat) const;
   /// Whether its picture may differ from the one last drawn.
   [[nodiscard]] bool changed(Seat seat) const { return seats_[seat]->changed; }
+  /// While it plays: whether some of the step before may be standing in for its own.
+  [[nodiscard]] bool holds(Seat seat) const { return seats_[seat]->holds; }
   [[nodiscard]] std::uint64_t elements(Seat seat) const;
   /// Draws what was chosen for the outlook's size, at another of the same shape.
   void draw(Seat seat, int width, int height, std::span<std::uint8_t> pixels);
@@ -90,6 +96,7 @@ class Studio {
     std::vector<DrawItem> items;
     std::vector<stream::ItemSource> sources;
     bool changed = true;
+    bool holds = false;
     bool waits_for_slice = false;
     /// Present until it has been ready on the present stream.
     std::optional<double> held_until = 0;
@@ -97,6 +104,7 @@ class Studio {
 
   [[nodiscard]] std::unique_ptr<Stage> make_stage(const ViewOptions& options,
                                                   Monitor& monitor) const;
+  [[nodiscard]] bool lacks_its_slices(const Sitting& sitting) const;
   [[nodiscard]] bool can_adjust(const ViewOptions& options) const;
   void resolve(Sitting& sitting, bool reframe) const;
   void add_upcoming(const Sitting& sitting, std::vector<stream::Shot>& shots) const;
@@ -109,7 +117,8 @@ class Studio {
   bool blank_ = false;  // every layer is hidden
   std::unique_ptr<Stage> stage_;
   std::vector<std::unique_ptr<Sitting>> seats_;  // null where free
-  Seat last_aimed_ = 0;
+  Seat favoured_ = 0;
+  std::uint64_t resident_bytes_ = 0;  // at the last `evaluate`
 };
 
 }  // namespace lodestream::engine

@@ -30,6 +30,7 @@ engine::Studio::Seat Guest::seat() const {
 
 void Guest::take(const ViewRequest& view, double time) {
   studio_.aim(seat_, view.outlook);
+  if (!view.idle || !input_) studio_.favour(seat_);
   if (!input_ && time > greeted_at_) pacer_.answered(time - greeted_at_);
   input_ = view.input;
   input_at_ = time;
@@ -64,7 +65,9 @@ void Guest::send_frame(bool loading) {
                   .width = scaled(outlook.width),
                   .height = scaled(outlook.height),
                   .quality = lossless ? 0 : pacer_.quality(),
-                  .last = lossless && !loading,
+                  .standing = studio_.holds(seat_)   ? Picture::Standing::held
+                              : lossless && !loading ? Picture::Standing::last
+                                                     : Picture::Standing::passing,
                   .pixels = tab_->spare_pixels()};
   picture.pixels.resize(std::size_t{3} * picture.width * picture.height);
   studio_.draw(seat_, picture.width, picture.height, picture.pixels);
@@ -81,7 +84,7 @@ double Guest::serve(Status status, bool drawable) {
   if (!input_) return kNever;
   const double now = seconds_now();
   const bool loading = status.frame.state == ViewState::loading;
-  if (status.capturing) resuming_ = input_shown_ && shown_ == Shown::last;
+  if (status.paused) resuming_ = input_shown_ && shown_ == Shown::last;
   const bool frame_is_due = drawable && next_frame(loading) <= now;
   double next = status_at_ + kStatusInterval;
   // The page needs `fit` to make sense of a frame that it gave no camera for.

@@ -14,6 +14,8 @@ using Event = Lobby::Event;
 
 // A dissolve asks to be evaluated without a pause.
 constexpr double kLeastInterval = 0.008;
+// During a capture, the tabs get one of so many.
+constexpr std::uint64_t kSharesOfBudget = 8;
 
 ViewOptions with_background(ViewOptions options) {
   options.background = options.background.value_or(Color{});
@@ -45,7 +47,8 @@ Host::Host(std::string title, SceneFile wanted, const Scene& scene, std::shared_
               [lobby = std::weak_ptr(lobby_)] {
                 if (const auto alive = lobby.lock()) alive->wake();
               }),
-      sources_(engine::inventory_of(scene)) {
+      sources_(engine::inventory_of(scene)),
+      budget_(studio_.stage().budget()) {
   for (std::size_t i = 0; i < sources_.size(); ++i) {
     if (sources_[i].whole.name.empty()) sources_[i].whole.name = name_of(wanted_.sources[i]);
   }
@@ -54,17 +57,18 @@ Host::Host(std::string title, SceneFile wanted, const Scene& scene, std::shared_
 double Host::serve(std::span<const Event> events) {
   if (shoot_ && shoot_->ended()) {
     shoot_->order().tab->say(shoot_->answer());
-    shoot_.reset();
+    end_shoot();
   }
   for (const Event& event : events) take(event);
   Status status{
-      .frame = {}, .capturing = shoot_ != nullptr, .budget = studio_.stage().budget(), .fit = {}};
+      .frame = {}, .capturing = shoot_ != nullptr, .paused = paused_, .budget = budget_, .fit = {}};
   double next = lod::kInfinity;
   bool drawable = false;
   try {
-    if (!shoot_) {
+    if (!paused_) {
       const double now = seconds_now();
       status.frame = studio_.evaluate(now);
+      wanted_bytes_ = status.frame.wanted_bytes;
       // A load that is cancelled before it starts ends without a call.
       next = studio_.stage().stream().wait(0)
                  ? now
@@ -101,7 +105,6 @@ void Host::carry_out(const Event& event, Guest& guest) {
   const auto& [tag, body] = event.request;
   if (const auto* view = std::get_if<ViewRequest>(&body)) return guest.take(*view, event.time);
   if (const auto* ack = std::get_if<AckRequest>(&body)) return guest.take(*ack, event.time);
-  if (const auto* look = std::get_if<LookRequest>(&body)) return restyle(tag, look->look, guest);
   if (const auto* shot = std::get_if<CaptureRequest>(&body)) return start_shoot(tag, *shot, guest);
   if (const auto* file = std::get_if<SaveRequest>(&body)) return save(tag, *file, guest);
   if (const auto* film = std::get_if<PreviewRequest>(&body))
@@ -113,12 +116,39 @@ void Host::carry_out(const Event& event, Guest& guest) {
       shoot_->cancel();
     return;
   }
-  require_no_shoot();
-  if (const auto* budget = std::get_if<BudgetRequest>(&body))
-    return studio_.set_budget(budget->bytes);
+  if (const auto* budget = std::get_if<BudgetRequest>(&body)) {
+    require_no_shoot();
+    studio_.set_budget(budget->bytes);
+    budget_ = budget->bytes;
+    return;
+  }
+  if (paused_) require_no_shoot();
+  if (const auto* look = std::get_if<LookRequest>(&body)) return restyle(tag, look->look, guest);
   const auto [x, y] = std::get<PickRequest>(body);
   std::ignore = studio_.evaluate(seconds_now());
   event.tab->say(picked_message(tag, studio_.pick(guest.seat(), x + 0.5, y + 0.5)));
+}
+
+// The tabs carry on if a small share gives them all that they want. Textures are sized by the
+// budget that they are loaded under, so a scene with any cannot live on a share.
+std::uint64_t Host::lend_budget() {
+  const std::uint64_t share = budget_ / kSharesOfBudget;
+  if (wanted_bytes_ <= share && studio_.stage().shared_bytes() == 0) {
+    try {
+      studio_.set_budget(share);
+      std::ignore = studio_.evaluate(seconds_now());  // frees what is over
+      return budget_ - share;
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the share is too small, so they pause
+    }
+  }
+  paused_ = true;
+  return studio_.release();
+}
+
+void Host::end_shoot() {
+  shoot_.reset();
+  paused_ = false;
+  studio_.set_budget(budget_);
 }
 
 void Host::require_no_shoot() const {
@@ -172,8 +202,13 @@ void Host::start_shoot(const Tag& tag, const CaptureRequest& request, const Gues
   const std::optional<Pose>& pose = studio_.outlook(guest.seat()).pose;
   if (pose && movie.path.empty() && !movie.orbit) movie.path = {{0, *pose}};
   std::ignore = capture::frames_of(movie, std::nullopt);
-  view.budget = studio_.release();
-  shoot_ = std::make_unique<Shoot>(std::move(order), downloads_, [this] { lobby_->wake(); });
+  view.budget = lend_budget();
+  try {
+    shoot_ = std::make_unique<Shoot>(std::move(order), downloads_, [this] { lobby_->wake(); });
+  } catch (...) {
+    end_shoot();
+    throw;
+  }
 }
 
 void Host::save(const Tag& tag, const SaveRequest& request, const Guest& guest) {

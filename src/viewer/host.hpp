@@ -30,6 +30,9 @@ class Host {
   void save(const Tag& tag, const SaveRequest& request, const Guest& guest);
   void preview(const Tag& tag, const Movie& movie, const Guest& guest);
   [[nodiscard]] ViewOptions options_for(const Guest& guest) const;
+  /// Returns the part of the budget that a shoot may use, until `end_shoot`.
+  [[nodiscard]] std::uint64_t lend_budget();
+  void end_shoot();
   void require_no_shoot() const;
 
   std::string title_;
@@ -41,6 +44,9 @@ class Host {
   engine::Studio studio_;
   std::vector<engine::SourceInfo> sources_;
   std::map<const Tab*, Guest> guests_;
+  std::uint64_t budget_;
+  std::uint64_t wanted_bytes_ = 0;  // by all tabs, when they were last served
+  bool paused_ = false;             // `shoot_` has the whole budget
   std::unique_ptr<Shoot> shoot_;
 };
 

@@ -41,7 +41,14 @@ ViewRequest read_view(const Entry& message) {
                    flag(message, "moving"),
                    {.width = whole<int>(needed(message, "width"), 1, kLongestViewSide),
                     .height = whole<int>(needed(message, "height"), 1, kLongestViewSide),
-                    .tint = flag(message, "tint")}};
+                    .tint = flag(message, "tint")},
+                   flag(message, "idle")};
+  if (const auto covered = message.find("covered")) {
+    const std::vector<Entry> sides = covered->parts();
+    if (sides.size() != view.outlook.covered.size()) covered->refuse("four numbers");
+    for (std::size_t i = 0; i < sides.size(); ++i)
+      view.outlook.covered[i] = whole<int>(sides[i], 0, kLongestViewSide);
+  }
   if (const auto camera = message.find("camera")) {
     Pose& pose = view.outlook.pose.emplace(
         Pose{needed(*camera, "position").vector(), needed(*camera, "target").vector()});
@@ -128,8 +135,9 @@ std::string text_of(const char* type, const Tag& tag, const Json& keys) {
 
 // The engine names the way out as an option of the command line, where the page has a control.
 std::string for_page(std::string_view message) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kWordings = {
-      {{"; pass --budget ", "; set it to "},
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kWordings = {
+      {{"--slice, --where and --clip", "the slices, the filters and the clip box"},
+       {"; pass --budget ", "; set it to "},
        {"; pass a smaller --budget", "; lower the budget"},
        {"; raise --budget", "; raise the budget"},
        {"; --budget ", "; a budget of "}}};
@@ -286,6 +294,7 @@ std::string status_message(const Status& status) {
       "status", {},
       {{"input", status.input},
        {"state", status.capturing ? "capturing" : kStates[static_cast<std::size_t>(frame.state)]},
+       {"paused", status.paused},
        {"failure", for_page(frame.failure)},
        {"budget", status.budget},
        {"resident", frame.resident_bytes},

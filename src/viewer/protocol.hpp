@@ -22,6 +22,8 @@ struct ViewRequest {
   std::uint32_t input = 0;
   bool moving = false;
   engine::Outlook outlook;
+  /// The tab's user has done nothing to cause it.
+  bool idle = false;
 };
 struct LookRequest {
   /// What a scene file can say, with each layer's lock.
@@ -71,6 +73,8 @@ struct Status {
   std::uint32_t input = 0;
   ViewFrame frame;
   bool capturing = false;
+  /// The capture has the whole budget.
+  bool paused = false;
   std::uint64_t budget = 0;
   Pose fit;
   std::vector<LayerReadout> layers{};

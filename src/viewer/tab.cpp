@@ -19,7 +19,7 @@ struct FrameHeader {
   std::uint16_t width;
   std::uint16_t height;
   bool lossless;
-  bool last;
+  Picture::Standing standing;
   std::uint16_t milliseconds;
 };
 static_assert(sizeof(FrameHeader) == 16);
@@ -105,7 +105,7 @@ void Tab::send(const Picture& picture) {
                            static_cast<std::uint16_t>(picture.width),
                            static_cast<std::uint16_t>(picture.height),
                            picture.quality == 0,
-                           picture.last,
+                           picture.standing,
                            static_cast<std::uint16_t>(std::min(1000 * seconds, 65535.0))};
   std::memcpy(message.data(), &header, sizeof header);
   socket_.send_binary(message);

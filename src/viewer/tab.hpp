@@ -14,13 +14,16 @@ namespace lodestream::viewer {
 
 /// A frame that has yet to be encoded.
 struct Picture {
+  /// A `last` one is the last before rest, and a `held` one may show the step before its own.
+  enum class Standing : std::uint8_t { passing, last, held };
+
   std::uint32_t number = 0;
   std::uint32_t input = 0;
   int width = 0;
   int height = 0;
   /// For JPEG; 0 is PNG.
   int quality = 0;
-  bool last = false;
+  Standing standing = Standing::passing;
   double draw_seconds = 0;
   std::vector<std::uint8_t> pixels{};  ///< RGB
 };

@@ -5,6 +5,8 @@
 #include <httplib.h>
 #include <sys/random.h>
 
+#include <future>
+
 #include "base/fail.hpp"
 #include "viewer/page_files.hpp"
 
@@ -15,7 +17,8 @@ using httplib::Request;
 using httplib::Response;
 
 constexpr const char* kLoopback = "127.0.0.1";
-constexpr std::size_t kMostConnections = 4 * kMostTabs;
+constexpr std::size_t kMostConnections = 8 * kMostTabs;
+constexpr time_t kSecondsToAsk = 60;
 constexpr time_t kSecondsToSend = 300;
 
 std::string random_token() {
@@ -86,6 +89,27 @@ class WholeStream final : public httplib::Stream {
   int socket_;
 };
 
+// The library's pool may queue a connection behind another, and a WebSocket never makes way.
+class ThreadForEach final : public httplib::TaskQueue {
+ public:
+  bool enqueue(std::function<void()> connection) override {
+    std::erase_if(running_, [](const std::future<void>& each) {
+      return each.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+    });
+    if (running_.size() >= kMostConnections) return false;
+    try {
+      running_.push_back(std::async(std::launch::async, std::move(connection)));
+    } catch (const std::system_error&) {
+      return false;
+    }
+    return true;
+  }
+  void shutdown() override { running_.clear(); }
+
+ private:
+  std::vector<std::future<void>> running_;
+};
+
 class WebSocket final : public Socket {
  public:
   WebSocket(httplib::ws::WebSocket& peer, int socket) : peer_(peer), socket_(socket) {}
@@ -110,7 +134,7 @@ class WebServer::Listener final : public httplib::Server {
  public:
   Listener(int port, bool embeddable, WebServer::Handlers handlers)
       : handlers_(std::move(handlers)) {
-    new_task_queue = [] { return new httplib::ThreadPool(1, kMostConnections, kMostConnections); };
+    new_task_queue = [] { return new ThreadForEach; };
     // The library's default would let a second viewer share the port.
     set_socket_options(
         [](int socket) { httplib::set_socket_opt(socket, SOL_SOCKET, SO_REUSEADDR, 1); });
@@ -171,6 +195,7 @@ class WebServer::Listener final : public httplib::Server {
       open_.insert(socket);
       lock.unlock();
       WholeStream stream(socket);
+      stream.set_read_timeout(kSecondsToAsk, 0);
       bool closed = false;
       process_request(stream, kLoopback, socket, kLoopback, 0, true, closed, nullptr);
       lock.lock();

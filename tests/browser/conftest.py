@@ -7,13 +7,15 @@ PATH. All share one browser; each has a server of its own, since a server's tabs
 import os
 import shutil
 import subprocess
+import sys
 
 import pytest
 from inputs import write_series, write_site
-from places import BINARY
+from places import BINARY, ROOT
 from playwright.sync_api import expect, sync_playwright
 from tab import PATIENCE_MS, Tab
 
+sys.path.append(str(ROOT / "tests/cli"))  # for its web server
 expect.set_options(timeout=PATIENCE_MS)
 
 
@@ -30,7 +32,7 @@ def browser():
 def lodestream(tmp_path_factory):
     """Starts the program, with a user cache of its own."""
     assert BINARY.is_file(), f"{BINARY} is missing; run make"
-    env = {**os.environ, "XDG_CACHE_HOME": tmp_path_factory.mktemp("cache")}
+    env = {**os.environ, "no_proxy": "*", "XDG_CACHE_HOME": tmp_path_factory.mktemp("cache")}
     return lambda *args, **options: subprocess.Popen([BINARY, *map(str, args)], env=env, **options)
 
 

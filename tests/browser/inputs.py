@@ -54,6 +54,16 @@ def write_series(path):
     return path
 
 
+def write_dense_series(path):
+    """The moving square alone, with too many points for the steps to be fetched together."""
+    table = np.zeros(STEPS * 20_000, [*((name, "f8") for name in "xyz"), ("time", "i4")])
+    table["time"] = np.arange(len(table)) % STEPS
+    x, y, z = np.random.default_rng(0).uniform(-2, 2, (3, len(table)))
+    table["x"], table["y"], table["z"] = 10 * table["time"] - 20 + x, y, z / 100
+    np.save(path, table)
+    return path
+
+
 def looking(target, offset):
     """The fragment of an address, for a camera at `offset` from `target`."""
     target = np.array(target, float)

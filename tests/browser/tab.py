@@ -10,13 +10,29 @@ from PIL import Image
 
 PATIENCE_MS = 60_000
 
-UNTIL_AT_REST = """patience => new Promise((resolve, reject) => {
+# The picture is copied in the same task, before another frame can come.
+UNTIL_AT_REST = """([patience, copy]) => new Promise((resolve, reject) => {
   const canvas = document.getElementById("picture");
-  const check = () => canvas.getAttribute("aria-busy") === "false" && resolve();
-  new MutationObserver(check).observe(canvas, { attributes: true });
+  const observer = new MutationObserver(check);
+  function check() {
+    if (canvas.getAttribute("aria-busy") !== "false") return;
+    observer.disconnect();
+    resolve(copy && canvas.toDataURL());
+  }
   setTimeout(() => reject(new Error("the picture never came to rest")), patience);
-  requestAnimationFrame(check); // input is delivered before a frame's callbacks
+  // Input is delivered before a frame's callbacks.
+  requestAnimationFrame(() => {
+    observer.observe(canvas, { attributes: true });
+    check();
+  });
 })"""
+
+# Timers of one length fire in the order that they were set.
+AFTER_THE_ADDRESS_IS_WRITTEN = """async () => {
+  const { WRITE_EVERY_MS } = await import("./address.js");
+  await new Promise(resolve => setTimeout(resolve, WRITE_EVERY_MS));
+  return location.hash;
+}"""
 
 
 def mask(picture, color):
@@ -36,6 +52,10 @@ def place(picture, color):
 
 def read_picture(file):
     return np.asarray(Image.open(file).convert("RGB"))
+
+
+def picture_in(url):
+    return read_picture(io.BytesIO(base64.b64decode(url.partition(",")[2])))
 
 
 class Tab:
@@ -89,26 +109,28 @@ class Tab:
 
     def rest(self):
         """Waits for the last frame of the newest view."""
-        self.page.evaluate(UNTIL_AT_REST, PATIENCE_MS)
+        self.page.evaluate(UNTIL_AT_REST, [PATIENCE_MS, False])
         return self
 
     def picture(self):
         """At rest, and without the panels."""
-        url = self.rest().page.evaluate("document.getElementById('picture').toDataURL()")
-        return read_picture(io.BytesIO(base64.b64decode(url.partition(",")[2])))
+        return picture_in(self.page.evaluate(UNTIL_AT_REST, [PATIENCE_MS, True]))
 
-    def picture_once(self, condition):
+    def glimpse(self):
+        """Whatever is on show, which may be lossy, at the size of the window."""
+        picture = picture_in(self.find("#picture").evaluate("canvas => canvas.toDataURL()"))
+        return np.asarray(Image.fromarray(picture).resize(tuple(self.SIZE.values())))
+
+    def picture_once(self, condition, at_rest=True):
         """For a change that starts only when the server has answered."""
         deadline = time.monotonic() + PATIENCE_MS / 1000
-        while not condition(picture := self.picture()):
+        while not condition(picture := self.picture() if at_rest else self.glimpse()):
             assert time.monotonic() < deadline, "the picture never changed as it should"
         return picture
 
-    def wait_for_address(self):
-        """The address follows the view a little later."""
-        self.page.evaluate("history.replaceState(null, '', '#')")
-        self.press("Shift+ArrowLeft", "Shift+ArrowRight")
-        self.page.wait_for_url(lambda url: "camera" in url)
+    def fragment(self):
+        """Of the address, with its `#`, once it has followed the view."""
+        return self.rest().page.evaluate(AFTER_THE_ADDRESS_IS_WRITTEN)
 
     def place(self, color):
         return place(self.picture(), color)

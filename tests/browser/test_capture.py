@@ -89,15 +89,15 @@ def test_a_keyframe_is_dragged_to_another_time(serve, visit, series):
     expect(tab["Keyframe 2 at 1.6 s"]).to_be_focused()
 
 
-def test_a_film_shows_its_progress_and_can_be_cancelled(serve, visit, site):
-    tab = visit(serve(site) + ABOVE_SITE)
+def test_a_film_shows_its_progress_beside_the_picture_and_can_be_cancelled(serve, visit, site):
+    tab = visit(serve(site, "--budget", "256MiB") + ABOVE_SITE)
     set_size(tab, 160, 90)
     tab.enter("Frames", 1_000_000)
     tab.button("Render film").click()
     expect(tab.find("#job-text")).to_contain_text("of 1000000")
     expect(tab.find("#state")).to_have_text("capturing")
-    tab.button("Cancel").click()
-    expect(tab.find("#made")).to_have_text("Cancelled.")
     tab.press("+")
     assert area(tab.picture(), RED) == pytest.approx(40**2, rel=0.2)
+    tab.button("Cancel").click()
+    expect(tab.find("#made")).to_have_text("Cancelled.")
     expect(tab.find("#state")).to_have_text("settled")

@@ -1,10 +1,13 @@
 """Dimensions are scrubbed, played and displayed."""
 
+import threading
+
 import numpy as np
 import pytest
-from inputs import ABOVE_SERIES, GREEN, RED, STEPS
+import servers
+from inputs import ABOVE_SERIES, GREEN, RED, STEPS, write_dense_series
 from playwright.sync_api import expect
-from tab import area, mask, place
+from tab import PATIENCE_MS, area, mask, place
 
 
 def step_shown(picture, color=RED):
@@ -53,6 +56,30 @@ def test_playing_shows_each_step_in_turn(serve, visit, series):
     assert step_shown(tab.picture()) == pytest.approx(int(readout.text_content()), abs=0.1)
 
 
+def test_a_stalled_store_holds_the_last_step_and_playing_waits_for_the_next(
+    serve, visit, lodestream, tmp_path
+):
+    table = write_dense_series(tmp_path / "series.npy")
+    assert lodestream("build", table, "-o", tmp_path / "series.zarr").wait() == 0
+    flowing = threading.Event()
+    with servers.serve(tmp_path) as storage:
+        tab = visit(serve(storage.url("series.zarr"), "--color", "#ff0000") + ABOVE_SERIES)
+        readout = tab.find(".dimension .readout").first
+        storage.tamper = lambda request, reply: flowing.wait(PATIENCE_MS / 1000) and None
+        tab["Steps of time a second"].select_option("60/s")
+        tab["Play time"].click()
+        expect(tab.find("#state")).to_have_text("loading")
+        for row in 276, 252, 228:
+            tab.press("Shift+ArrowUp")
+            held = tab.picture_once(lambda now, row=row: now[row, :, 0].max() > 200, at_rest=False)
+            assert np.nonzero(held[row, :, 0] > 200)[0].mean() == pytest.approx(470, abs=3)
+        assert readout.text_content() == "1"
+
+        tab["Play time"].click()
+        flowing.set()
+        assert step_shown(tab.picture()) == pytest.approx(1, abs=0.1)
+
+
 def test_any_dimensions_can_be_the_axes(serve, visit, series):
     tab = visit(serve(*series))
     one_step = tab.area(RED)
@@ -78,7 +105,4 @@ def test_any_dimensions_can_be_the_axes(serve, visit, series):
     moved = tab.picture()
     assert place(moved, RED) - place(before, RED) == pytest.approx([10, 5], abs=1)
 
-    tab.wait_for_address()
-    assert np.array_equal(
-        visit(serve(*series) + "#" + tab.page.url.partition("#")[2]).picture(), moved
-    )
+    assert np.array_equal(visit(serve(*series) + tab.fragment()).picture(), moved)

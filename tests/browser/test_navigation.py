@@ -72,10 +72,12 @@ def test_a_trackpad_pinches_and_scrolls(serve, visit, site):
 
 
 def test_axis_views_orthographic_and_fit(serve, visit, site):
-    url = serve(site)
-    tab = visit(url, reduced_motion="no-preference")
+    tab = visit(serve(site), reduced_motion="no-preference")
     fitted = tab.picture()
-    tab.page.goto(url + ABOVE_SITE)
+    sidebar, tools = (tab.find(panel).bounding_box() for panel in ("#sidebar", "#tools"))
+    columns = np.nonzero(fitted.any(axis=(0, 2)))[0]
+    assert sidebar["x"] + sidebar["width"] < columns.min() < columns.max() < tools["x"]
+    tab.page.evaluate("fragment => { location.hash = fragment }", ABOVE_SITE)
     tab.picture_once(lambda now: np.linalg.norm(place(now, RED) - from_above(RED)) < 2)
     # 20 nearer than the ground, of 75.
     assert tab.place(BLUE) == near(Tab.MIDDLE + (from_above(BLUE) - Tab.MIDDLE) * 75 / 55)
@@ -113,8 +115,9 @@ def test_keys_move_the_camera_and_fly_it(serve, visit, site):
     # Looking to the right sends near and far alike to the left.
     turned = tab.picture()
     assert all(place(turned, color)[0] < place(before, color)[0] - 15 for color in PATCHES)
-    tab.press("w", "w", "w", "w")
-    assert tab.area(GREY) > area(turned, GREY)
+    # How far depends on how long the key is down, and forwards could go through the ground.
+    tab.press("s", "s", "s", "s")
+    assert tab.area(GREY) < area(turned, GREY)
 
 
 def test_a_phone_gets_a_sharp_picture_touch_and_panels_that_fit(serve, visit, site):
@@ -153,6 +156,7 @@ def test_a_phone_gets_a_sharp_picture_touch_and_panels_that_fit(serve, visit, si
 
     for opener in "Layers and display", "Timeline", "Capture":
         tab.button(opener).tap()
+        expect(tab.button(opener)).to_have_attribute("aria-expanded", "true")
         for panel in tab.find("#panels .panel:visible").all():
             box = panel.bounding_box()
             assert 0 <= box["x"] <= box["x"] + box["width"] <= 360

@@ -11,12 +11,12 @@ from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
-from inputs import ABOVE_SITE, BESIDE_SITE, GREY, RED, YELLOW
+from inputs import ABOVE_SERIES, ABOVE_SITE, BESIDE_SITE, GREY, RED, YELLOW
 from playwright.sync_api import expect
 
 
 class Tunnel(socketserver.ThreadingTCPServer):
-    """Forwards a port of its own to the server's, as `ssh -L` does, and can go down."""
+    """Forwards a port of its own to the server's, as `ssh -L` does, and can stall or go down."""
 
     daemon_threads = True
     request_queue_size = 64
@@ -27,20 +27,23 @@ class Tunnel(socketserver.ThreadingTCPServer):
         self.url = url.replace(f":{self.far_port}/", f":{self.server_address[1]}/")
         self.links = []
         self.up = True
+        self.downstream = threading.Lock()  # nothing reaches the page while it is held
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
     def finish_request(self, near, _):
         if self.up:
             with socket.create_connection(("127.0.0.1", self.far_port)) as far:
                 self.links.append(near)
-                threading.Thread(target=self._copy, args=[far, near], daemon=True).start()
-                self._copy(near, far)
+                back = [far, near, self.downstream]
+                threading.Thread(target=self._copy, args=back, daemon=True).start()
+                self._copy(near, far, contextlib.nullcontext())
 
     @staticmethod
-    def _copy(source, sink):
+    def _copy(source, sink, gate):
         with contextlib.suppress(OSError):
             while data := source.recv(1 << 16):
-                sink.sendall(data)
+                with gate:
+                    sink.sendall(data)
             sink.shutdown(socket.SHUT_RDWR)
 
     def go_down(self):
@@ -82,8 +85,10 @@ def test_a_failure_names_its_cause_and_can_be_retried(serve, visit, site, tmp_pa
     tab = visit(serve(store, "--level", "finest") + ABOVE_SITE, wait=False)
     expect(tab.find("#state")).to_have_text("failed")
     expect(tab.find("#advice")).to_contain_text("site.zarr")
+    expect(tab.button("Retry")).to_be_visible()
     largest.write_bytes(sound)
-    tab.button("Retry").click()
+    # The server also tries again by itself, so the button may be gone by now.
+    tab.find("#retry").dispatch_event("click")
     expect(tab.find("#state")).to_have_text("settled")
     assert tab.area(RED) > 0
 
@@ -118,14 +123,13 @@ def test_the_address_keeps_the_view(serve, visit, series):
     tab["Solid colour"].fill("#ffff00")
     tab.press("ArrowLeft", "-", "o", "k")
     picture = tab.picture()
-    tab.wait_for_address()
-    url = serve(*series)
-    again = visit(f"{url}#{urlsplit(tab.page.url).fragment}")
+    url, fragment = serve(*series), tab.fragment()
+    again = visit(url + fragment)
     assert np.array_equal(again.picture(), picture)
     expect(again["time"]).to_have_value("2")
     expect(again.find(".keyframe")).to_have_count(1)
 
-    cut_short = visit(f"{url}#{urlsplit(tab.page.url).fragment[:50]}")
+    cut_short = visit(url + fragment[:50])
     expect(cut_short.find("#notices")).to_contain_text("damaged")
     assert cut_short.area(YELLOW) > 0
 
@@ -156,6 +160,37 @@ def test_the_page_reconnects_through_a_tunnel_that_went_down(serve, visit, site)
         assert tab.place(RED) - red == pytest.approx([24, 0], abs=1)
         expect(tab.find("#offline")).to_be_hidden()
         tunnel.shutdown()
+
+
+def test_a_stalled_link_queues_no_old_frames(serve, visit, series):
+    with Tunnel(serve(*series)) as tunnel:
+        tab = visit(tunnel.url + ABOVE_SERIES)
+        red = tab.place(RED)
+        shown = tab.find("#picture").evaluate_handle(
+            """canvas => {
+              const inputs = new Set();
+              const note = () => inputs.add(canvas.dataset.input);
+              new MutationObserver(note).observe(canvas, { attributeFilter: ["data-input"] });
+              return inputs;
+            }"""
+        )
+        with tunnel.downstream:
+            tab.press(*20 * ["Shift+ArrowRight"])
+        assert tab.place(RED) - red == pytest.approx([20 * 24, 0], abs=5)
+        assert 0 < shown.evaluate("inputs => inputs.size") < 10
+        tunnel.shutdown()
+
+
+def test_a_field_that_changes_under_the_cursor_is_still_typed_over(serve, visit, series):
+    url = serve(*series)
+    one, other = visit(url), visit(url)
+    for tab in one, other:
+        tab.unfold("#memory")
+    one["Budget"].select_text()
+    other.enter("Budget", "300 MiB")
+    expect(one["Budget"]).to_have_value("300 MiB")
+    one.page.keyboard.type("200 MiB\n")
+    expect(other["Budget"]).to_have_value("200 MiB")
 
 
 def test_nothing_is_served_without_the_token(serve, visit, site):

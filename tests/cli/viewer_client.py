@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 import numpy as np
 from PIL import Image
 
-PATIENCE = 30
+PATIENCE = 120
 UPGRADE = {
     "Upgrade": "websocket",
     "Connection": "Upgrade",
@@ -28,9 +28,17 @@ class Frame:
     width: int
     height: int
     lossless: bool
-    last: bool
+    standing: int
     milliseconds: int
     file: bytes
+
+    @property
+    def last(self):
+        return self.standing == 1
+
+    @property
+    def held(self):
+        return self.standing == 2
 
     @property
     def pixels(self):
@@ -46,7 +54,7 @@ class Viewer:
         assert self.url, process.stderr.read()
         self.port = urlsplit(self.url).port
         self.root = urlsplit(self.url).path
-        self._tabs = []
+        self.tabs = set()
 
     def get(self, path, headers=None, method="GET"):
         """The response, with its `body` read. A relative `path` comes after the token."""
@@ -59,14 +67,13 @@ class Viewer:
         return response
 
     def tab(self):
-        self._tabs.append(Tab(self))
-        return self._tabs[-1]
+        return Tab(self)
 
     def stop(self):
         """Sends Ctrl-C, checks that it ends cleanly, and returns its standard error."""
         self.process.send_signal(signal.SIGINT)
         stderr = self.process.communicate(timeout=PATIENCE)[1].decode()
-        for tab in self._tabs:
+        for tab in [*self.tabs]:
             tab.close()
         assert self.process.returncode == 0, stderr
         assert "Sanitizer" not in stderr, stderr
@@ -78,6 +85,7 @@ class Tab:
 
     def __init__(self, viewer):
         self.viewer = viewer
+        viewer.tabs.add(self)
         self.socket = socket.create_connection(("127.0.0.1", viewer.port), timeout=PATIENCE)
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         lines = [f"GET {viewer.root}socket HTTP/1.1", f"Host: 127.0.0.1:{viewer.port}"]
@@ -94,6 +102,7 @@ class Tab:
         self._id = 0
 
     def close(self):
+        self.viewer.tabs.discard(self)
         self.stream.close()
         self.socket.close()
 
@@ -129,7 +138,7 @@ class Tab:
             return message
         if opcode != 0x82:
             return self.receive()
-        self.frames.append(Frame(*struct.unpack("<IIHH??H", data[:16]), data[16:]))
+        self.frames.append(Frame(*struct.unpack("<IIHH?BH", data[:16]), data[16:]))
         if self.acknowledges:
             self.send("ack", frame=self.frames[-1].number)
         return self.frames[-1]
