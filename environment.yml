@@ -5,6 +5,7 @@ channels:
 dependencies:
   # Toolchain
   - gxx=15
+  - binutils
   - sysroot_linux-64=2.28
   - cmake=4
   - ninja=1

@@ -19,6 +19,7 @@ from bench import (
     pictures,
     python_api,
     remote,
+    scale,
     selecting,
     series,
     splats,
@@ -57,6 +58,7 @@ ROWS: dict[str, Callable[[Workspace], Iterator[Result]]] = {
     "viewer": viewer.viewer,
     "python": python_api.python_api,
     "select": selecting.select,
+    "billion": scale.scale,
     "awkward": wide.awkward,
     "commands": wide.commands,
 }

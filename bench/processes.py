@@ -53,6 +53,13 @@ def run(
         return Run(seconds, int(memory.read()) / 1024, stdout)
 
 
+def discard(descriptor: int) -> None:
+    """For `read_output`."""
+    room = bytearray(1 << 20)
+    while os.readv(descriptor, [room]):
+        pass
+
+
 def best_of(repeats: int, attempt: Callable[[], Run]) -> Run:
     """The shortest time of several runs, and the largest memory."""
     runs = [attempt() for _ in range(repeats)]

@@ -8,7 +8,7 @@ from pathlib import Path
 import laspy
 import numpy as np
 
-from bench.processes import ROOT, best_of, run
+from bench.processes import ROOT, best_of, discard, run
 from bench.results import Result, at_most, millions, reported
 from bench.workspace import LODESTREAM, Workspace, cached_input, remove
 
@@ -20,12 +20,6 @@ def _as_array(survey: Path, array: Path) -> None:
     columns = [(las.xyz[:, axis] - las.header.mins[axis]).astype("f4") for axis in range(3)]
     columns += [(las[channel] >> 8).astype("u1") for channel in ("red", "green", "blue")]
     np.save(array, np.rec.fromarrays(columns, names="x,y,z,red,green,blue"))
-
-
-def _drain(descriptor: int) -> None:
-    frame = bytearray(1 << 20)
-    while os.readv(descriptor, [frame]):
-        pass
 
 
 def python_api(space: Workspace) -> Iterator[Result]:
@@ -45,7 +39,7 @@ def python_api(space: Workspace) -> Iterator[Result]:
 
     def drawn(*words: str | int) -> float:
         command = [LODESTREAM, "render", space.store(array), "-o", "-", *words]
-        return best_of(space.repeats, lambda: run(command, read_output=_drain)).seconds
+        return best_of(space.repeats, lambda: run(command, read_output=discard)).seconds
 
     def compared(work: str, ours: float, theirs: float) -> Result:
         return Result(work, ours / theirs, WITHIN, f"{ours:.2f} s against {theirs:.2f} s")

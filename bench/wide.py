@@ -1,7 +1,6 @@
 """Rows without targets, on inputs and commands that the other rows leave out."""
 
 import json
-import os
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench import lines, meshes, splats
-from bench.processes import Command, best_of, run
+from bench.processes import Command, best_of, discard, run
 from bench.results import Result, millions, reported
 from bench.workspace import LODESTREAM, Workspace
 
@@ -43,11 +42,6 @@ def _clouds(rng: np.random.Generator, count: int) -> Iterator[tuple[str, Points]
 
 
 def _seconds(work: Workspace, *words: str | int | Path) -> float:
-    def discard(descriptor: int) -> None:
-        room = bytearray(1 << 20)
-        while os.readv(descriptor, [room]):
-            pass
-
     return best_of(work.repeats, lambda: run([LODESTREAM, *words], read_output=discard)).seconds
 
 
