@@ -74,7 +74,7 @@ class Page:
     @property
     def anchors(self):
         """As GitHub makes them from the headings."""
-        headings = re.findall(r"^#+ (.*)", self.prose, re.MULTILINE)
+        headings = re.findall(r"^#+ (.*)", re.sub(r"\]\([^)]*\)", "", self.prose), re.MULTILINE)
         return {re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings}
 
 
