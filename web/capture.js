@@ -5,6 +5,7 @@
 import { box, byId, make, setProgress, setText, textButton } from "./dom.js";
 import { Form, keyOf, named, row } from "./form.js";
 import { formatBytes } from "./format.js";
+import { notify } from "./notices.js";
 import { clamp } from "./vector.js";
 
 const LARGEST_SIDE = 16384;
@@ -38,11 +39,17 @@ export class Capture {
     session.on("axes", () => this.#build());
     let hadPath = false;
     session.on("keyframes", () => {
-      if (this.#hasPath !== hadPath) this.#film.motion = this.#hasPath ? "keyframes" : "orbit";
+      if (this.#hasPath !== hadPath)
+        this.#film.motion = this.#hasPath ? "keyframes" : this.#motions[0];
       hadPath = this.#hasPath;
       this.#form.refresh();
     });
     byId("cancel").onclick = () => connection.send("cancel", { id: this.#job });
+    // A job ends with its connection.
+    addEventListener("beforeunload", (event) => this.#job !== undefined && event.preventDefault());
+    connection.on("online", (online) => {
+      if (!online && this.#job !== undefined) notify("The capture ended with the connection.");
+    });
     connection.on("progress", ({ id, done, total }) => {
       if (id !== this.#job) return;
       setProgress(byId("job-progress"), done, total);
@@ -54,10 +61,16 @@ export class Capture {
     return this.#session.keyframes.length > 1;
   }
 
+  /** A flat view cannot orbit. */
+  get #motions() {
+    return this.#session.scene.flat ? ["still", "keyframes"] : ["orbit", "keyframes", "still"];
+  }
+
   #build() {
     const form = new Form();
     this.#form = form;
     this.#film.play = "";
+    this.#film.motion = this.#hasPath ? "keyframes" : this.#motions[0];
     const screenshot = textButton("Save screenshot", () => this.#make("screenshot", {}), "primary");
     const film = textButton("Render film", () => this.#make("film", this.#filmKeys()), "primary");
     const scene = textButton("Scene file", () => this.#save({ what: "scene" }));
@@ -132,10 +145,7 @@ export class Capture {
       keyOf(film, "play"),
     );
     return [
-      row(
-        "Camera",
-        form.menu("Camera", named(["orbit", "keyframes", "still"]), keyOf(film, "motion")),
-      ),
+      row("Camera", form.menu("Camera", named(this.#motions), keyOf(film, "motion"))),
       form.when(() => playable.length > 0, row("Play", play)),
       row(
         "Frames",

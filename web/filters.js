@@ -8,6 +8,8 @@ import { Form, named, row } from "./form.js";
 
 /** More labels than this are typed rather than ticked. */
 const MOST_CHIPS = 40;
+/** The range that leaves nothing out. */
+const ALL = ":";
 
 /**
  * An element passes if any item allows it. Ranges are written as on the command line, `A:B`.
@@ -50,9 +52,10 @@ function chips(form, labels, { get, set }) {
 function controlsFor(form, { name, range, labels }, items) {
   if (labels.length > 0 && labels.length <= MOST_CHIPS) return [chips(form, labels, items)];
   const text = form.text(`${name} values`, {
-    get: () => items.get().join(", "),
-    set: (typed) => typed && items.set(typed.split(",").map((item) => item.trim())),
+    get: () => (String(items.get()) === ALL ? "" : items.get().join(", ")),
+    set: (typed) => items.set((typed || ALL).split(",").map((item) => item.trim())),
   });
+  text.placeholder = labels.length > 0 ? "all" : "all, or such as 2, 6, 10:20";
   text.title = "Values and ranges, such as 2, 6, 10:20";
   if (!range || labels.length > 0) return [text];
   const slider = form.interval(name, range, {
@@ -91,7 +94,7 @@ export function filtersOf(editor) {
       get: () => "",
       set: (name) => {
         const labels = attributes.find((attribute) => attribute.name === name)?.labels ?? [];
-        const items = labels.length > 0 && labels.length <= MOST_CHIPS ? labels : [":"];
+        const items = labels.length > 0 && labels.length <= MOST_CHIPS ? labels : [ALL];
         store(editor, [...filtersIn(editor), { name, items }]);
       },
     },

@@ -93,6 +93,7 @@ def test_any_dimensions_can_be_the_axes(serve, visit, series):
     tab["Second axis"].select_option("time")
     tab["Third axis"].select_option("none")
     expect(tab["Fly"]).to_be_disabled()
+    expect(tab.find("[aria-label=Camera] option")).to_have_text(["still", "keyframes"])
     # x against time is a staircase that rises to the right.
     rows, columns = np.nonzero(mask(tab.picture(), RED))
     assert np.corrcoef(rows, columns)[0, 1] < -0.9

@@ -153,7 +153,13 @@ def test_the_page_reconnects_through_a_tunnel_that_went_down(serve, visit, site)
     with Tunnel(serve(site)) as tunnel:
         tab = visit(tunnel.url + ABOVE_SITE)
         red = tab.place(RED)
+        tab.button("Capture").click()
+        tab.enter("Width", 16)
+        tab.enter("Frames", 1_000_000)
+        tab.button("Render film").click()
+        expect(tab.find("#state")).to_have_text("capturing")
         tunnel.go_down()
+        expect(tab.find("#notices")).to_contain_text("capture ended")
         expect(tab.find("#offline")).to_be_visible()
         tab.press("Shift+ArrowRight")
         tunnel.up = True

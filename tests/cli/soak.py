@@ -25,7 +25,7 @@ from viewer_client import Frame, Viewer
 
 ANSWERS = {"scene", "picked", "previewed", "done", "cancelled", "error"}
 # What a well-formed request may be refused for.
-FAIR_REFUSALS = ("being made", "too small for even")
+FAIR_REFUSALS = ("being made", "too small for even", "this view is flat")
 AMPLE_BUDGET = 256 << 20
 MOST_TABS = 5
 STEPS = 6
@@ -154,6 +154,7 @@ class Soak:
         self.viewer = viewer
         self.rng = random.Random(seed)
         self.done = Counter()
+        self.unfair_refusals = set()
         self.tabs = []
         self.unanswered = {}  # by tab, then by id: whether it may be refused for any cause
         self.films = []  # the endless ones, each a tab and an id
@@ -236,8 +237,9 @@ class Soak:
 
     def take_answer(self, tab, answer):
         spoilt = self.unanswered[tab].pop(answer["id"])
-        if answer["type"] == "error" and not spoilt:
-            assert any(cause in answer["message"] for cause in FAIR_REFUSALS), answer
+        cause = answer.get("message", "")
+        if cause and not spoilt and not any(fair in cause for fair in FAIR_REFUSALS):
+            self.unfair_refusals.add(cause)
         if answer["type"] == "done":
             response = self.viewer.get(answer["url"])
             assert response.status == 404 or len(response.body) == answer["bytes"]
@@ -405,6 +407,7 @@ def run(soak, options):
         elapsed = time.monotonic() - start
         print(f"{elapsed / 60:5.1f} min, {actions} actions: {holdings(pid)}", flush=True)
     print(", ".join(f"{name} {count}" for name, count in soak.done.most_common()))
+    assert not soak.unfair_refusals, soak.unfair_refusals
 
 
 def main():
@@ -426,7 +429,7 @@ def main():
                 run(Soak(Viewer(process), options.seed), options)
             finally:
                 process.terminate()
-                process.wait()
+                print(f"The viewer ended with status {process.wait()}.")
                 log.seek(0)
                 print(said := log.read(), end="")
     assert "Sanitizer" not in said

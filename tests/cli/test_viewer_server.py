@@ -211,6 +211,7 @@ def test_random_use_breaks_no_promise(view, cli):
     for _ in range(80):
         soak.act()
     soak.check_restored()
+    assert not soak.unfair_refusals
 
 
 def test_input_that_cannot_be_opened_ends_the_command_if_no_page_is_there(cli):
