@@ -33,7 +33,7 @@ class Vtk:
 
 
 @cache
-def _overview_path(work: Workspace) -> Path:
+def overview_path(work: Workspace) -> Path:
     """Has every point in view, and creeps so that no frame is a repeat of the last."""
     framing = cameras.frame(work.survey(work.points))
     return framing.write_path(work.scratch / "overview.json", [1.01, 1.02], FULL_DRAW_FRAMES)
@@ -71,10 +71,10 @@ def beside_vtk(
 
 
 @cache
-def _vtk(work: Workspace, point_size: int) -> Vtk:
+def vtk_of(work: Workspace, point_size: int) -> Vtk:
     picture = work.scratch / f"vtk-{point_size}.png"
     options: Command = ["--point-size", point_size, "--picture", picture]
-    result = run_vtk(work, "vtk_draw.py", work.survey(work.points), _overview_path(work), options)
+    result = run_vtk(work, "vtk_draw.py", work.survey(work.points), overview_path(work), options)
     fps = 1 / result["seconds"]
     device = result["device"].split()[0]
     return Vtk(fps, f"{fps:.2f} (VTK {result['version']}, {device})", picture)
@@ -91,9 +91,9 @@ def _require_same_view(ours: Path, theirs: Path) -> None:
 def draw(work: Workspace) -> Iterator[Result]:
     """Every point, unshaded, at 1 and 4 pixels."""
     store = work.store(work.survey(work.points))
-    view: Command = ["--path", _overview_path(work), "--frames", FULL_DRAW_FRAMES]
+    view: Command = ["--path", overview_path(work), "--frames", FULL_DRAW_FRAMES]
     for point_size, ratio in (1, 30), (4, 15):
-        vtk = _vtk(work, point_size)
+        vtk = vtk_of(work, point_size)
         options: Command = [*view, *FINEST, "--shading", "none", "--point-size", point_size]
         picture = work.scratch / "ours.png"
         render(work, store, [*options, "--range", "0:1"], picture)
@@ -124,7 +124,7 @@ def film(work: Workspace) -> Iterator[Result]:
 
     small, large = orbits(small_store), orbits(large_store)
     small_fps, fps = (max(orbit.overall_fps for orbit in runs) for runs in (small, large))
-    vtk = _vtk(work, 1)
+    vtk = vtk_of(work, 1)
     title = f"Film {millions(counts[1])} points in {FILM_BUDGET_MIB} MiB"
     yield Result(
         f"{title}, against VTK on {millions(counts[0])}",

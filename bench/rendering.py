@@ -69,6 +69,8 @@ def render(
             if on_frame:
                 on_frame(picture)
 
+    if "--device" not in options:
+        options = [*options, "--device", "cpu"]
     report_file = work.scratch / "report.json"
     outputs: Command = ["-o", output, "--report", report_file, "--overwrite"]
     process = run(

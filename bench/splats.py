@@ -99,7 +99,7 @@ def _peer_film(work: Workspace, source: Path, poses: list[Pose]) -> tuple[float,
     return 60 * int(time[1] or 0) + float(time[2]), pictures
 
 
-def _our_view(work: Workspace, first: Pose, last: Pose, frames: int) -> Command:
+def our_view(work: Workspace, first: Pose, last: Pose, frames: int) -> Command:
     path = work.scratch / "splat-path.json"
     keyframes = [first.as_json() | {"time": 0}, last.as_json() | {"time": frames / FPS}]
     path.write_text(json.dumps({"keyframes": keyframes}))
@@ -109,7 +109,7 @@ def _our_view(work: Workspace, first: Pose, last: Pose, frames: int) -> Command:
 def _psnr_against(work: Workspace, store: Path, pose: Pose, theirs: Path) -> float:
     """Of the whole pictures, unfiltered."""
     ours = work.scratch / "ours.png"
-    render(work, store, _our_view(work, pose, pose, 1), ours).require_settled()
+    render(work, store, our_view(work, pose, pose, 1), ours).require_settled()
     a, b = (np.asarray(Image.open(file).convert("RGB"), np.float32) for file in (ours, theirs))
     if not b.any():
         raise BenchError(f"{PEER} drew nothing")
@@ -146,14 +146,11 @@ def scene_of(work: Workspace, times: int = 1) -> Path:
     return cached_input(f"splats-{count}-seed{work.seed}.ply", make)
 
 
-def draw(work: Workspace) -> Iterator[Result]:
-    """Every splat, beside splat-transform."""
-    title, target = f"Draw all of {millions(work.points // 10)} splats", at_least(15, "x")
-    if not GENERATOR.is_file():
-        yield Result(title, None, target, NO_GENERATOR)
-        return
+@cache
+def peer_drawing(work: Workspace) -> tuple[list[Pose], float, Path]:
+    """Poses that have every splat in view, the peer's seconds a frame, and its first picture."""
     source = scene_of(work)
-    store, centres = work.store(source), _centres(source)
+    centres = _centres(source)
     # The camera creeps, so that no frame is a repeat of the last.
     poses = [
         _framing(centres, np.array([0, 0, 1.0]), turn, percent=100, margin=1.01)
@@ -162,11 +159,22 @@ def draw(work: Workspace) -> Iterator[Result]:
     start_up = min(_peer_film(work, source, poses[:1])[0] for _ in range(work.repeats))
     peer_films = [_peer_film(work, source, poses) for _ in range(work.repeats)]
     theirs = (min(seconds for seconds, _ in peer_films) - start_up) / (PEER_FRAMES - 1)
-    psnr = _psnr_against(work, store, poses[0], peer_films[0][1][0])
+    return poses, theirs, peer_films[0][1][0].rename(work.scratch / "peer-first.webp")
+
+
+def draw(work: Workspace) -> Iterator[Result]:
+    """Every splat, beside splat-transform."""
+    title, target = f"Draw all of {millions(work.points // 10)} splats", at_least(15, "x")
+    if not GENERATOR.is_file():
+        yield Result(title, None, target, NO_GENERATOR)
+        return
+    store = work.store(scene_of(work))
+    poses, theirs, picture = peer_drawing(work)
+    psnr = _psnr_against(work, store, poses[0], picture)
     if psnr < 30:
         raise BenchError(f"Lodestream and {PEER} drew different pictures: {psnr:.1f} dB")
 
-    view = _our_view(work, poses[0], poses[-1], OUR_FRAMES)
+    view = our_view(work, poses[0], poses[-1], OUR_FRAMES)
     films = [render(work, store, view) for _ in range(work.repeats)]
     for film in films:
         film.require_settled()

@@ -54,12 +54,13 @@ struct FrameReport {
   double select_ms = 0;
   double wait_ms = 0;
   double draw_ms = 0;
+  std::uint64_t uploaded_bytes = 0;  ///< of geometry and textures, to a GPU
 };
 
 struct Report {
   std::uint64_t budget_bytes = 0;
   std::uint64_t peak_bytes = 0;
-  std::string device;
+  std::string device;  ///< `cpu`, or `gpu: ` and its name
   std::vector<FrameReport> frames;
 
   [[nodiscard]] std::string to_json() const;
@@ -68,8 +69,8 @@ struct Report {
 /// Draws each frame of `movie`, once nothing is left to wait for, and hands `consume` its pixels:
 /// rows from the top, of RGB, or RGBA if the background is transparent.
 ///
-/// On one machine a frame depends only on the scene, `view` and `movie`: not on the number of
-/// threads, the speed of storage or what is cached.
+/// On one machine and device a frame depends only on the scene, `view` and `movie`: not on the
+/// number of threads, the speed of storage or what is cached.
 /// @throws Error, naming the frame and the chunk, rather than give a frame that is not settled.
 Report render_frames(const Scene& scene, const ViewOptions& view, const Movie& movie,
                      const std::function<void(std::span<const std::uint8_t>)>& consume,

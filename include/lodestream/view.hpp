@@ -30,7 +30,8 @@ struct ViewFrame {
   /// The time at which to draw again if nothing else happens; infinite at rest.
   double next_draw = 0;
   /// The pixels were left alone, since the last picture is still the better one. That happens only
-  /// after this view's `set_options` or `retry`, until it settles or has something and 250 ms pass.
+  /// after this view's `set_options` or `retry`, or a fault of the GPU, until it settles or has
+  /// something and 250 ms pass.
   bool kept = false;
 };
 

@@ -52,20 +52,19 @@ class Film {
   [[nodiscard]] const capture::FrameRange& frames() const { return track_.frames(); }
 
   Report shoot(output::FrameSink& sink) {
-    // Hysteresis and dissolves carry over from frame to frame, so selection starts at frame 0.
-    for (std::size_t frame = 0; frame < frames().first; ++frame) {
-      monitor_.throw_if_cancelled();
-      const stream::Shot replayed = shot(frame);
-      stage_.stream().advance(time_of(frame), replayed);
-      stage_.skip(replayed.camera);
-    }
-    Report report{stage_.budget(), 0, std::string(stage_.device()), {}};
-    for (std::size_t frame = frames().first; frame < frames().end; ++frame) {
-      report.frames.push_back(shoot(frame, sink));
-      monitor_.progress("Drawing", report.frames.size(), frames().end - frames().first);
+    Report report;
+    for (bool again = false; frames().first + report.frames.size() < frames().end; again = true) {
+      try {
+        replay(frames().first + report.frames.size(), again);
+        shoot_rest(report, sink);
+      } catch (const DeviceFault& fault) {
+        recover(fault, frames().first + report.frames.size());
+      }
     }
     sink.finish();
+    report.budget_bytes = stage_.budget();
     report.peak_bytes = stage_.stream().peak_bytes();
+    report.device = stage_.device();
     capture::warn_of_shortfalls(report, ample_budget_, monitor_);
     return report;
   }
@@ -88,7 +87,64 @@ class Film {
     return stage_.shot(track_.camera(frame), track_.position(frame));
   }
 
-  FrameReport shoot(std::size_t frame, output::FrameSink& sink) {
+  // Hysteresis and dissolves carry over from frame to frame, so selection starts at frame 0.
+  void replay(std::size_t end, bool again) {
+    for (std::size_t frame = 0; frame < end; ++frame) {
+      monitor_.throw_if_cancelled();
+      const stream::Shot replayed = shot(frame);
+      stage_.stream().advance(time_of(frame), replayed);
+      if (!again) stage_.skip(replayed.camera);
+    }
+  }
+
+  void recover(const DeviceFault& fault, std::size_t frame) {
+    if (fault.cause == DeviceFault::Cause::lost) fail("frame {}: {}", frame, fault.what());
+    stage_.recover(fault);
+    monitor_.warn(fmt::format("the GPU's memory is full; from frame {} on, {}", frame,
+                              stage_.device_memory() != nullptr
+                                  ? "the budget is " + format_bytes(stage_.budget())
+                                  : "the CPU draws"));
+  }
+
+  // A frame whose drawing has been started.
+  struct Exposed {
+    FrameReport report;
+    render::Developing develop;
+    std::vector<DrawItem> items;  // which the CPU has yet to read
+  };
+
+  // A GPU draws each frame while the next is chosen and loaded, and the one before is read back.
+  void shoot_rest(Report& report, output::FrameSink& sink) {
+    std::optional<Exposed> waiting;
+    const auto print = [&](std::optional<Exposed> exposed) {
+      if (!exposed) return;
+      const std::span<std::uint8_t> pixels = sink.next_frame();
+      const double start = seconds_now();
+      exposed->develop(pixels);
+      exposed->report.draw_ms += 1000 * (seconds_now() - start);
+      sink.submit();
+      report.frames.push_back(exposed->report);
+      monitor_.progress("Drawing", report.frames.size(), frames().end - frames().first);
+    };
+    for (std::size_t frame = frames().first + report.frames.size(); frame < frames().end; ++frame) {
+      std::optional<Exposed> next;
+      try {
+        next = expose(frame);
+      } catch (const Cancelled&) {
+        throw;
+      } catch (const Error&) {
+        print(std::move(waiting));
+        throw;
+      }
+      if (stage_.device_memory() != nullptr) std::swap(next, waiting);
+      print(std::move(next));
+    }
+    print(std::move(waiting));
+  }
+
+  [[nodiscard]] Exposed expose(std::size_t frame) {
+    const DeviceMemory* memory = stage_.device_memory();
+    const std::uint64_t uploaded = memory != nullptr ? memory->uploaded() : 0;
     const double start = seconds_now();
     const stream::Shot now = shot(frame);
     std::vector<stream::Shot> upcoming;
@@ -98,25 +154,27 @@ class Film {
         upcoming.push_back(shot(frame + lead));
     }
     stage_.stream().advance(time_of(frame), now, upcoming);
-    const stream::StreamFrame settled = stage_.stream().settle(monitor_);
+    stream::StreamFrame settled = stage_.stream().settle(monitor_);
     if (settled.state == lod::State::failed) fail("frame {}: {}", frame, settled.failure);
     const double waited = seconds_now() - start - settled.select_seconds;
     ample_budget_ = std::max(ample_budget_, settled.ample_bytes);
 
-    const std::span<std::uint8_t> pixels = sink.next_frame();
     const double draw_start = seconds_now();
-    stage_.draw(now.camera, track_.position(frame), settled.items, pixels);
+    render::Developing develop =
+        stage_.start_drawing(now.camera, track_.position(frame), settled.items);
     const double drawing = seconds_now() - draw_start;
-    sink.submit();
-    return {.budget_limited = settled.state == lod::State::budget_limited,
-            .resident_bytes = settled.resident_bytes,
-            .wanted_bytes = settled.wanted_bytes,
-            .drawn = settled.elements(),
-            .loads = settled.loads,
-            .evictions = settled.evictions,
-            .select_ms = 1000 * settled.select_seconds,
-            .wait_ms = 1000 * waited,
-            .draw_ms = 1000 * drawing};
+    return {{.budget_limited = settled.state == lod::State::budget_limited,
+             .resident_bytes = settled.resident_bytes,
+             .wanted_bytes = settled.wanted_bytes,
+             .drawn = settled.elements(),
+             .loads = settled.loads,
+             .evictions = settled.evictions,
+             .select_ms = 1000 * settled.select_seconds,
+             .wait_ms = 1000 * waited,
+             .draw_ms = 1000 * drawing,
+             .uploaded_bytes = memory != nullptr ? memory->uploaded() - uploaded : 0},
+            std::move(develop),
+            std::move(settled.items)};
   }
 
   engine::Stage stage_;

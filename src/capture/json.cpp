@@ -124,6 +124,7 @@ std::string Report::to_json() const {
                     {"select_ms", to_microseconds(frame.select_ms)},
                     {"wait_ms", to_microseconds(frame.wait_ms)},
                     {"draw_ms", to_microseconds(frame.draw_ms)}});
+    if (device != "cpu") rows.back()["uploaded_bytes"] = frame.uploaded_bytes;
   }
   const Json report = {{"budget_bytes", budget_bytes},
                        {"peak_bytes", peak_bytes},

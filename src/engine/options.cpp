@@ -99,7 +99,6 @@ void check(const ViewOptions& options) {
       fail<UsageError>("layer {}: {} {}", i + 1, fault->key, fault->rule);
     }
   }
-  if (options.device == Device::gpu) fail("there is no GPU renderer; pass --device cpu");
 }
 
 ViewOptions with_own(ViewOptions options, const LayerOptions& own) {

@@ -29,7 +29,7 @@ struct Fault {
 /// Leaves out `options.layers`.
 [[nodiscard]] std::optional<Fault> fault_of(const ViewOptions& options);
 
-/// Throws `UsageError` for any fault, and `Error` for a device that is not there.
+/// Throws `UsageError` for any fault.
 void check(const ViewOptions& options);
 
 /// `options` as they hold for a layer, whose own take precedence. The result has no `layers`.

@@ -72,6 +72,7 @@ class Probe {
   void test(std::size_t index, const DrawItem& item) {
     item_ = index;
     buffer_ = item.buffer;
+    borrowed_.reset();
     layer_ = buffer_->look ? buffer_->look.get() : &look_.layers[item.layer];
     basis_ = shear_ * buffer_->basis;
     origin_ = shear_ * (buffer_->origin - camera_.eye) + shift_;
@@ -121,8 +122,9 @@ class Probe {
     return std::sqrt(at.x * at.x + at.y * at.y) * pixels_per_unit(at.z);
   }
 
-  // Whether a block could reach the ray, if its radius times `per_radius` is a world length.
-  [[nodiscard]] bool may_reach(const BlockBounds& block, double per_radius) const {
+  // Whether a block could reach the ray, if its radius times `per_radius` is a world length. If
+  // so, the elements of its buffer are at hand.
+  [[nodiscard]] bool may_reach(const BlockBounds& block, double per_radius) {
     const Box box = Box{
         {block.min[0], block.min[1], block.min[2]},
         {block.max[0], block.max[1],
@@ -132,8 +134,10 @@ class Probe {
     const double pixels =
         kSlackPixels + std::max(layer_->point_size.value_or(0), layer_->line_width.value_or(0));
     const double reach = 2 * per_radius * block.radius + pixels / pixels_per_unit(high.z);
-    return high.z >= camera_.near_plane && std::max(low.x, low.y) <= reach &&
-           std::min(high.x, high.y) >= -reach;
+    const bool reaches = high.z >= camera_.near_plane && std::max(low.x, low.y) <= reach &&
+                         std::min(high.x, high.y) >= -reach;
+    if (reaches && buffer_->residence && !borrowed_) borrowed_ = buffer_->residence->borrow();
+    return reaches;
   }
 
   // `place` and `corner` are in the buffer's coordinates.
@@ -312,6 +316,7 @@ class Probe {
   // Of the item under test.
   std::size_t item_ = 0;
   const Buffer* buffer_ = nullptr;
+  std::shared_ptr<void> borrowed_;
   const LayerLook* layer_ = nullptr;
   glm::dmat3 basis_{1};
   glm::dvec3 origin_{0};

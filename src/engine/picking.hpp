@@ -17,7 +17,7 @@ struct Hit {
 };
 
 /// The element of `items` that does most for the colour at (x, y), or else the nearest within a few
-/// pixels. It reads only their buffers.
+/// pixels. It reads only their buffers. @throws DeviceFault
 [[nodiscard]] std::optional<Hit> hit_at(double x, double y, const Camera& camera,
                                         const render::Look& look, std::span<const DrawItem> items);
 

@@ -31,7 +31,8 @@ auto manner_of(const ViewOptions& options, std::size_t source) {
 auto frame_of(const ViewOptions& options) {
   return std::tuple(options.width, options.height, options.supersample, options.finest,
                     options.detail, options.slices, options.background.has_value(),
-                    options.scale_bar, options.color_bar, options.time_stamp, options.threads);
+                    options.scale_bar, options.color_bar, options.time_stamp, options.threads,
+                    options.device);
 }
 
 // What a style takes from the other layers of its scene, and what its blend asks of its buffers.

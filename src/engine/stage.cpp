@@ -46,6 +46,12 @@ render::Look enlarged(render::Look look, double factor) {
   return look;
 }
 
+std::shared_ptr<render::Renderer> renderer_for(const ViewOptions& options) {
+  if (options.device == Device::cpu) return render::make_cpu_renderer(options.threads);
+  if (options.device == Device::gpu) return render::make_gpu_renderer(options.threads);
+  return render::make_best_renderer(options.threads);
+}
+
 Scene visible_part(const Scene& scene, const ViewOptions& options) {
   const Scene::Data& whole = scene.data();
   const std::size_t sources = whole.source_count();
@@ -98,7 +104,7 @@ const char* fault_of(const Pose& pose) {
 }
 
 Stage::Stage(const Scene& scene, const ViewOptions& options, lod::Mode mode, Monitor& monitor,
-             std::function<void()> on_load)
+             std::function<void()> on_load, const Stage* before)
     : whole_scene_(scene),
       scene_(visible_part(scene, options)),
       options_(options),
@@ -108,7 +114,10 @@ Stage::Stage(const Scene& scene, const ViewOptions& options, lod::Mode mode, Mon
       layout_(dimensions_, scene_.data(), options),
       styling_(style_scene(scene_.data(), dimensions_, layout_, options, monitor)),
       look_(look_for(styling_, options)),
-      renderer_(render::make_cpu_renderer(options.threads)),
+      renderer_(before != nullptr && before->options_.device == options.device &&
+                        before->options_.threads == options.threads
+                    ? before->renderer_
+                    : renderer_for(options)),
       on_load_(std::move(on_load)),
       lengths_(dimensions_.all().size()) {
   std::uint32_t levels = 0;
@@ -197,6 +206,34 @@ void Stage::release() {
   heritage_.clear();
 }
 
+// A quarter of what has fitted is left for the renderer to work in.
+bool Stage::lower_budget(std::uint64_t fitted) {
+  const std::uint64_t before = std::exchange(budget_, std::min(budget_, fitted) / 4 * 3);
+  const std::vector<double> lengths = lengths_;
+  try {
+    std::ignore = stream();
+    return budget_ < before;
+  } catch (const Error&) {
+    budget_ = before;
+    lengths_ = lengths;
+    return false;
+  }
+}
+
+void Stage::recover(const DeviceFault& fault, bool may_reopen) {
+  const std::uint64_t fitted = device_memory()->used();
+  release();
+  if (fault.cause == DeviceFault::Cause::full) {
+    if (lower_budget(fitted)) return;
+  } else if (may_reopen) {
+    renderer_ = renderer_for(options_);
+    return;
+  }
+  if (options_.device == Device::gpu) throw fault;
+  release();
+  renderer_ = render::make_cpu_renderer(options_.threads);
+}
+
 void Stage::succeed(Stage& old) {
   old.restart();
   release();
@@ -207,7 +244,9 @@ void Stage::succeed(Stage& old) {
   const auto extent = [](const Dimension& d) {
     return std::tie(d.name, d.range.low, d.range.high, d.trail);
   };
-  if (std::ranges::equal(dimensions_.all(), old.dimensions_.all(), {}, extent, extent)) {
+  const bool same_memory = device_memory() == old.device_memory();
+  if (same_memory &&
+      std::ranges::equal(dimensions_.all(), old.dimensions_.all(), {}, extent, extent)) {
     heritage_.resize(styling_.layers.size());
   }
   for (std::size_t layer = 0; layer < heritage_.size(); ++layer) {
@@ -303,6 +342,7 @@ stream::Stream& Stage::stream() {
   settings.budget = budget_;
   settings.policy = policy();
   settings.on_load = on_load_;
+  settings.memory = device_memory();
   // Twice the cores, so that slow storage does not leave them idle.
   settings.loader_threads =
       std::min(2 * (options_.threads != 0 ? options_.threads : available_threads()), 16U);
@@ -360,20 +400,28 @@ const render::Look& Stage::look_at(const Position& position) {
 
 void Stage::draw(const Camera& camera, const Position& position, std::span<const DrawItem> items,
                  std::span<std::uint8_t> pixels, double scale) {
+  start_drawing(camera, position, items, scale)(pixels);
+}
+
+render::Developing Stage::start_drawing(const Camera& camera, const Position& position,
+                                        std::span<const DrawItem> items, double scale) {
   set_cuts(styling_, position, look_);
-  if (scale != 1 || camera.width != options_.width || camera.height != options_.height) {
-    return renderer_->draw(camera, enlarged(look_, scale), items, pixels);
+  const bool whole =
+      scale == 1 && camera.width == options_.width && camera.height == options_.height;
+  const bool reduces = whole && downsampler_;
+  Camera drawn = camera;
+  if (reduces) {
+    drawn.width *= options_.supersample;
+    drawn.height *= options_.supersample;
+    scale = options_.supersample;
   }
-  if (downsampler_) {
-    Camera large = camera;
-    large.width *= options_.supersample;
-    large.height *= options_.supersample;
-    renderer_->draw(large, enlarged(look_, options_.supersample), items, downsampler_->source());
-    downsampler_->reduce(pixels);
-  } else {
-    renderer_->draw(camera, look_, items, pixels);
-  }
-  if (figure_) figure_->draw(camera, position, pixels);
+  return [this, camera, position, whole, reduces,
+          develop = renderer_->start(drawn, whole && !reduces ? look_ : enlarged(look_, scale),
+                                     items)](std::span<std::uint8_t> pixels) {
+    develop(reduces ? downsampler_->source() : pixels);
+    if (reduces) downsampler_->reduce(pixels);
+    if (whole && figure_) figure_->draw(camera, position, pixels);
+  };
 }
 
 void Stage::skip(const Camera& camera) {

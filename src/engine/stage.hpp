@@ -20,9 +20,10 @@ namespace lodestream::engine {
 class Stage {
  public:
   /// @pre `options` have passed `check`.
-  /// `on_load` is called on another thread whenever a load has ended.
+  /// `on_load` is called on another thread whenever a load has ended. A stage that is to `succeed`
+  /// another must name it as `before`.
   Stage(const Scene& scene, const ViewOptions& options, lod::Mode mode, Monitor& monitor,
-        std::function<void()> on_load = {});
+        std::function<void()> on_load = {}, const Stage* before = nullptr);
   Stage(const Stage&) = delete;
   Stage& operator=(const Stage&) = delete;
   ~Stage() = default;
@@ -39,6 +40,8 @@ class Stage {
   [[nodiscard]] const render::Look& look_at(const Position& position);
   [[nodiscard]] std::uint64_t budget() const { return budget_; }
   [[nodiscard]] std::string_view device() const { return renderer_->device(); }
+  /// Null unless buffers are kept on a device. The stream and drawing then throw `DeviceFault`.
+  [[nodiscard]] DeviceMemory* device_memory() const { return renderer_->memory(); }
   /// Where the options put the slices.
   [[nodiscard]] const Position& start() const { return start_; }
 
@@ -56,6 +59,10 @@ class Stage {
   void restart();
   /// The same, but frees them.
   void release();
+  /// Does that too, and gets ready to go on: with a lower budget if the device is full, and with a
+  /// new device if it is lost. If that cannot help, the CPU takes over.
+  /// @throws DeviceFault, `fault` itself, where it would have to but the options insist on a GPU.
+  void recover(const DeviceFault& fault, bool may_reopen = true);
   /// Sets the exposure for pictures that are sliced like `position`. Call it before the first.
   /// It loads geometry for a moment, within the budget, and first tells `make_room` how much.
   void expose(const Position& position, std::function<void(std::uint64_t)> make_room = {});
@@ -81,11 +88,15 @@ class Stage {
   /// the size in the options.
   void draw(const Camera& camera, const Position& position, std::span<const DrawItem> items,
             std::span<std::uint8_t> pixels, double scale = 1);
+  /// The same in two steps, as `render::Renderer::start` has them.
+  [[nodiscard]] render::Developing start_drawing(const Camera& camera, const Position& position,
+                                                 std::span<const DrawItem> items, double scale = 1);
   /// Takes the place of `draw` for a frame of a movie that is left out.
   void skip(const Camera& camera);
 
  private:
   void choose_start();
+  [[nodiscard]] bool lower_budget(std::uint64_t fitted);
   [[nodiscard]] lod::Settings policy() const;
   void lock_levels(stream::Stream& stream) const;
 
@@ -98,7 +109,7 @@ class Stage {
   Layout layout_;
   Styling styling_;
   render::Look look_;
-  std::unique_ptr<render::Renderer> renderer_;
+  std::shared_ptr<render::Renderer> renderer_;
   std::optional<output::Downsampler> downsampler_;
   std::optional<Figure> figure_;
   Position start_;

@@ -61,7 +61,8 @@ Studio::Studio(Scene scene, const ViewOptions& options, Monitor& monitor,
 }
 
 std::unique_ptr<Stage> Studio::make_stage(const ViewOptions& options, Monitor& monitor) const {
-  auto stage = std::make_unique<Stage>(scene_, options, lod::Mode::viewer, monitor, on_load_);
+  auto stage =
+      std::make_unique<Stage>(scene_, options, lod::Mode::viewer, monitor, on_load_, stage_.get());
   stage->prepare_for(stage->start());
   std::ignore = stage->stream();  // refuses a small budget
   stage->expose(stage->start(), [&](std::uint64_t bytes) {
@@ -189,6 +190,12 @@ void Studio::set_budget(std::uint64_t bytes) {
   options_.budget = bytes;
 }
 
+void Studio::retry() {
+  stage_->restart();
+  device_failure_.reset();
+  faults_ = 0;
+}
+
 std::uint64_t Studio::release() {
   stage_->release();
   return stage_->budget() - stage_->shared_bytes();
@@ -257,9 +264,42 @@ bool Studio::lacks_its_slices(const Sitting& sitting) const {
   return false;
 }
 
+// Views keep their last pictures until the stage has something to show again.
+void Studio::note(const DeviceFault& fault) {
+  fault_ = fault;
+  for (const auto& sitting : seats_) {
+    if (!sitting) continue;
+    sitting->items.clear();
+    sitting->held_until = 0;
+    sitting->changed = true;
+  }
+  if (on_load_) on_load_();
+}
+
+stream::StreamFrame Studio::evaluate_past_faults(double time) {
+  constexpr int kMostFaults = 3;
+  for (;;) {
+    if (const std::optional<DeviceFault> fault = std::exchange(fault_, std::nullopt)) {
+      try {
+        stage_->recover(*fault, ++faults_ < kMostFaults);
+      } catch (const Error& error) {
+        device_failure_ = error;
+      }
+      options_.budget = stage_->budget();
+    }
+    if (device_failure_) throw Error(*device_failure_);
+    try {
+      return evaluate_stream(time);
+    } catch (const DeviceFault& fault) {
+      note(fault);
+    }
+  }
+}
+
 ViewFrame Studio::evaluate(double time) {
-  const stream::StreamFrame frame = evaluate_stream(time);
+  const stream::StreamFrame frame = evaluate_past_faults(time);
   resident_bytes_ = frame.resident_bytes;
+  at_rest_ = frame.state != lod::State::loading;
   double next_draw = frame.next_evaluation;
   for (Seat seat = 0; seat < seats_.size(); ++seat) {
     if (!seats_[seat]) continue;
@@ -304,19 +344,25 @@ std::uint64_t Studio::elements(Seat seat) const {
   return total;
 }
 
-void Studio::draw(Seat seat, int width, int height, std::span<std::uint8_t> pixels) {
+bool Studio::draw(Seat seat, int width, int height, std::span<std::uint8_t> pixels) {
   Sitting& sitting = *seats_[seat];
   sitting.changed = false;
   if (blank_) {
     const Color color = options_.background.value_or(Color{});
     for (std::size_t i = 0; i < pixels.size(); ++i) pixels[i] = color[i % 3];
-    return;
+    return true;
   }
   Camera camera = sitting.camera;
   camera.width = width;
   camera.height = height;
-  stage_->draw(camera, sitting.position, sitting.items, pixels,
-               double(height) / sitting.camera.height);
+  try {
+    stage_->draw(camera, sitting.position, sitting.items, pixels,
+                 double(height) / sitting.camera.height);
+  } catch (const DeviceFault& fault) {
+    note(fault);
+  }
+  if (!fault_ && at_rest_) faults_ = 0;
+  return !fault_;
 }
 
 std::vector<LayerReadout> Studio::readouts(Seat seat) const {
@@ -340,12 +386,17 @@ std::vector<LayerReadout> Studio::readouts(Seat seat) const {
   return readouts;
 }
 
-std::optional<Picked> Studio::pick(Seat seat, double x, double y) const {
+std::optional<Picked> Studio::pick(Seat seat, double x, double y) {
   // A corner farther than this from the pixel is not what was pointed at.
   constexpr double kSnapPixels = 16;
   const Sitting& sitting = *seats_[seat];
   const Camera& camera = sitting.camera;
-  const auto hit = hit_at(x, y, camera, stage_->look_at(sitting.position), sitting.items);
+  std::optional<Hit> hit;
+  try {
+    hit = hit_at(x, y, camera, stage_->look_at(sitting.position), sitting.items);
+  } catch (const DeviceFault& fault) {
+    note(fault);
+  }
   if (!hit) return std::nullopt;
   const DrawItem& item = sitting.items[hit->item];
   Picked picked{.source = stage_->sources()[item.layer]};

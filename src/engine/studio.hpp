@@ -61,7 +61,7 @@ class Studio {
   /// @throws Error if it is lowered too far, and then changes nothing.
   void set_budget(std::uint64_t bytes);
   /// Forgets all failures.
-  void retry() { stage_->restart(); }
+  void retry();
   /// Frees all geometry until the next `evaluate`, and returns what textures leave of the budget.
   [[nodiscard]] std::uint64_t release();
 
@@ -76,12 +76,13 @@ class Studio {
   /// While it plays: whether some of the step before may be standing in for its own.
   [[nodiscard]] bool holds(Seat seat) const { return seats_[seat]->holds; }
   [[nodiscard]] std::uint64_t elements(Seat seat) const;
-  /// Draws what was chosen for the outlook's size, at another of the same shape.
-  void draw(Seat seat, int width, int height, std::span<std::uint8_t> pixels);
+  /// Draws what was chosen for the outlook's size, at another of the same shape. False if the
+  /// device has failed: no view is then `ready`, and the next `evaluate` recovers.
+  bool draw(Seat seat, int width, int height, std::span<std::uint8_t> pixels);
   /// One for each source.
   [[nodiscard]] std::vector<LayerReadout> readouts(Seat seat) const;
   /// Reads from storage. @throws Error
-  [[nodiscard]] std::optional<Picked> pick(Seat seat, double x, double y) const;
+  [[nodiscard]] std::optional<Picked> pick(Seat seat, double x, double y);
 
  private:
   struct Sitting {
@@ -109,6 +110,8 @@ class Studio {
   void resolve(Sitting& sitting, bool reframe) const;
   void add_upcoming(const Sitting& sitting, std::vector<stream::Shot>& shots) const;
   [[nodiscard]] stream::StreamFrame evaluate_stream(double time);
+  [[nodiscard]] stream::StreamFrame evaluate_past_faults(double time);
+  void note(const DeviceFault& fault);
 
   Scene scene_;
   std::function<void()> on_load_;
@@ -119,6 +122,10 @@ class Studio {
   std::vector<std::unique_ptr<Sitting>> seats_;  // null where free
   Seat favoured_ = 0;
   std::uint64_t resident_bytes_ = 0;  // at the last `evaluate`
+  std::optional<DeviceFault> fault_;     // from which the stage has yet to recover
+  std::optional<Error> device_failure_;  // from which it could not
+  int faults_ = 0;                       // since a picture was last drawn at rest
+  bool at_rest_ = false;
 };
 
 }  // namespace lodestream::engine

@@ -110,7 +110,11 @@ ViewFrame View::draw(double time, std::span<std::uint8_t> pixels, int width, int
   ViewFrame frame = studio->evaluate(last_time = time);
   frame.kept = may_keep = may_keep && !studio->ready(seat);
   if (frame.kept) return frame;
-  studio->draw(seat, width, height, pixels);
+  if (!studio->draw(seat, width, height, pixels)) {
+    frame.state = ViewState::loading;
+    frame.next_draw = time;
+    frame.kept = may_keep = true;
+  }
   frame.drawn = studio->elements(seat);
   return frame;
 }

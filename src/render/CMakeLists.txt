@@ -1,7 +1,9 @@
 lodestream_library(render
-  SOURCES cpu/blender.cpp cpu/cover.cpp cpu/cpu_renderer.cpp cpu/develop.cpp cpu/glow.cpp
+  SOURCES cover.cpp projection.cpp
+          cpu/blender.cpp cpu/cpu_renderer.cpp cpu/develop.cpp cpu/glow.cpp
           cpu/point_painter.cpp cpu/raster.cpp cpu/shade.cpp cpu/splat_painter.cpp
   PUBLIC lodestream_scene
   PRIVATE hwy::hwy hwy::hwy_contrib)
 add_subdirectory(cpu/lines)
 add_subdirectory(cpu/mesh)
+add_subdirectory(gpu)

@@ -16,6 +16,15 @@ namespace lodestream {
 
 struct LayerLook;
 
+/// The place of a buffer's elements in the memory of a device, which is freed with it.
+class Residence {
+ public:
+  virtual ~Residence() = default;
+  /// Has the elements back in `Buffer::memory` for as long as the result lives.
+  /// @throws DeviceFault
+  [[nodiscard]] virtual std::shared_ptr<void> borrow() const = 0;
+};
+
 /// The elements of one node, in the form that is drawn. Each kind derives its own.
 struct Buffer {
   explicit Buffer(ElementKind of) : kind(of) {}
@@ -39,6 +48,8 @@ struct Buffer {
   float color_scale = 1;
   /// All that grows with the elements: this is what the budget counts.
   Pages memory;
+  /// If present, `memory` has nothing left but the bounds of the blocks, and a mesh's `blocks`.
+  std::unique_ptr<Residence> residence;
 };
 
 /// The memory that `size` bytes of a buffer take.

@@ -67,7 +67,7 @@ Loader::Job Feeds::start(lod::Key key) {
   };
 }
 
-lod::Commit Feeds::take_in(lod::Key key) {
+lod::Commit Feeds::take_in(lod::Key key, DeviceMemory* memory) {
   Leaf& leaf = leaves_[key];
   if (const std::shared_ptr<Delivery> come = std::move(leaf.coming)) {
     std::vector<std::unique_ptr<Buffer>> buffers;
@@ -77,7 +77,10 @@ lod::Commit Feeds::take_in(lod::Key key) {
     leaf.view = leaf.coming_view;
   }
   std::uint64_t count = 0;
-  for (const auto& buffer : leaf.held.buffers) count += buffer->count;
+  for (const auto& buffer : leaf.held.buffers) {
+    if (memory != nullptr && !buffer->residence) memory->move_in(*buffer);
+    count += buffer->count;
+  }
   return {.count = count, .complete = leaf.held.complete, .energy = leaf.held.energy};
 }
 

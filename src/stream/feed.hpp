@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "lodestream/lod.hpp"
+#include "scene/device_memory.hpp"
 #include "stream/loader.hpp"
 
 namespace lodestream::stream {
@@ -78,8 +79,8 @@ class Feeds {
   /// A job whose buffer is null: what it reads comes with `take_in`. Empty if that needs no
   /// reading.
   [[nodiscard]] Loader::Job start(lod::Key key);
-  /// After the job has run to its end.
-  [[nodiscard]] lod::Commit take_in(lod::Key key);
+  /// After the job has run to its end. What it has read moves to `memory`, unless that is null.
+  [[nodiscard]] lod::Commit take_in(lod::Key key, DeviceMemory* memory);
   /// True if the leaf was held.
   bool release(lod::Key key) { return leaves_.erase(key) > 0; }
   void add_items(const lod::Draw& draw, std::vector<DrawItem>& items) const;

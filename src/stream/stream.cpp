@@ -69,6 +69,7 @@ Stream::Stream(std::vector<std::shared_ptr<const StyledLayer>> layers, std::span
     : layers_(std::move(layers)),
       nodes_supplied_(layers_.size()),
       mode_(settings.mode),
+      memory_(settings.memory),
       pool_(settings.budget),
       policy_(settings.policy),
       registry_(pool_, settings.mode, settings.policy),
@@ -108,6 +109,7 @@ void Stream::set_budget(std::uint64_t budget) {
         budget, format_bytes(least));
   }
   pool_.set_budget(budget - shared_bytes_);
+  if (memory_ != nullptr) memory_->set_ceiling(budget);
 }
 
 void Stream::set_policy(const lod::Settings& policy) {
@@ -247,8 +249,9 @@ void Stream::take_in_loads() {
       fetching_index_.erase(result.load.key);
       if (result.error) index_failure_ = std::move(*result.error);
     } else if (result.buffer && feeds_.serves(result.load.key)) {
-      registry_.commit(result.load.id, feeds_.take_in(result.load.key));
+      registry_.commit(result.load.id, feeds_.take_in(result.load.key, memory_));
     } else if (result.buffer) {
+      if (memory_ != nullptr && *result.buffer) memory_->move_in(**result.buffer);
       buffers_[result.load.key] = std::move(*result.buffer);
       registry_.commit(result.load.id);
     } else if (result.error) {

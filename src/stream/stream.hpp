@@ -26,6 +26,8 @@ struct Settings {
   unsigned loader_threads = 1;
   /// As for `Loader`.
   std::function<void()> on_load;
+  /// If present, loaded buffers are moved there, and its faults are thrown. It outlives the stream.
+  DeviceMemory* memory = nullptr;
   /// Further layers, after the styled ones, and the `lengths` that they are enrolled with.
   std::vector<std::shared_ptr<const Feed>> feeds;
   std::vector<double> window_lengths;
@@ -136,6 +138,7 @@ class Stream {
   std::vector<std::shared_ptr<const StyledLayer>> layers_;
   std::vector<std::uint64_t> nodes_supplied_;
   lod::Mode mode_;
+  DeviceMemory* memory_;
   std::uint64_t shared_bytes_ = 0;  // of the budget, but not of the pool
   lod::CountingPool pool_;
   lod::Settings policy_;

@@ -60,7 +60,7 @@ void Guest::send_frame(bool loading) {
   const auto scaled = [scale = lossless ? 1 : pacer_.scale()](int side) {
     return static_cast<int>(std::ceil(scale * side - 1e-6));
   };
-  Picture picture{.number = ++frames_,
+  Picture picture{.number = frames_ + 1,
                   .input = input_.value_or(0),
                   .width = scaled(outlook.width),
                   .height = scaled(outlook.height),
@@ -70,7 +70,8 @@ void Guest::send_frame(bool loading) {
                                                      : Picture::Standing::passing,
                   .pixels = tab_->spare_pixels()};
   picture.pixels.resize(std::size_t{3} * picture.width * picture.height);
-  studio_.draw(seat_, picture.width, picture.height, picture.pixels);
+  if (!studio_.draw(seat_, picture.width, picture.height, picture.pixels)) return;
+  ++frames_;
   drawn_at_ = seconds_now();
   picture.draw_seconds = draw_seconds_ = drawn_at_ - start;
   if (!lossless) pacer_.drew(draw_seconds_);

@@ -1,14 +1,10 @@
 #pragma once
 
+#include "base/embedded.hpp"
+
 namespace lodestream::viewer {
 
-struct PageFile {
-  const char* name;
-  const char* begin;
-  const char* end;
-};
-
-/// The files of web/, and then one whose name is null. The build writes its definition.
-extern const PageFile kPageFiles[];  // NOLINT(*-avoid-c-arrays): only the build knows how many
+/// The files of web/. The build writes its definition.
+[[nodiscard]] std::span<const EmbeddedFile> page_files();
 
 }  // namespace lodestream::viewer

@@ -222,10 +222,8 @@ class WebServer::Listener final : public httplib::Server {
     }
     std::string_view name = std::string_view(request.path).substr(root_.size());
     if (name.empty()) name = "index.html";
-    for (const PageFile* file = kPageFiles; file->name != nullptr; ++file) {
-      if (file->name != name) continue;
-      return response.set_content(file->begin, file->end - file->begin, content_type(name));
-    }
+    if (const auto file = contents_of(page_files(), name))
+      return response.set_content(file->data(), file->size(), content_type(name));
     const auto download = name.starts_with(kDownloads)
                               ? handlers_.find_download(name.substr(kDownloads.size()))
                               : std::nullopt;

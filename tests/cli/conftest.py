@@ -3,6 +3,8 @@
 `cli` runs the program named by LODESTREAM_BIN (default build/bin/lodestream). `data` gives the
 real files in LODESTREAM_TEST_DATA (default ../shared/data). Tests marked `sanitized` also run
 against the ASan and TSan builds, so they must be quick and assert nothing about memory or time.
+
+The tests of the files in `ON_BOTH_DEVICES` run twice, with `cli` drawing on each device.
 """
 
 import csv
@@ -18,6 +20,22 @@ from places import BINARY, ROOT
 
 DATA = (ROOT / os.environ.get("LODESTREAM_TEST_DATA", "../shared/data")).resolve()
 TOOLS = ROOT / ".env/bin"
+LAVAPIPE = next((ROOT / ".env/share/vulkan/icd.d").glob("lvp_icd.*.json"))
+# Its leaks are not ours to check, and all tests share the shaders that it compiles.
+ON_LAVAPIPE = {
+    "VK_DRIVER_FILES": LAVAPIPE,
+    "MESA_SHADER_CACHE_DIR": ROOT / "build/shaders",
+    "LSAN_OPTIONS": "detect_leaks=0",
+}
+ON_BOTH_DEVICES = {
+    "test_blend.py",
+    "test_budget.py",
+    "test_line_pictures.py",
+    "test_look.py",
+    "test_luxar_pictures.py",
+    "test_mesh_drawing.py",
+    "test_splat_drawing.py",
+}
 
 # A job in the background ignores Ctrl-C, and so would the programs that it starts.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -42,6 +60,7 @@ class Cli:
         self.cache = scratch / "cache"
         self._rss_file = scratch / "rss"
         self._started = []
+        self.device = None  # for commands that draw and name none
 
     def __call__(self, *args, status=0, timeout=120, **options):
         """Runs to the end and checks the exit status, unless `status` is None.
@@ -67,6 +86,10 @@ class Cli:
         return self._spawn([], args, **options)
 
     def _spawn(self, wrapper, args, env=None, **options):
+        if self.device and args[0] in ("render", "view") and "--device" not in args:
+            args = (*args, "--device", self.device)
+        if "--device" in args and "gpu" in args:
+            env = {**ON_LAVAPIPE, **(env or {})}
         defaults = {
             "cwd": self.folder,
             "stdin": subprocess.DEVNULL,
@@ -89,17 +112,34 @@ class Cli:
                     os.killpg(process.pid, signal.SIGKILL)
 
 
-def _cli_in(folder, tmp_path_factory):
+def _cli_in(folder, tmp_path_factory, device=None):
     assert BINARY.is_file(), f"{BINARY} is missing; run make"
     runner = Cli(folder, tmp_path_factory.mktemp("cli"))
+    runner.device = device
     yield runner
     runner.close()
 
 
 @pytest.fixture
-def cli(tmp_path, tmp_path_factory):
+def device():
+    """What `cli` draws on, or None to leave that to the program."""
+
+
+def pytest_generate_tests(metafunc):
+    if metafunc.definition.path.name in ON_BOTH_DEVICES and "device" in metafunc.fixturenames:
+        sanitized = metafunc.config.option.markexpr == "sanitized"
+        cpu_only = sanitized or metafunc.definition.get_closest_marker("cpu_only")
+        metafunc.parametrize("device", ["cpu"] if cpu_only else ["cpu", "gpu"])
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "cpu_only: not repeated on the GPU")
+
+
+@pytest.fixture
+def cli(tmp_path, tmp_path_factory, device):
     """`cli("info", path, "--json").json()`; relative paths are in `tmp_path`."""
-    yield from _cli_in(tmp_path, tmp_path_factory)
+    yield from _cli_in(tmp_path, tmp_path_factory, device)
 
 
 @pytest.fixture(scope="module")

@@ -1,12 +1,14 @@
 #include <gmock/gmock.h>
 #include <hwy/targets.h>
+#include <sys/mman.h>
 
 #include <cmath>
 #include <glm/geometric.hpp>
+#include <list>
 #include <numbers>
 #include <random>
 
-#include "render/renderer.hpp"
+#include "render/gpu/gpu_renderer.hpp"
 #include "scene/point_buffer.hpp"
 
 namespace lodestream::render {
@@ -56,11 +58,11 @@ PointBuffer buffer_of(const std::vector<Dot>& dots) {
 using Picture = std::vector<std::uint32_t>;  // RGBA
 constexpr std::uint32_t kOpaque = 0xFF000000;
 
-Picture draw(const std::vector<DrawItem>& items, Look look, unsigned threads = 2) {
+Picture draw_with(Renderer& renderer, const std::vector<DrawItem>& items, Look look) {
   look.alpha = true;
   Picture picture(std::size_t{kWidth} * kHeight);
-  make_cpu_renderer(threads)->draw(
-      camera(), look, items, {reinterpret_cast<std::uint8_t*>(picture.data()), picture.size() * 4});
+  renderer.draw(camera(), look, items,
+                {reinterpret_cast<std::uint8_t*>(picture.data()), picture.size() * 4});
   return picture;
 }
 
@@ -103,33 +105,49 @@ Picture by_the_rule(const std::vector<Dot>& dots, double diameter) {
   return picture;
 }
 
-// Each test runs on every instruction set that the machine has.
-class Cpu : public ::testing::TestWithParam<std::int64_t> {
+constexpr std::int64_t kGpu = 0;
+
+// Each test runs on every instruction set that the machine has, and on the GPU.
+class Each : public ::testing::TestWithParam<std::int64_t> {
+ protected:
+  Picture draw(const std::vector<DrawItem>& items, const Look& look, unsigned threads = 2) {
+    if (GetParam() != kGpu) return draw_with(*make_cpu_renderer(threads), items, look);
+    if (!gpu_) gpu_ = make_gpu_renderer(threads);
+    for (const DrawItem& item : items) {
+      if (!item.buffer->residence) gpu_->memory()->move_in(const_cast<Buffer&>(*item.buffer));
+    }
+    return draw_with(*gpu_, items, look);
+  }
+
+ private:
   void SetUp() override { hwy::SetSupportedTargetsForTest(GetParam()); }
   void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
-};
-INSTANTIATE_TEST_SUITE_P(Renderer, Cpu, ::testing::ValuesIn(hwy::SupportedAndGeneratedTargets()),
-                         [](const auto& target) { return hwy::TargetName(target.param); });
 
-TEST_P(Cpu, EachPixelShowsTheNearestDiscThatCoversItsCentre) {
+  std::unique_ptr<Renderer> gpu_;
+};
+INSTANTIATE_TEST_SUITE_P(Cpu, Each, ::testing::ValuesIn(hwy::SupportedAndGeneratedTargets()),
+                         [](const auto& target) { return hwy::TargetName(target.param); });
+INSTANTIATE_TEST_SUITE_P(Gpu, Each, ::testing::Values(kGpu));
+
+TEST_P(Each, EachPixelShowsTheNearestDiscThatCoversItsCentre) {
   const auto dots = scattered(700, 1);
-  const PointBuffer buffer = buffer_of(dots);
-  for (const double diameter : {1.0, 1.5, 2.0, 3.0, 4.0, 5.0, 6.5, 8.0, 9.0, 21.0}) {
+  PointBuffer buffer = buffer_of(dots);
+  for (const double diameter : {1.0, 1.5, 2.0, 3.0, 4.0, 5.0, 6.5, 8.0, 9.0, 21.0, 40.0}) {
     EXPECT_TRUE(draw({{&buffer}}, flat(diameter)) == by_the_rule(dots, diameter)) << diameter;
   }
 }
 
-TEST_P(Cpu, ADiscIsTwoSpacingsWideInPerspective) {
+TEST_P(Each, ADiscIsTwoSpacingsWideInPerspective) {
   for (const double pixels : {3.0, 5.5}) {
     const std::vector<Dot> dots = {{seen_at(100.3, 70.45, 2 * kFocal / pixels), 9}};
-    const PointBuffer buffer = buffer_of(dots);
+    PointBuffer buffer = buffer_of(dots);
     EXPECT_TRUE(draw({{&buffer}}, flat(std::nullopt)) == by_the_rule(dots, pixels));
   }
 }
 
-TEST_P(Cpu, ThePictureDependsOnNeitherOrderNorThreads) {
-  const PointBuffer a = buffer_of(scattered(3000, 2));
-  const PointBuffer b = buffer_of(scattered(3000, 3));  // at the same depths
+TEST_P(Each, ThePictureDependsOnNeitherOrderNorThreads) {
+  PointBuffer a = buffer_of(scattered(3000, 2));
+  PointBuffer b = buffer_of(scattered(3000, 3));  // at the same depths
   const Look lit{.layers = {{}}, .spacing_unit = 0.2};
   EXPECT_TRUE(draw({{&a}, {&b}}, lit, 1) == draw({{&b}, {&a}}, lit, 5));
 }
@@ -142,9 +160,9 @@ std::vector<Dot> wall(std::uint32_t color, double depth, int right = kWidth) {
   return dots;
 }
 
-TEST_P(Cpu, TheLevelsOfADissolveShareOutEveryPixelByWeight) {
-  const PointBuffer old_level = buffer_of(wall(1, 5));
-  const PointBuffer new_level = buffer_of(wall(2, 6));
+TEST_P(Each, TheLevelsOfADissolveShareOutEveryPixelByWeight) {
+  PointBuffer old_level = buffer_of(wall(1, 5));
+  PointBuffer new_level = buffer_of(wall(2, 6));
   for (const double diameter : {1.0, 3.0, 4.0}) {
     const Picture picture =
         draw({{&old_level, 0, 0.25F}, {&new_level, 0.25F, 0.75F}}, flat(diameter));
@@ -154,14 +172,112 @@ TEST_P(Cpu, TheLevelsOfADissolveShareOutEveryPixelByWeight) {
   }
 }
 
-TEST_P(Cpu, LightingDarkensWhatLiesJustBehindAnEdgeAndNothingElse) {
-  const PointBuffer behind = buffer_of(wall(0x808080, 9));
-  const PointBuffer ahead = buffer_of(wall(0x808080, 5, 100));
+TEST_P(Each, LightingDarkensWhatLiesJustBehindAnEdgeAndNothingElse) {
+  PointBuffer behind = buffer_of(wall(0x808080, 9));
+  PointBuffer ahead = buffer_of(wall(0x808080, 5, 100));
   const Picture picture = draw({{&behind}, {&ahead}}, {.layers = {{.point_size = 1}}});
   const auto red = [&](int x, int y) { return picture[y * kWidth + x] & 0xFF; };
   EXPECT_LT(red(100, 70), 0.7 * red(200, 70));
   EXPECT_EQ(red(99, 70), red(200, 70));
   EXPECT_EQ(red(kWidth - 1, kHeight - 1), red(200, 70));
+}
+
+std::unique_ptr<Renderer> gpu_with(const gpu::Capacity& capacity) {
+  return gpu::make_renderer(gpu::Device::shared(true), 2, capacity);
+}
+
+// Eight buffers of soft points and one of opaque ones, in blocks that overlap in depth.
+Picture crowd_on(Renderer& renderer) {
+  std::list<PointBuffer> buffers;
+  std::vector<DrawItem> items;
+  for (unsigned seed = 0; seed < 9; ++seed) {
+    std::vector<Dot> dots = scattered(2048, seed);
+    for (Dot& dot : dots) {
+      dot.at *= 1 + 1e-4 * seed;  // no two at one depth
+      dot.color = dot.color * 0x9E3779B9 >> 8;
+    }
+    std::ranges::sort(dots, {}, [](const Dot& dot) { return dot.at.z; });
+    buffers.push_back(buffer_of(dots));
+    if (renderer.memory() != nullptr) renderer.memory()->move_in(buffers.back());
+    items.push_back({.buffer = &buffers.back(), .layer = seed == 0 ? 0U : 1U});
+  }
+  return draw_with(
+      renderer, items,
+      {.layers = {{.point_size = 3}, {.blend = Blend::normal, .opacity = 0.5, .point_size = 14}}});
+}
+
+int greatest_difference(const Picture& a, const Picture& b) {
+  int greatest = 0;
+  for (std::size_t i = 0; i < 4 * a.size(); ++i) {
+    const auto byte = [i](const Picture& picture) {
+      return int(picture[i / 4] >> (8 * (i % 4)) & 0xFF);
+    };
+    greatest = std::max(greatest, std::abs(byte(a) - byte(b)));
+  }
+  return greatest;
+}
+
+TEST(Gpu, APictureThatTakesManyBandsBatchesRoundsAndArenasIsTheSame) {
+  const Picture expected = crowd_on(*make_cpu_renderer(2));
+  EXPECT_LE(greatest_difference(crowd_on(*gpu_with({})), expected), 2);
+  const gpu::Capacity tiny{.pixels = 60 * kWidth,
+                           .sprites = 6144,
+                           .pairs = 3000,
+                           .fragments = 50'000,
+                           .arena_bytes = 80'000};
+  EXPECT_LE(greatest_difference(crowd_on(*gpu_with(tiny)), expected), 2);
+}
+
+std::vector<std::byte> bytes_of(const Buffer& buffer) {
+  return {buffer.memory.data(), buffer.memory.data() + buffer.memory.size()};
+}
+
+TEST(Gpu, ABufferLeavesTheHostButForItsBoundsAndCanBeBorrowedBack) {
+  const auto renderer = gpu_with({});
+  PointBuffer buffer = buffer_of(scattered(20'000, 1));
+  const std::vector<std::byte> loaded = bytes_of(buffer);
+  const auto pages_on_host = [&] {
+    std::vector<unsigned char> pages(loaded.size() / 4096);
+    EXPECT_EQ(::mincore(buffer.memory.data(), loaded.size(), pages.data()), 0);
+    return std::ranges::count(pages, 1);
+  };
+  renderer->memory()->move_in(buffer);
+  EXPECT_LE(pages_on_host(), 2);
+  {
+    const auto loan = buffer.residence->borrow();
+    EXPECT_TRUE(bytes_of(buffer) == loaded);
+  }
+  EXPECT_LE(pages_on_host(), 2);
+}
+
+TEST(Gpu, BuffersThatComeAndGoKeepTheirContentsAndStayUnderTheCeiling) {
+  std::uint64_t ceiling = 512 << 10;
+  const auto renderer = gpu_with({});
+  DeviceMemory& memory = *renderer->memory();
+  memory.set_ceiling(ceiling);
+  std::mt19937 random(1);
+  std::list<std::pair<PointBuffer, std::vector<std::byte>>> held;
+  const auto make_room_for = [&](std::uint64_t bytes) {
+    while (memory.used() + bytes > ceiling)
+      held.erase(std::next(held.begin(), random() % held.size()));
+  };
+  for (unsigned i = 0; i < 120; ++i) {
+    if (i == 80) {
+      memory.set_ceiling(ceiling /= 2);
+      make_room_for(0);
+      std::ignore = draw_with(*renderer, {}, {});
+    }
+    PointBuffer buffer = buffer_of(scattered(1 + random() % 4000, i));
+    make_room_for(buffer.memory.size());
+    std::vector<std::byte> loaded = bytes_of(buffer);
+    memory.move_in(buffer);
+    held.emplace_back(std::move(buffer), std::move(loaded));
+    ASSERT_LE(memory.allocated(), ceiling) << i;
+    const auto loan = held.front().first.residence->borrow();
+    ASSERT_TRUE(bytes_of(held.front().first) == held.front().second) << i;
+  }
+  held.clear();
+  EXPECT_EQ(memory.allocated(), 0U);
 }
 
 }  // namespace

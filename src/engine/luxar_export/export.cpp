@@ -162,7 +162,9 @@ void write(const Scene& scene, const ViewOptions& options, const std::filesystem
            bool overwrite, Monitor& monitor) {
   check(options);
   require_free(output, overwrite);
-  Stage stage(scene, options, lod::Mode::capture, monitor);
+  ViewOptions undrawn = options;
+  undrawn.device = Device::cpu;
+  Stage stage(scene, undrawn, lod::Mode::capture, monitor);
   stage.expose(stage.start());
   const Opening opening(stage);
   const std::vector<HiddenColumn> hidden = hidden_columns(stage.dimensions(), stage.layout());

@@ -27,10 +27,6 @@ constexpr SpriteKey kDepthBits = kNoCeiling << 32;
 constexpr std::size_t kWorkBetweenClosings = 6000;
 constexpr std::size_t kSpritesInARun = 64;
 
-bool hides(Blend blend) {
-  return blend == Blend::normal || blend == Blend::opaque || blend == Blend::volumetric;
-}
-
 // How the blocks of an item are painted, in the order in which that is done.
 enum class Way : std::uint8_t { summed_points, brightest_points, as_they_come, by_depth };
 

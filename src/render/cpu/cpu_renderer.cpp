@@ -1,55 +1,16 @@
 #include <algorithm>
 #include <cmath>
-#include <glm/geometric.hpp>
 #include <limits>
 #include <utility>
 
 #include "base/workers.hpp"
+#include "render/cover.hpp"
 #include "render/cpu/blender.hpp"
 #include "render/cpu/painter.hpp"
 #include "render/cpu/raster.hpp"
 
 namespace lodestream::render {
 namespace {
-
-bool is_in_depth_buffer(const ProjectedItem& item) {
-  return item.look->blend == Blend::opaque && painter_of(item.buffer->kind).paints_opaque();
-}
-
-// The camera's position is taken off in doubles, so floats only ever hold distances from it.
-ProjectedItem project(const DrawItem& item, const Camera& camera, const Look& look) {
-  const Buffer& buffer = *item.buffer;
-  const LayerLook& layer = buffer.look ? *buffer.look : look.layers[item.layer];
-  const double focal = camera.focal_length();
-  const std::array<glm::dvec3, 3> directions = {focal * camera.right, -focal * camera.up,
-                                                camera.forward};
-  const std::array<double, 3> centre = {0.5 * camera.width, 0.5 * camera.height, 0};
-  ProjectedItem projected{.buffer = &buffer, .look = &layer};
-  for (std::size_t i = 0; i < 3; ++i) {
-    const bool flat = camera.orthographic();
-    const glm::dvec3 direction = directions[i] + (flat ? 0 : centre[i]) * camera.forward;
-    const glm::vec3 per_step = direction * buffer.basis;
-    const double at_origin =
-        glm::dot(direction, buffer.origin - camera.eye) + (flat ? centre[i] : 0);
-    projected.rows[i] = {per_step.x, per_step.y, per_step.z, static_cast<float>(at_origin)};
-  }
-  double gain = layer.opacity;
-  if (layer.blend != Blend::opaque && layer.blend != Blend::normal) {
-    // Where the brightest wins, one level of a dissolve is always at full strength.
-    gain *= layer.blend == Blend::max ? std::min(1.0F, 2 * item.weight) : item.weight;
-    gain *= layer.exposure * (layer.glows() && !layer.optics ? look.glow_exposure : 1);
-    if (layer.sums()) gain *= item.brightness;
-  } else if (item.weight < 1) {
-    projected.dither_first = static_cast<std::uint32_t>(std::ldexp(item.start, 32));
-    projected.dither_count = static_cast<std::uint32_t>(std::ldexp(item.weight, 32));
-  }
-  projected.gain = static_cast<float>(gain);
-  projected.tint = item.tint;
-  projected.to_light =
-      look.grade && !layer.optics && (layer.blend == Blend::opaque || layer.blend == Blend::normal);
-  painter_of(buffer.kind).prepare(projected, camera, look);
-  return projected;
-}
 
 int divide_up(int a, int b) {
   return (a + b - 1) / b;
@@ -70,11 +31,7 @@ class CpuRenderer final : public Renderer {
                                                   std::span<const DrawItem> items) override {
     std::vector<float> pixels(items.empty() ? 0 : std::size_t{1} * camera.width * camera.height);
     if (!items.empty()) paint(camera, look, items, {.lights = pixels.data()});
-    std::vector<double> lights;
-    for (const float light : pixels) {
-      if (light > 0) lights.push_back(std::min(light, std::numeric_limits<float>::max()));
-    }
-    return lights;
+    return lights_among(pixels);
   }
 
  private:
@@ -91,29 +48,18 @@ class CpuRenderer final : public Renderer {
   void paint(const Camera& camera, const Look& look, std::span<const DrawItem> items,
              const Print& print) {
     resize(camera.width, camera.height);
-    const RasterView view{.near_plane = static_cast<float>(camera.near_plane),
-                          .focal_length = static_cast<float>(camera.focal_length()),
-                          .orthographic = camera.orthographic(),
-                          .width = camera.width,
-                          .height = camera.height,
-                          .slabs = look.slabs,
-                          .windows = look.windows,
-                          .camera = &camera};
+    const RasterView view = view_of(camera, look);
     Shading shading{look, view};
     bool blends = print.lights != nullptr || look.grade;
-    items_.clear();
-    for (const DrawItem& item : items) {
-      if (item.buffer->count == 0 || item.weight <= 0) continue;
-      const ProjectedItem& added = items_.emplace_back(project(item, camera, look));
-      if (!is_in_depth_buffer(added)) {
+    project(items, camera, look, items_);
+    for (const ProjectedItem& item : items_) {
+      if (is_in_depth_buffer(item)) {
+        shading.frame = &frame();
+      } else {
         blends = true;
-        continue;
-      }
-      shading.frame = &frame();
-      if (look.eye_dome_lighting && item.buffer->kind == ElementKind::points && !shading.size) {
-        shading.size = point_size(camera, look, *added.look, Sizing::spacing, false);
       }
     }
+    shading.size = eye_dome_size(items_, camera, look);
     sort_blocks_into_tiles(view);
     if (shading.frame != nullptr) paint_opaque_tiles(view);
     if (!blends) return shade(shading, print.pixels);
@@ -161,9 +107,9 @@ class CpuRenderer final : public Renderer {
       Workspace& own = workspaces_[worker];
       auto& entries = own.entries[is_in_depth_buffer(item) ? opaque_pass : blended_pass];
       own.covers.resize(item.buffer->block_count());
-      painter_of(item.buffer->kind).cover(item, view, own.covers.data());
+      cover_blocks(item, view, own.covers.data());
       for (std::size_t block = 0; block < own.covers.size(); ++block) {
-        const auto& [rect, widest, nearest] = own.covers[block];
+        const auto& [rect, widest, nearest, farthest] = own.covers[block];
         if (rect.empty()) continue;
         TileEntry entry{.item = static_cast<std::uint32_t>(index),
                         .block = static_cast<std::uint16_t>(block),

@@ -50,7 +50,7 @@ void close_cells(Canvas& canvas) {
       auto most = load(clear.data());
       for (std::size_t i = kLanes; i < clear.size(); i += kLanes)
         most = hn::Max(most, load(&clear[i]));
-      open |= std::uint64_t{!hn::AllTrue(Floats(), hn::Lt(most, all(0.5F / 255)))} << column;
+      open |= std::uint64_t{!hn::AllTrue(Floats(), hn::Lt(most, all(kClosed)))} << column;
     }
     canvas.open[row] = open;
   }
@@ -80,12 +80,8 @@ class Developer {
         glows_(glows),
         shading_(shading),
         width_(canvas.area.right - canvas.area.left),
-        columns_(cells_in(width_)) {
-    if (const auto& grade = shading.look.grade; grade && grade->backdrop) {
-      for (std::size_t i = 0; i < 3; ++i)
-        backdrop_[i] = linear_from_srgb(static_cast<float>((*grade->backdrop)[i]) / 255);
-    }
-  }
+        columns_(cells_in(width_)),
+        backdrop_(backdrop_of(shading.look)) {}
 
   void develop(const Print& print) {
     const Rect& area = canvas_.area;
@@ -237,7 +233,7 @@ class Developer {
   const Shading& shading_;
   int width_;
   int columns_;
-  std::array<float, 3> backdrop_{};  // as light
+  std::array<float, 3> backdrop_;  // as light
   alignas(64) std::array<std::uint32_t, kRowPixels> rows_{};
   // The rest are in the order of cells.
   alignas(64) std::array<std::uint32_t, kRowPixels> base_;

@@ -15,17 +15,8 @@ class Painter {
  public:
   virtual ~Painter() = default;
 
-  /// Sets what `item` has beyond its buffer, look, rows, dither and gain.
-  virtual void prepare(ProjectedItem& item, const Camera& camera, const Look& look) const = 0;
-
-  /// Fills one of `covers` for each block of `item`.
-  virtual void cover(const ProjectedItem& item, const RasterView& view,
-                     BlockCover* covers) const = 0;
-
-  /// Whether opaque layers go to `paint_opaque`. Otherwise they are sprites too.
-  [[nodiscard]] virtual bool paints_opaque() const { return false; }
-
-  /// Paints the entries of `tile`, which are all of this kind, over its `opaque_pixels`.
+  /// Paints the entries of `tile`, which are all of this kind and `is_in_depth_buffer`, over its
+  /// `opaque_pixels`.
   virtual void paint_opaque(const Tile& /*tile*/, const RasterView& /*view*/) const {}
 
   /// Memory that `project` will read for a block, which is worth fetching ahead.

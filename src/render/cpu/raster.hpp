@@ -6,9 +6,6 @@
 
 namespace lodestream::render {
 
-[[nodiscard]] PointSize point_size(const Camera& camera, const Look& look, const LayerLook& layer,
-                                   Sizing sizing, bool coarse);
-
 void clear_opaque(const Tile& tile);
 
 /// The order of the tile's entries does not matter.

@@ -24,7 +24,7 @@ class EyeDome {
   EyeDome(const Frame& frame, const Shading& shading)
       : shading_(shading),
         stride_(static_cast<int>(frame.stride)),
-        least_step_(std::clamp((frame.height + 540) / 1080, 1, kMostStep)) {}
+        least_step_(least_eye_dome_step(frame.height)) {}
 
   // The brightness of each pixel, around 1.
   HWY_INLINE hn::Vec<Floats> light(const float* depths, hn::Vec<Floats> depth,
@@ -37,13 +37,13 @@ class EyeDome {
     const auto wanted = hn::Mul(hn::Mul(spacings_of(looks), hn::Set(d, size.per_radius)), nearness);
     const auto radius =
         hn::Mul(hn::Clamp(wanted, hn::Set(d, size.least), hn::Set(d, size.most)), hn::Set(d, 0.5F));
-    const auto step =
-        hn::Clamp(hn::ConvertInRangeTo(n, radius), hn::Set(n, least_step_), hn::Set(n, kMostStep));
+    const auto step = hn::Clamp(hn::ConvertInRangeTo(n, radius), hn::Set(n, least_step_),
+                                hn::Set(n, kMostEyeDomeStep));
     const bool uniform = hn::AllTrue(n, hn::Eq(step, hn::Set(n, least_step_)));
     const auto slope_per_rise =
         hn::Div(hn::Mul(nearness, hn::Set(d, shading_.view.focal_length)), hn::ConvertTo(d, step));
     const auto rise_to = [&](int offset) HWY_ATTR {
-      const int corner = kReach * (stride_ + 1);  // keeps the indices positive
+      const int corner = kEyeDomeReach * (stride_ + 1);  // keeps the indices positive
       const auto indices = hn::Add(hn::Mul(step, hn::Set(n, offset)), hn::Iota(n, corner));
       return hn::Sub(depth, uniform ? hn::LoadU(d, depths + offset * least_step_)
                                     : hn::GatherIndex(d, depths - corner, indices));
@@ -51,7 +51,7 @@ class EyeDome {
 
     auto shade = hn::Set(d, 1);
     HWY_UNROLL(6)
-    for (const Pair& pair : kPairs) {
+    for (const EyeDomePair& pair : kEyeDomePairs) {
       const auto per_rise = hn::Mul(slope_per_rise, hn::Set(d, pair.weight / pair.distance));
       // Where there is no neighbour, as at the picture's edge, the surface is taken to go on.
       const auto darkness = [&](hn::Vec<Floats> rise, hn::Vec<Floats> opposite) HWY_ATTR {
@@ -63,29 +63,11 @@ class EyeDome {
       const auto behind = rise_to(-pair.down * stride_ - pair.across);
       shade = hn::Add(shade, hn::Add(darkness(ahead, behind), darkness(behind, ahead)));
     }
-    return hn::Div(hn::Set(d, kGain), shade);
+    return hn::Div(hn::Set(d, kEyeDomeGain), shade);
   }
 
  private:
-  // Two opposite neighbours, in steps.
-  struct Pair {
-    int across;
-    int down;
-    float distance;
-    float weight;
-  };
-  // The close ones outline edges, and the wider rings shade hollows.
-  static constexpr std::array<Pair, 6> kPairs = {{{1, 0, 1, 0.03F},
-                                                  {0, 1, 1, 0.03F},
-                                                  {2, 2, 2.83F, 0.05F},
-                                                  {-2, 2, 2.83F, 0.05F},
-                                                  {5, 1, 5.1F, 0.05F},
-                                                  {-1, 5, 5.1F, 0.05F}}};
-  static constexpr float kMostDarkness = 0.21F;  // from one neighbour
-  static constexpr float kGain = 1.18F;          // level ground seen obliquely keeps its colour
-  static constexpr int kMostStep = 9;
-  static constexpr int kReach = 5 * kMostStep;
-  static_assert(kReach + 16 <= Frame::kMargin);
+  static_assert(kEyeDomeReach + 16 <= Frame::kMargin);
 
   const Shading& shading_;
   int stride_;

@@ -2,9 +2,6 @@
 // a little so that it cannot fall between pixels, as in 3D Gaussian Splatting.
 #include <hwy/cache_control.h>
 
-#include <glm/glm.hpp>
-
-#include "render/cpu/cover.hpp"
 #include "render/cpu/painter.hpp"
 #include "render/cpu/splat_sprite.hpp"
 
@@ -125,31 +122,6 @@ namespace {
 
 class SplatPainter final : public Painter {
  public:
-  void prepare(ProjectedItem& item, const Camera& camera, const Look& look) const override {
-    const Buffer& buffer = *item.buffer;
-    // No direction is lengthened by more than the greatest row sum of this matrix allows.
-    const glm::dmat3 squared = glm::transpose(buffer.basis) * buffer.basis;
-    const glm::dvec3 sums = glm::abs(squared[0]) + glm::abs(squared[1]) + glm::abs(squared[2]);
-    const double longest = std::sqrt(std::max({sums.x, sums.y, sums.z}));
-    // Towards the edge of a picture, depth adds to the width of things.
-    const double aside =
-        camera.orthographic() ? 0 : 0.5 * kGuardBand * std::max(camera.width, camera.height);
-    item.size = {
-        .per_radius = static_cast<float>(2 * longest * std::hypot(camera.focal_length(), aside)),
-        .least = 0,
-        .most = std::numeric_limits<float>::max(),
-        .extra =
-            static_cast<float>(2 * reach_of(*item.look) * std::sqrt(kWidening) * look.supersample)};
-    item.pixel_area = static_cast<float>(look.supersample * look.supersample);
-    if (glm::determinant(buffer.basis) == 0) return;
-    item.eye = glm::inverse(buffer.basis) *
-               (camera.orthographic() ? -camera.forward * longest : camera.eye - buffer.origin);
-  }
-
-  void cover(const ProjectedItem& item, const RasterView& view, BlockCover* covers) const override {
-    cover_blocks(item, view, item.as<SplatBuffer>().bounds(), covers);
-  }
-
   [[nodiscard]] std::span<const std::byte> memory_of(const ProjectedItem& item,
                                                      std::size_t block) const override {
     return std::as_bytes(std::span(item.as<SplatBuffer>().blocks() + block, 1));

@@ -199,7 +199,6 @@ class SplatProjector {
   // A splat fades out as it nears the eye, or grows from a sixth to a third of the picture.
   [[nodiscard]] HWY_INLINE FloatVec peak_with_optics(std::size_t i, FloatVec x, FloatVec y,
                                                      FloatVec depth, FloatVec determinant) const {
-    constexpr float kLargest = 0.33F;
     const float half_width = 0.5F * static_cast<float>(view_.width);
     const float half_height = 0.5F * static_cast<float>(view_.height);
     const auto nearness = nearness_of(Floats(), view_, depth);
@@ -215,7 +214,7 @@ class SplatProjector {
         variance({hn::Mul(all(ahead[0]), scale), hn::Mul(all(ahead[1]), scale),
                   hn::Mul(all(ahead[2]), scale)}));
     auto fade = hn::Sub(all(1), faded_in(hn::Mul(hn::Sqrt(widest), all(truncation_)),
-                                         kLargest * std::max(half_width, half_height)));
+                                         kLargestSplat * std::max(half_width, half_height)));
     if (!view_.orthographic) fade = hn::Min(fade, faded_in(depth, item_.look->optics->near_fade));
     const auto peak =
         hn::Mul(load(splats_.plane(0) + first_ + i), hn::Mul(fade, all(1 / (1 - floor_))));
@@ -312,34 +311,35 @@ class SplatProjector {
     const auto y = hn::Mul(ray.y, per_length);
     const auto z = hn::Mul(ray.z, per_length);
     const HarmonicBlock* next = splats_.harmonics(entry_.block);
-    const auto add = [&](float constant, FloatVec polynomial) HWY_ATTR {
-      const auto basis = hn::Mul(polynomial, all(constant));
+    const float* factor = kHarmonicFactors.data();
+    const auto add = [&](FloatVec polynomial) HWY_ATTR {
+      const auto basis = hn::Mul(polynomial, all(*factor++));
       for (FloatVec* color : {&colors.red, &colors.green, &colors.blue}) {
         *color = hn::MulAdd(hn::Mul(basis, all(next->step)), load(&next->codes[i]), *color);
         ++next;
       }
     };
-    add(-0.48860251F, y);
-    add(0.48860251F, z);
-    add(-0.48860251F, x);
+    add(y);
+    add(z);
+    add(x);
     if (splats_.format.harmonics < harmonics_of_degree(2)) return;
     const auto xx = hn::Mul(x, x);
     const auto yy = hn::Mul(y, y);
     const auto zz = hn::Mul(z, z);
-    add(1.09254843F, hn::Mul(x, y));
-    add(-1.09254843F, hn::Mul(y, z));
-    add(0.31539157F, hn::MulSub(all(3), zz, all(1)));
-    add(-1.09254843F, hn::Mul(x, z));
-    add(0.54627422F, hn::Sub(xx, yy));
+    add(hn::Mul(x, y));
+    add(hn::Mul(y, z));
+    add(hn::MulSub(all(3), zz, all(1)));
+    add(hn::Mul(x, z));
+    add(hn::Sub(xx, yy));
     if (splats_.format.harmonics < harmonics_of_degree(3)) return;
     const auto cone = hn::MulSub(all(5), zz, all(1));
-    add(-0.59004359F, hn::Mul(y, hn::MulSub(all(3), xx, yy)));
-    add(2.89061144F, hn::Mul(hn::Mul(x, y), z));
-    add(-0.45704580F, hn::Mul(y, cone));
-    add(0.37317633F, hn::Mul(z, hn::Sub(cone, all(2))));
-    add(-0.45704580F, hn::Mul(x, cone));
-    add(1.44530572F, hn::Mul(z, hn::Sub(xx, yy)));
-    add(-0.59004359F, hn::Mul(x, hn::NegMulAdd(all(3), yy, xx)));
+    add(hn::Mul(y, hn::MulSub(all(3), xx, yy)));
+    add(hn::Mul(hn::Mul(x, y), z));
+    add(hn::Mul(y, cone));
+    add(hn::Mul(z, hn::Sub(cone, all(2))));
+    add(hn::Mul(x, cone));
+    add(hn::Mul(z, hn::Sub(xx, yy)));
+    add(hn::Mul(x, hn::NegMulAdd(all(3), yy, xx)));
   }
 
   const ProjectedItem& item_;

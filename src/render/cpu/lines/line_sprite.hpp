@@ -9,11 +9,6 @@ namespace lodestream::render {
 /// be, and weighted if it stands for other than one line.
 enum class Stroke : std::uint8_t { thin, thin_weighted, any };
 
-/// Whether a layer is laid over what is behind it, rather than giving light.
-[[nodiscard]] inline bool veils(const LayerLook& look) {
-  return look.blend == Blend::normal || look.blend == Blend::opaque;
-}
-
 /// A short piece of a segment, in the pixels of a canvas.
 struct LineSprite {
   float x;
@@ -37,20 +32,6 @@ struct LineSprite {
   Stroke stroke;
   /// With `Optics`, where `weight` is its alpha, and `starts` counts only as 0 or not.
   std::uint8_t sharpness;
-};
-
-/// What `window` shows of tracks, in the units of their planes.
-struct TrackCut {
-  TrackCut(const LineClock& clock, const Range& window) {
-    const bool trails = window[0] == window[1];
-    low = clock.in_plane(window[0] - (trails ? clock.trail : 0));
-    high = clock.in_plane(window[1]);
-    if (trails && low < high) fade_per_time = 1 / (high - low);
-  }
-
-  float low;
-  float high;
-  float fade_per_time = 0;
 };
 
 }  // namespace lodestream::render

@@ -2,7 +2,6 @@
 
 #include <hwy/cache_control.h>
 
-#include "render/cpu/cover.hpp"
 #include "render/cpu/lines/line_sprite.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -124,25 +123,6 @@ namespace {
 
 class LinePainter final : public Painter {
  public:
-  void prepare(ProjectedItem& item, const Camera& camera, const Look& look) const override {
-    constexpr double kWidestInPictures = 4;
-    const auto& buffer = item.as<LineBuffer>();
-    constexpr double kLeastWithOptics = 3;
-    const double width = item.look->optics
-                             ? look.supersample * item.look->line_width.value_or(kLeastWithOptics)
-                             : item.look->line_width.value_or(buffer.format.width * camera.height);
-    item.size = {.per_radius = static_cast<float>(2 * look.spacing_unit * camera.focal_length()),
-                 .least = static_cast<float>(std::max(width, 1.0)),
-                 .most = static_cast<float>(std::max(width, kWidestInPictures * camera.height))};
-    if (item.look->optics) return;
-    item.gain *= std::min(static_cast<float>(width), 1.0F);
-    item.balls = buffer.format.radii && item.look->lighting != Lighting::none;
-  }
-
-  void cover(const ProjectedItem& item, const RasterView& view, BlockCover* covers) const override {
-    cover_blocks(item, view, item.as<LineBuffer>().bounds(), covers);
-  }
-
   [[nodiscard]] std::span<const std::byte> memory_of(const ProjectedItem& item,
                                                      std::size_t block) const override {
     return std::as_bytes(std::span(item.as<LineBuffer>().blocks() + block, 1));

@@ -108,10 +108,6 @@ class Pen {
   }
 
  private:
-  // What is left clear behind something that covers a pixel. It keeps divisions finite.
-  static constexpr float kLeastClear = 1.0F / 1024;
-  static constexpr float kLeastSquare = 1e-12F;
-
   [[nodiscard]] HWY_INLINE float square() const {
     return line_->dx * line_->dx + line_->dy * line_->dy + kLeastSquare;
   }

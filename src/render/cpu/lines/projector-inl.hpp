@@ -49,9 +49,6 @@ class LineProjector {
   }
 
  private:
-  // A sprite has one place in the order of depth, and is painted on all of its box. So longer
-  // segments are cut into pieces of this many pixels on their longer axis, or of their width.
-  static constexpr float kLongestPiece = 12;
   static constexpr int kMostPieces = SpritePile::kMostOfABlock / kBlockSegments;
 
   // Segments shorter than this many pixels may share a sprite.

@@ -153,9 +153,6 @@ class BlockCorners {
   // away from the eye a little before its outline. `at` is before division.
   [[nodiscard]] HWY_INLINE FloatVec light(const MeshBuffer& buffer, std::size_t first,
                                           const Corners& at, float suddenness) const {
-    constexpr Row kTowardsLight = {-0.352F, -0.553F, -0.755F};
-    constexpr float kAmbient = 0.22F;
-    constexpr float kDiffuse = 0.86F;
     const auto dot = [](const Row& row, FloatVec x, FloatVec y, FloatVec z) HWY_ATTR {
       return hn::MulAdd(all(row[0]), x, hn::MulAdd(all(row[1]), y, hn::Mul(all(row[2]), z)));
     };
@@ -189,7 +186,6 @@ class BlockCorners {
   }
 
   void project_vertices(const MeshBuffer& buffer, const MeshBlock& block) {
-    constexpr float kSuddennessOfSmooth = 5;
     const glm::vec3 anchor = item_->eye.value_or(glm::vec3(0));
     const auto rows = item_->rows;
     const MeshFormat format = buffer.format;
@@ -237,7 +233,7 @@ class BlockCorners {
   void light_faces(const MeshBuffer& buffer, const MeshBlock& block) {
     for (std::size_t i = 0; i < count_; i += kLanes) {
       const auto lit = light(buffer, block.first_triangle + i,
-                             before_division(Corners::from(&corners_[0][i])), 1e6F);
+                             before_division(Corners::from(&corners_[0][i])), kSuddennessOfFlat);
       for (auto& corners : corners_) {
         Corners v = Corners::from(&corners[i]);
         const auto color = pack(times(unpack(hn::BitCast(Words(), v.color)), lit));

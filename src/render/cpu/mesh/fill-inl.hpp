@@ -100,8 +100,6 @@ HWY_NOINLINE inline FloatVec apply_texture(const Texture& texture, FloatVec u, F
 /// goes right, down and forward. Light counts to 255.
 HWY_NOINLINE inline void apply_optics(const MeshSurface& surface, FloatVec x, FloatVec y,
                                       FloatVec z, bool from_behind, Colors& colors) {
-  constexpr std::array<float, 4> kToLight = {-0.352208F, -0.553470F, -0.754732F, 0};
-  constexpr std::array<float, 4> kHalfway = {-0.188009F, -0.295443F, -0.936678F, 0};
   const Optics& optics = *surface.optics;
   colors = times(colors, all(surface.buffer.color_scale));
   if (surface.buffer.format.lighting == Lighting::none) return;

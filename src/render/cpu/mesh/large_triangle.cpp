@@ -141,24 +141,10 @@ std::size_t set_up_clipped(const std::array<Corner, 3>& corners,
 
 }  // namespace
 
-// Normals go through the cofactors of the basis, which even a flattening one has.
-NormalTurn turn_of_normals(const Buffer& buffer, const Camera& camera) {
-  NormalTurn turn{};
-  const glm::dmat3& b = buffer.basis;
-  const glm::dmat3 cofactors(glm::cross(b[1], b[2]), glm::cross(b[2], b[0]),
-                             glm::cross(b[0], b[1]));
-  const double longest = std::max(
-      {glm::length(cofactors[0]), glm::length(cofactors[1]), glm::length(cofactors[2]), 1e-300});
-  for (std::size_t i = 0;
-       const glm::dvec3& direction : {camera.right, -camera.up, camera.forward}) {
-    const glm::vec3 row = direction * cofactors / longest;
-    turn[i++] = {row.x, row.y, row.z};
-  }
-  return turn;
-}
-
 MeshSurface::MeshSurface(const ProjectedItem& item, std::size_t index, const RasterView& view)
-    : buffer(item.as<MeshBuffer>()), block(buffer.blocks[index]), shown(buffer.shown) {
+    : buffer(item.as<MeshBuffer>()),
+      block(buffer.blocks[index]),
+      shown(with_slack(shown_box(buffer, view), buffer.bounds[index])) {
   if (item.look->optics) {
     optics = &*item.look->optics;
     turn = turn_of_normals(buffer, *view.camera);
@@ -166,21 +152,9 @@ MeshSurface::MeshSurface(const ProjectedItem& item, std::size_t index, const Ras
     mirrored = glm::determinant(buffer.basis) < 0;
   }
   if (block.texture != 0) texture = &buffer.textures->textures[block.texture - 1];
-  for (const auto& [slab, axis, scale, shift] : buffer.cuts) {
-    const auto a = static_cast<float>((view.slabs[slab].low - shift) / scale);
-    const auto b = static_cast<float>((view.slabs[slab].high - shift) / scale);
-    shown.min[axis] = std::max(shown.min[axis], std::min(a, b));
-    shown.max[axis] = std::min(shown.max[axis], std::max(a, b));
-  }
   const BlockBounds& own = buffer.bounds[index];
   for (std::size_t axis = 0; axis < 3; ++axis) {
-    // A face that lies in the plane of a cut is kept, however it is rounded.
-    constexpr float kRounding = 1e-6F;
-    const float slack = kRounding * std::max(std::abs(own.min[axis]), std::abs(own.max[axis]));
-    shown.min[axis] -= slack;
-    shown.max[axis] += slack;
     cut = cut || own.min[axis] < shown.min[axis] || own.max[axis] > shown.max[axis];
-    gone = gone || own.max[axis] < shown.min[axis] || own.min[axis] > shown.max[axis];
   }
 }
 

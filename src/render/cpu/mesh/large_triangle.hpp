@@ -7,11 +7,6 @@
 
 namespace lodestream::render {
 
-/// Vertices lie on a grid of this many steps to a pixel, on which coverage is worked out exactly.
-inline constexpr int kSubpixels = 256;
-/// A float holds the grid as far as this many pixels from the corner of the picture.
-inline constexpr float kFarthestPixel = 65000;
-
 /// A vertex as the camera sees it, in pixels from the centre of the first, and lit.
 struct Corner {
   /// Marks the `color` of one that is too near or too far aside to be on the grid. Its `x` and `y`
@@ -24,10 +19,6 @@ struct Corner {
   std::uint32_t color;
 };
 
-/// The rows that take a normal of a buffer to right, down and forward.
-using NormalTurn = std::array<std::array<float, 3>, 3>;
-[[nodiscard]] NormalTurn turn_of_normals(const Buffer& buffer, const Camera& camera);
-
 /// What a block of triangles is drawn with.
 struct MeshSurface {
   MeshSurface(const ProjectedItem& item, std::size_t index, const RasterView& view);
@@ -35,10 +26,9 @@ struct MeshSurface {
   const MeshBuffer& buffer;
   const MeshBlock& block;
   const Texture* texture = nullptr;
-  /// The part of the buffer that is drawn, and whether that leaves out some or all of the block.
+  /// The part of the buffer that is drawn, and whether that leaves out any of the block.
   BlockBounds shown;
   bool cut = false;
-  bool gone = false;
 
   /// If present, the rest is set, and the surface is lit pixel by pixel and never cut.
   const Optics* optics = nullptr;

@@ -2,9 +2,6 @@
 
 #include <hwy/cache_control.h>
 
-#include <glm/glm.hpp>
-
-#include "render/cpu/cover.hpp"
 #include "render/cpu/mesh/large_triangle.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -107,47 +104,6 @@ namespace {
 
 class MeshPainter final : public Painter {
  public:
-  // The rows are made to take coordinates from `item.eye`, so that what is near the eye keeps all
-  // its digits however far it is from the origin.
-  void prepare(ProjectedItem& item, const Camera& camera, const Look& /*look*/) const override {
-    const Buffer& buffer = *item.buffer;
-    const glm::vec3 anchor = glm::inverse(buffer.basis) * (camera.eye - buffer.origin);
-    item.size = {.least = 0, .most = 0};
-    if (!std::isfinite(anchor.x + anchor.y + anchor.z)) return;
-    item.eye = anchor;
-    const glm::dvec3 from_eye = buffer.origin - camera.eye + buffer.basis * glm::dvec3(anchor);
-    const double depth = glm::dot(from_eye, camera.forward);
-    const glm::dvec2 aside(glm::dot(from_eye, camera.right), -glm::dot(from_eye, camera.up));
-    const glm::vec2 at =
-        camera.focal_length() * aside +
-        0.5 * glm::dvec2(camera.width, camera.height) * (camera.orthographic() ? 1 : depth);
-    item.rows[0][3] = at.x;
-    item.rows[1][3] = at.y;
-    item.rows[2][3] = static_cast<float>(depth);
-  }
-
-  void cover(const ProjectedItem& item, const RasterView& view, BlockCover* covers) const override {
-    const auto& buffer = item.as<MeshBuffer>();
-    const glm::vec3 anchor = item.eye.value_or(glm::vec3(0));
-    std::vector<BlockBounds> bounds(buffer.bounds, buffer.bounds + buffer.block_count());
-    for (BlockBounds& box : bounds) {
-      for (int axis = 0; axis < 3; ++axis) {
-        box.min[axis] -= anchor[axis];
-        box.max[axis] -= anchor[axis];
-      }
-    }
-    cover_blocks(item, view, bounds.data(), covers);
-    for (std::size_t i = 0; i < bounds.size(); ++i) {
-      if (covers[i].pixels.empty()) continue;
-      if (buffer.blocks[i].triangles == 0 || MeshSurface(item, i, view).gone ||
-          (covers[i].nearest == view.near_plane && is_beside(item, view, bounds[i]))) {
-        covers[i] = {};
-      }
-    }
-  }
-
-  [[nodiscard]] bool paints_opaque() const override { return true; }
-
   void paint_opaque(const Tile& tile, const RasterView& view) const override {
     HWY_DYNAMIC_DISPATCH(paint_opaque_triangles)(tile, view);
   }
@@ -160,23 +116,6 @@ class MeshPainter final : public Painter {
   void paint(const SpritePile& pile, std::span<const SpriteKey> keys,
              Canvas& canvas) const override {
     HWY_DYNAMIC_DISPATCH(paint_triangles)(pile, keys, canvas);
-  }
-
- private:
-  // Whether a box lies beyond a side of the view. One that crosses the near plane is otherwise
-  // dealt to every tile.
-  static bool is_beside(const ProjectedItem& item, const RasterView& view, const BlockBounds& box) {
-    const auto is_beyond = [&](std::size_t row, double sign, int pixel) {
-      const auto term = [&](std::size_t i) {
-        return sign * (item.rows[row][i] - static_cast<double>(pixel) * item.rows[2][i]);
-      };
-      double most = term(3);
-      for (std::size_t i = 0; i < 3; ++i)
-        most += std::max(term(i) * box.min[i], term(i) * box.max[i]);
-      return most < 0;
-    };
-    return !view.orthographic && (is_beyond(0, 1, -1) || is_beyond(0, -1, view.width + 1) ||
-                                  is_beyond(1, 1, -1) || is_beyond(1, -1, view.height + 1));
   }
 };
 
