@@ -34,10 +34,12 @@ engine::Window window_at(const std::map<double, engine::Window>& keys, double ti
 
 std::optional<std::string> fault_of(std::span<const Keyframe> path) {
   constexpr double kLatest = 1e15;
+  constexpr double kShortest = 1e-9;  // so that speeds stay finite
   for (std::size_t i = 0; i < path.size(); ++i) {
     const char* fault = engine::fault_of(path[i].pose);
     if (!(std::abs(path[i].time) <= kLatest)) fault = "its time is out of range";
-    if (i > 0 && path[i].time <= path[i - 1].time) fault = "its time must be after the one before";
+    if (i > 0 && path[i].time - path[i - 1].time < kShortest)
+      fault = "its time must be after the one before";
     if (fault != nullptr) return fmt::format("keyframe {}: {}", i + 1, fault);
   }
   return std::nullopt;

@@ -99,7 +99,9 @@ const char* fault_of(const Pose& pose) {
   }
   if (pose.up && (!usable(*pose.up) || glm::length(to_glm(*pose.up)) == 0))
     return "its up must have a length";
-  if (!(pose.fov > 0 && pose.fov < 180)) return "its fov must be between 0 and 180 degrees";
+  constexpr double kNarrowest = 1e-9;
+  if (!(pose.fov >= kNarrowest && pose.fov <= 180 - kNarrowest))
+    return "its fov must be between 0 and 180 degrees";
   return nullptr;
 }
 

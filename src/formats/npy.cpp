@@ -47,10 +47,19 @@ std::string python_to_json(std::string_view python, bool latin1) {
   return text;
 }
 
+/// A length that is no count is absurd, like one that is too large.
+std::vector<std::uint64_t> lengths_of(const json& shape) {
+  std::vector<std::uint64_t> lengths;
+  for (const json& length : shape.get_ref<const json::array_t&>()) {
+    lengths.push_back(length.is_number_unsigned() ? length.get<std::uint64_t>() : UINT64_MAX);
+  }
+  return lengths;
+}
+
 /// The product of a shape, held below 2^63 so that an absurd one is refused like any too large.
 std::uint64_t size_of_shape(const json& shape) {
   __uint128_t size = 1;
-  for (const std::uint64_t length : shape.get<std::vector<std::uint64_t>>()) {
+  for (const std::uint64_t length : lengths_of(shape)) {
     size = std::min<__uint128_t>(size * length, std::uint64_t{1} << 62);
   }
   return static_cast<std::uint64_t>(size);
@@ -145,7 +154,7 @@ class RowType {
 std::unique_ptr<Table> open_array(const File& file, const json& header, std::uint64_t start) {
   const fs::path& path = file.path();
   const json& descr = header.at("descr");
-  const auto shape = header.at("shape").get<std::vector<std::uint64_t>>();
+  const auto shape = lengths_of(header.at("shape"));
   bool by_column = header.at("fortran_order");
   RowType row(path);
   std::uint64_t rows = size_of_shape(header["shape"]);

@@ -191,7 +191,10 @@ LayerManifest layer_from(const Json& json) {
   layer.levels = whole_number<std::uint32_t>(json, "levels", 1, kAny);
   layer.bounds = {vector_at(json.at("bounds"), "min"), vector_at(json.at("bounds"), "max")};
   require(!layer.bounds.empty(), "bounds");
-  layer.color_depths = json.at("color_depths").get<std::vector<std::uint8_t>>();
+  for (const Json& depth : json.at("color_depths")) {
+    require(depth.is_number_unsigned() && depth <= 16, "color_depths");
+    layer.color_depths.push_back(depth);
+  }
   layer.spacing_unit = json.at("spacing_unit");
   require(layer.spacing_unit > 0, "spacing_unit");
   layer.capacity = whole_number<std::uint32_t>(json, "capacity", 256, kMaxCapacity);
@@ -206,7 +209,7 @@ LayerManifest layer_from(const Json& json) {
   layer.slice_count =
       whole_number<std::uint32_t>(json, "slices", 1, std::min(kMaxSlices, layer.node_count));
   require(layer.slice_count == 1 || !layer.slicing_fields().empty(), "slices");
-  layer.dropped = json.at("dropped");
+  layer.dropped = whole_number<std::uint64_t>(json, "dropped", 0, ~std::uint64_t{0});
   layer.max_radius = json.at("max_radius");
   require(layer.max_radius >= 0, "max_radius");
   layer.labels_size = whole_number<std::uint64_t>(json, "labels_size", 0, kMaxBlobSize);
@@ -326,6 +329,8 @@ std::vector<LayerManifest> read_manifest(const zarr::Storage& storage) {
   }
   std::vector<LayerManifest> layers;
   try {
+    require(std::ranges::all_of(own.at("format_version"), &Json::is_number_integer),
+            "format_version");
     const auto [major, minor] = own.at("format_version").get<std::array<std::int64_t, 2>>();
     if (major > kMajorVersion) {
       fail(

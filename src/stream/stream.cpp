@@ -179,9 +179,17 @@ lod::TreeNode Stream::describe(std::uint32_t layer, std::uint32_t node) const {
   const Box centres = style.world_box(row);
   const double overhang =
       std::max(style.overhang, style.magnification() * std::max(row.error, row.reach));
+  const double error = row.error * style.error_scale * style.magnification();
+  constexpr double kFarthest = 1e49;  // the policy takes ten times as much
+  const Box allowed{glm::dvec3(-kFarthest), glm::dvec3(kFarthest)};
+  if (!allowed.contains(centres.min) || !allowed.contains(centres.max) || centres.empty() ||
+      !(overhang <= kFarthest && error <= kFarthest)) {
+    fail("{}: reaches too far to be drawn; check its transform and its radii, or validate it",
+         style.layer->location());
+  }
   return {.key = key_of(layer, node),
           .box = {to_vector(centres.min - overhang), to_vector(centres.max + overhang)},
-          .error = row.error * style.error_scale * style.magnification(),
+          .error = error,
           .bytes = style.bytes_for(row),
           .count = row.count,
           .has_children = row.child_count > 0 && !style.clipped_away(row)};

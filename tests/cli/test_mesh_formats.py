@@ -296,7 +296,28 @@ BAD_FILES = {
     "no buffer": (bad_gltf(lambda d: d["buffers"][0].update(uri="a.bin")), '"a.bin" is missing'),
     "pipe": (bad_gltf(lambda d: d["buffers"][0].update(uri="pipe")), '"pipe" is missing'),
     "long accessor": (bad_gltf(lambda d: d["accessors"][0].update(count=99)), "not valid glTF"),
-    "vast accessor": (bad_gltf(lambda d: d["accessors"][0].update(count=2**40)), "--memory"),
+    "vast accessor": (bad_gltf(lambda d: d["accessors"][0].update(count=2**40)), "does not fit"),
+    "vast zeros": (
+        bad_gltf(
+            lambda d: d["accessors"][0].update(count=2**40) or d["accessors"][0].pop("bufferView")
+        ),
+        "--memory",
+    ),
+    "view that wraps round": (
+        bad_gltf(lambda d: d["bufferViews"][0].update(byteOffset=2**64 - 1)),
+        '"byteOffset" is no count',
+    ),
+    "short strip": (
+        bad_gltf(
+            lambda d: (
+                d["meshes"][0]["primitives"][0].update(mode=5),
+                d["accessors"][1].update(count=1),
+            )
+        ),
+        "too few vertices",
+    ),
+    "short stride": (bad_gltf(lambda d: d["bufferViews"][0].update(byteStride=4)), "does not fit"),
+    "vast index": (bad_gltf(lambda d: d.update(scene=1e19)), '"scene" is no count'),
     "flat positions": (bad_gltf(lambda d: d["accessors"][0].update(type="VEC2")), "POSITION"),
     "cycle": (bad_gltf(lambda d: d["nodes"][0].update(children=[0])), "cycle"),
     "draco": (

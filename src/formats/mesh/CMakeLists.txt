@@ -1,5 +1,5 @@
 target_sources(lodestream_formats PRIVATE
-  gltf.cpp layer.cpp mesh.cpp model.cpp obj.cpp obj_points.cpp ply.cpp side_files.cpp
+  gltf.cpp gltf_checks.cpp layer.cpp mesh.cpp model.cpp obj.cpp obj_points.cpp ply.cpp side_files.cpp
   stl.cpp surface.cpp triangulate.cpp
   writer.cpp)
 target_link_libraries(lodestream_formats PRIVATE meshoptimizer::meshoptimizer)

@@ -1,15 +1,15 @@
-// assimp reads glTF. Before it does, the document is checked for what it would read wrongly or
-// without end, and the files that it may have are read for it.
+// assimp reads glTF. Before it does, the document is checked, and the files that it may have are
+// read for it.
 #include <glm/glm.hpp>
 #include <glm/gtc/quaternion.hpp>
 #include <nlohmann/json.hpp>
-#include <set>
 
 #include "base/companions.hpp"
 #include "base/fail.hpp"
 #include "base/json_limits.hpp"
 #include "base/numbers.hpp"
 #include "formats/mesh/assimp.hpp"
+#include "formats/mesh/gltf_checks.hpp"
 #include "formats/mesh/model.hpp"
 #include "formats/text.hpp"
 
@@ -48,11 +48,6 @@ json document_of(const File& file) {
   return json::parse(text, nullptr, false);
 }
 
-const json& list_in(const json& object, const char* key) {
-  static const json kNone = json::array();
-  return object.contains(key) && object[key].is_array() ? object[key] : kNone;
-}
-
 // Empty if the entry has its data with it.
 std::string uri_of(const json& entry) {
   if (!entry.contains("uri") || !entry["uri"].is_string()) return {};
@@ -70,82 +65,6 @@ std::string name_of(std::string_view uri) {
     if (byte) i += 2;
   }
   return name;
-}
-
-void check_nodes(const Reading& reading, const json& nodes, const json& scenes) {
-  constexpr int kDeepest = 500;
-  const std::size_t none = nodes.size();
-  std::vector<std::size_t> parents(nodes.size(), none);
-  for (std::size_t i = 0; i < nodes.size(); ++i) {
-    for (const json& child : list_in(nodes[i], "children")) {
-      if (!child.is_number_unsigned() || child >= none || parents[child] != none) {
-        reading.refuse("a child of node {} is out of range or has two parents; export it again", i);
-      }
-      parents[child] = i;
-    }
-  }
-  for (std::size_t i = 0; i < nodes.size(); ++i) {
-    int depth = 0;
-    for (std::size_t at = i; at != none; at = parents[at]) {
-      if (++depth > kDeepest) {
-        reading.refuse("node {} is in a cycle, or over {} deep; export it again", i, kDeepest);
-      }
-    }
-  }
-  for (const json& scene : scenes) {
-    std::set<std::size_t> roots;
-    for (const json& root : list_in(scene, "nodes")) {
-      if (!root.is_number_unsigned() || root >= none || parents[root] != none ||
-          !roots.insert(root.get<std::size_t>()).second) {
-        reading.refuse("is not valid glTF: its nodes do not form a tree; export it again");
-      }
-    }
-  }
-}
-
-void check_document(const Reading& reading, const json& document, double bytes) {
-  if (!document.is_object()) reading.refuse("is truncated, or is not glTF; get a whole copy");
-  if (!document.at("asset").at("version").get<std::string>().starts_with('2')) {
-    reading.refuse("is not glTF 2; export it again as that");
-  }
-  for (const json& extension : list_in(document, "extensionsRequired")) {
-    const std::string name = extension;
-    if (!name.starts_with("KHR_materials_") && !name.starts_with("KHR_texture_") &&
-        name != "EXT_texture_webp" && name != "KHR_lights_punctual") {
-      reading.refuse("needs the extension {}, which is not read; export it without", excerpt(name));
-    }
-  }
-  check_nodes(reading, list_in(document, "nodes"), list_in(document, "scenes"));
-  for (const json& accessor : list_in(document, "accessors")) {
-    if (accessor.contains("sparse") && !(accessor["sparse"].at("indices").is_object() &&
-                                         accessor["sparse"].at("values").is_object())) {
-      reading.refuse("a sparse accessor lacks its indices or values; export it again");
-    }
-  }
-  // assimp keeps each face on the heap, and each value as three or four floats.
-  constexpr double kPerIndex = 28;
-  constexpr double kPerValue = 32;
-  const auto count_of = [&](const json& accessor) {
-    return document.at("accessors").at(accessor.get<std::size_t>()).at("count").get<double>();
-  };
-  for (const json& mesh : list_in(document, "meshes")) {
-    for (const json& primitive : list_in(mesh, "primitives")) {
-      if (primitive.contains("indices")) bytes += kPerIndex * count_of(primitive["indices"]);
-      const json& attributes = primitive.at("attributes");
-      for (const auto& [name, index] : attributes.items()) {
-        const json& values = document.at("accessors").at(index.get<std::size_t>());
-        constexpr int kFloat = 5126;
-        if (count_of(index) != count_of(attributes.front()) ||
-            ((name == "POSITION" || name == "NORMAL") &&
-             (values.at("type") != "VEC3" || values.at("componentType") != kFloat))) {
-          reading.refuse("the {} of a mesh has the wrong type or count; export it again",
-                         excerpt(name));
-        }
-        bytes += kPerValue * count_of(index);
-      }
-    }
-  }
-  reading.require_room(0, 0, bytes);
 }
 
 glm::dmat4 transform_of(const json& node) {
@@ -178,7 +97,7 @@ void add_transforms(const json& document, const json& indices, const glm::dmat4&
 // Those of the nodes of a `GltfScene`. assimp's own are floats, too coarse for map coordinates.
 std::vector<glm::dmat4> transforms_of(const json& document) {
   if (list_in(document, "scenes").empty()) return {glm::dmat4(1)};
-  const json& roots = list_in(document["scenes"].at(document.value("scene", 0U)), "nodes");
+  const json& roots = list_in(document["scenes"].at(whole_in(document, "scene")), "nodes");
   std::vector<glm::dmat4> transforms(roots.size() == 1 ? 0 : 1, glm::dmat4(1));
   add_transforms(document, roots, glm::dmat4(1), transforms);
   return transforms;
@@ -197,11 +116,8 @@ void keep_what_is_drawn(json& document) {
   each_in(document, "meshes", [&](json& mesh) {
     each_in(mesh, "primitives", [](json& primitive) {
       primitive.erase("targets");
-      std::erase_if(primitive["attributes"].get_ref<json::object_t&>(), [](const auto& entry) {
-        const std::string& name = entry.first;
-        return name != "POSITION" && name != "NORMAL" && name != "COLOR_0" &&
-               !name.starts_with("TEXCOORD_");
-      });
+      std::erase_if(primitive["attributes"].get_ref<json::object_t&>(),
+                    [](const auto& entry) { return !is_drawn(entry.first); });
     });
   });
 }
@@ -243,12 +159,14 @@ GltfScene read_scene(const Reading& reading, std::vector<glm::dmat4>& transforms
       }
       files[uri] = own.read_text(own.size());
     }
-    check_document(reading, document, bytes);
+    check_gltf(reading, document, bytes);
     transforms = transforms_of(document);
     keep_what_is_drawn(document);
     files[name] = with_document(file, document);
   } catch (const json::exception& error) {
     reading.refuse("is not valid glTF ({}); export it again", to_utf8(error.what()));
+  } catch (const std::invalid_argument& error) {
+    reading.refuse("is not valid glTF: {}; export it again", error.what());
   }
   static const auto& module =
       *Library("liblodestream_assimp.so", "glTF files").find<AssimpModule>("kLodestreamAssimp");
