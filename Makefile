@@ -17,7 +17,7 @@ program_tsan := build/tsan/bin/lodestream
 tests_asan := -m sanitized
 tests_tsan := -m sanitized --ignore=tests/luxar --ignore-glob='*_formats.py'
 
-.PHONY: all demo python wheel package test lint format bench fuzz oracle clean environment $(CONFIGURES) $(TESTS)
+.PHONY: all demo python wheel package gpu-check test lint format bench fuzz oracle clean environment $(CONFIGURES) $(TESTS)
 .NOTPARALLEL: # Ninja uses every core already
 
 all: configure-release
@@ -44,6 +44,12 @@ package: configure-release
 	$(BIN)/cmake --build --preset release --target lodestream
 	$(BIN)/cpack --config build/CPackConfig.cmake -B "$(DIST)" $(CPACK_ARGS)
 	@rm -rf "$(DIST)/_CPack_Packages"
+
+gpu-check: configure-release
+	$(BIN)/cmake --build --preset release --target gpu_check
+	@rm -rf build/lodestream-gpu-check && mkdir -p "$(DIST)"
+	$(BIN)/cmake --install build --component gpu-check --prefix "$(CURDIR)/build/lodestream-gpu-check"
+	tar -C build -czf "$(DIST)/lodestream-gpu-check.tar.gz" lodestream-gpu-check
 
 test: $(TESTS)
 
