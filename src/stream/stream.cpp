@@ -19,6 +19,13 @@ constexpr std::uint32_t kNoLayer = ~std::uint32_t{0};
 // Marks a job that reads a page of the index, for which the policy has no load.
 constexpr lod::LoadId kIndexJob{~std::uint64_t{0}};
 
+// The policy takes ten times as much.
+constexpr double kFarthest = 1e49;
+
+bool is_within_reach(const glm::dvec3& point) {
+  return glm::all(glm::lessThanEqual(glm::abs(point), glm::dvec3(kFarthest)));
+}
+
 lod::Key key_of(std::uint32_t layer, std::uint32_t node) {
   return lod::Key{layer} << 32 | node;
 }
@@ -30,6 +37,10 @@ std::uint32_t node_of(lod::Key key) {
 }
 
 lod::Camera camera_of(const Shot& shot) {
+  // A camera that frames the scene goes by its sample, which nothing else has bounded.
+  if (!is_within_reach(shot.camera.eye)) {
+    fail("the scene lies too far out to be framed; check its transforms, or validate its stores");
+  }
   const Camera& camera = shot.camera;
   lod::Camera seen{.eye = to_vector(camera.eye),
                    .forward = to_vector(camera.forward),
@@ -180,9 +191,7 @@ lod::TreeNode Stream::describe(std::uint32_t layer, std::uint32_t node) const {
   const double overhang =
       std::max(style.overhang, style.magnification() * std::max(row.error, row.reach));
   const double error = row.error * style.error_scale * style.magnification();
-  constexpr double kFarthest = 1e49;  // the policy takes ten times as much
-  const Box allowed{glm::dvec3(-kFarthest), glm::dvec3(kFarthest)};
-  if (!allowed.contains(centres.min) || !allowed.contains(centres.max) || centres.empty() ||
+  if (!is_within_reach(centres.min) || !is_within_reach(centres.max) || centres.empty() ||
       !(overhang <= kFarthest && error <= kFarthest)) {
     fail("{}: reaches too far to be drawn; check its transform and its radii, or validate it",
          style.layer->location());

@@ -6,6 +6,7 @@ import struct
 import zipfile
 import zlib
 from pathlib import Path
+from unittest import mock
 
 import line_files
 import luxar_scenes
@@ -156,6 +157,15 @@ def bytes_of_spz_extensions(n):
     return [save("a.spz", splat_files.spz(splat_files.random_splats(3), 3, extensions=extension))]
 
 
+def bytes_in_a_zstd_window(n):
+    def frame(_, content):  # of one raw block
+        head = b"\x28\xb5\x2f\xfd\0" + bytes([(n.bit_length() - 11) << 3])
+        return head + struct.pack("<I", len(content) << 3 | 1)[:3] + content
+
+    with mock.patch.object(splat_files.Zstd, "encode", frame):
+        return [save("a.spz", splat_files.spz(splat_files.random_splats(3), 4))]
+
+
 def brackets_in_geoparquet(n):
     table = pa.table({"x": [1], "y": [2]}, metadata={"geo": with_key({"a": 1}, nest(n - 1))})
     pq.write_table(table, "a.parquet")
@@ -282,6 +292,7 @@ LIMITS = [
     (brackets_in_sog, 250, [251, MIB], "250 deep"),
     (bytes_in_a_sog_index, 4 * MIB, [4 * MIB + 1], "limit"),
     (bytes_of_spz_extensions, MIB, [2 * MIB], "a.spz"),
+    (bytes_in_a_zstd_window, 128 * MIB, [256 * MIB], "a.spz"),
     (brackets_in_geoparquet, 250, [251, MIB], "nested"),
     (layers, 256, [257], "256 layers"),
     (bytes_in_a_scene_file, 16 * MIB, [64 * GIB], "limit"),
@@ -366,6 +377,11 @@ def a_fan_of_many_triangles():
 )
 def test_awkward_input_within_the_limits_keeps_within_the_caps(cli, make):
     capped(cli, *make(), status=0)
+
+
+def test_a_line_may_not_grow_past_the_limit_by_going_on_in_the_next(cli):
+    text = TRIANGLE + ("f 1 2 3".ljust(MIB) + "\\\n") * 65
+    assert "longer than 64 MiB" in capped(cli, save("a.obj", text), status=1)
 
 
 def test_a_gltf_scene_cannot_multiply_a_tree_by_listing_it_again(cli):

@@ -8,6 +8,8 @@ import pytest
 from scenes import above
 from test_frozen_stores import store
 
+import zarr
+
 pytestmark = pytest.mark.sanitized
 SMALL = ("--size", "16x16", "-o", "-")
 
@@ -34,6 +36,15 @@ def test_in_the_root_of_a_store(cli, change, cause):
     message = refusal(cli, "render", "s.zarr", *SMALL)
     assert "s.zarr" in message
     assert cause in message
+
+
+def test_in_the_sample_of_a_store(cli):
+    with zipfile.ZipFile(store("timelapse")) as packed:
+        packed.extractall(cli.folder / "s.zarr")
+    root = zarr.open_group(cli.folder / "s.zarr")
+    slot = root.attrs["lodestream"]["layers"][0]["sample"]["slot"]
+    root["0/fields/position"][slot] *= 1e200
+    assert "too far out to be framed" in refusal(cli, "render", "s.zarr", *SMALL)
 
 
 @pytest.mark.parametrize(("change", "cause"), [({"time": 1e-320}, "time"), ({"fov": 1e-40}, "fov")])
