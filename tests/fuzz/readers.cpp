@@ -66,7 +66,7 @@ ViewOptions small(ViewOptions options = {}) {
 
 void settle(View& view) {
   std::array<std::uint8_t, 3 * kSide * kSide> pixels{};
-  for (double time = 0; view.draw(time, pixels).state == ViewState::loading; time += 1) {
+  for (int second = 0; view.draw(second, pixels).state == ViewState::loading; ++second) {
     view.wait(0.01);
   }
   std::ignore = view.pick(kSide / 2.0, kSide / 2.0);
