@@ -36,6 +36,12 @@ ON_BOTH_DEVICES = {
     "test_mesh_drawing.py",
     "test_splat_drawing.py",
 }
+TOO_SLOW_ON_LAVAPIPE = (
+    "test_a_filled_volume_looks_like",
+    "test_a_zoom_keeps_its_brightness",
+    "test_memory_levels_off",
+    "test_playing_long_tracks",
+)
 
 # A job in the background ignores Ctrl-C, and so would the programs that it starts.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -128,12 +134,8 @@ def device():
 def pytest_generate_tests(metafunc):
     if metafunc.definition.path.name in ON_BOTH_DEVICES and "device" in metafunc.fixturenames:
         sanitized = metafunc.config.option.markexpr == "sanitized"
-        cpu_only = sanitized or metafunc.definition.get_closest_marker("cpu_only")
+        cpu_only = sanitized or metafunc.function.__name__.startswith(TOO_SLOW_ON_LAVAPIPE)
         metafunc.parametrize("device", ["cpu"] if cpu_only else ["cpu", "gpu"])
-
-
-def pytest_configure(config):
-    config.addinivalue_line("markers", "cpu_only: not repeated on the GPU")
 
 
 @pytest.fixture

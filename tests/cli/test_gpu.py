@@ -84,6 +84,17 @@ def test_the_report_names_the_device_and_a_still_scene_uploads_nothing(cli, land
     assert later == [0] * 4
 
 
+def test_the_pool_keeps_the_right_nodes_through_evictions(cli, land):
+    places = np.random.default_rng(0).uniform(5, 95, (40, 2))
+    path = [above(x, y, 4) for x, y in places]
+    args = (land, "--budget", 2 * MIB, "--fps", 1)
+    drawn = film(cli, *args, *GPU, path=path, size=(48, 48))
+    expected = film(cli, *args, "--device", "cpu", path=path, size=(48, 48))
+    assert drawn.each("evictions").sum() > 20
+    assert drawn.report["peak_bytes"] <= 2 * MIB
+    assert min(psnr(a, b, box=2) for a, b in zip(drawn.frames, expected.frames, strict=True)) >= 40
+
+
 def test_frames_are_the_same_for_any_threads_and_any_range(cli, land):
     splat_scenes.write(cli.folder / "carpet.ply", splat_scenes.carpet(20_000))
     args = (land, "carpet.ply", *GPU, "--orbit", "--frames", 5, "--budget", 3 * MIB)

@@ -1,6 +1,7 @@
 // What every kernel that draws has. A line "// uses FILE" puts that file ahead of this one, once.
 // The constants, and the structs that the host fills, come from shader_source.cpp.
 // wgpu-native does not zero workgroup memory, whatever WGSL says, so kernels do that themselves.
+// It also evaluates both sides of && and ||, so neither side may have an effect.
 
 @group(0) @binding(0) var<uniform> frame: Frame;
 @group(0) @binding(2) var<storage> items: array<Item>;

@@ -1,4 +1,5 @@
-// Projects and lights the triangles of a block, a thread for each vertex and then for each triangle.
+// Projects and lights the triangles of a block, a thread for each vertex and then for each
+// triangle.
 // uses geometry.wgsl
 // uses triangle.wgsl
 
@@ -139,14 +140,16 @@ fn surface_of(block: Block, index: u32) -> Surface {
   }
   if (kAnyOptics && has(item, kOptics)) {
     let alphas = items[item].alphas;
-    surface.alphas = u8_at(alphas, own.x) | (u8_at(alphas, own.y) << 8) | (u8_at(alphas, own.z) << 16);
+    surface.alphas =
+        u8_at(alphas, own.x) | (u8_at(alphas, own.y) << 8) | (u8_at(alphas, own.z) << 16);
     if (items[item].normals != 0) {
       let at = select(own, vec3u(block.first_triangle + index), has(item, kFlat));
       surface.extra = mat3x3f(normal_at(item, at.x), normal_at(item, at.y), normal_at(item, at.z));
     }
   } else if (has(item, kCut)) {
     let at = items[item].positions + own;
-    surface.extra = mat3x3f(floats_at(at.x, stride), floats_at(at.y, stride), floats_at(at.z, stride));
+    surface.extra =
+        mat3x3f(floats_at(at.x, stride), floats_at(at.y, stride), floats_at(at.z, stride));
   }
   return surface;
 }

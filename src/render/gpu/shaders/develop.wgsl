@@ -27,7 +27,8 @@ fn eye_dome_light(pixel: vec2i, depth: f32, look: u32) -> f32 {
     let ahead = rise_to(pixel + apart * vec2i(pair.xy), depth);
     let behind = rise_to(pixel - apart * vec2i(pair.xy), depth);
     // Where there is no neighbour, as at the picture's edge, the surface is taken to go on.
-    let rises = vec2f(select(-behind.x, ahead.x, ahead.y != 0), select(-ahead.x, behind.x, behind.y != 0));
+    let rises =
+        vec2f(select(-behind.x, ahead.x, ahead.y != 0), select(-ahead.x, behind.x, behind.y != 0));
     shade += dot(clamp(rises * (slope_per_rise * pair.w / pair.z), vec2f(0), vec2f(kMostDarkness)),
                  vec2f(1));
   }
@@ -37,10 +38,12 @@ fn eye_dome_light(pixel: vec2i, depth: f32, look: u32) -> f32 {
 // Where nothing is opaque it is the background, with an alpha of 0.
 fn base_at(pixel: vec2i) -> u32 {
   let index = opaque_index(pixel);
-  if (frame.looks == 0 || opaque[index] == 0) { return frame.background; }
+  if (frame.looks == 0) { return frame.background; }
+  if (opaque[index] == 0) { return frame.background; }
   var look = ~opaque[frame.looks + index];
   if (frame.eye_dome_step != 0 && look < kLitAlready) {
-    look = pack_bytes(unpack_bytes(look) * eye_dome_light(pixel, bitcast<f32>(~opaque[index]), look));
+    look =
+        pack_bytes(unpack_bytes(look) * eye_dome_light(pixel, bitcast<f32>(~opaque[index]), look));
   }
   return look | 0xFF000000;
 }
@@ -87,7 +90,9 @@ fn word_at(index: u32) -> u32 {
   let width = u32(frame.width);
   if (index >= width * u32(frame.bottom - frame.top)) { return 0; }
   let base = base_at(band().low + vec2i(vec2u(index % width, index / width)));
-  if (kGraded || (frame.film & frame.sums & frame.peaks) != kNoPlane) { return finish(index, base); }
+  if (kGraded || (frame.film & frame.sums & frame.peaks) != kNoPlane) {
+    return finish(index, base);
+  }
   return base;
 }
 
@@ -106,6 +111,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
   workgroupBarrier();
   let part = lane & 3;
   if (part < 3) {
-    lists[index / 4 * 3 + part] = (colors[lane] >> (8 * part)) | (colors[lane + 1] << (24 - 8 * part));
+    lists[index / 4 * 3 + part] =
+        (colors[lane] >> (8 * part)) | (colors[lane + 1] << (24 - 8 * part));
   }
 }

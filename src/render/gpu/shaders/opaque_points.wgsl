@@ -35,9 +35,8 @@ fn draw_disc(task: vec4u, disc: Disc, skipped: vec2i, stride: i32) {
       let rise = spare - across * across;
       var depth = disc.depth;
       if (kAnyBalls) { depth = max(depth - sqrt(max(rise, 0)) * bulge, frame.near_plane); }
-      if (rise >= 0 && is_nearest(row + u32(x), depth) && owns(task.x, vec2i(x, y))) {
-        plot(row + u32(x), depth, disc.look);
-      }
+      if (rise < 0 || !owns(task.x, vec2i(x, y))) { continue; }
+      if (is_nearest(row + u32(x), depth)) { plot(row + u32(x), depth, disc.look); }
     }
   }
 }

@@ -18,13 +18,14 @@ fn fill(block: Block, index: u32, within: Box, skipped: vec2i, stride: i32) {
     for (var x = box.low.x + skipped.x; x <= box.high.x; x += stride) {
       let pixel = vec2i(x, y);
       let coverage = coverage_of(t, pixel);
-      if (!coverage.inside || !owns(item, pixel) || !is_nearest(opaque_index(pixel), coverage.depth)) {
-        continue;
-      }
+      if (!coverage.inside || !owns(item, pixel)) { continue; }
+      if (!is_nearest(opaque_index(pixel), coverage.depth)) { continue; }
       var color = vec4f(0);
       if (shades) { color = shade_triangle(item, t, surface_of(block, index), coverage); }
       if (color.a < 0) { continue; }
-      if (kAnyOptics && has(item, kOptics)) { color = vec4f(255 * shade_of_light(color.rgb / 255), 0); }
+      if (kAnyOptics && has(item, kOptics)) {
+        color = vec4f(255 * shade_of_light(color.rgb / 255), 0);
+      }
       plot(opaque_index(pixel), coverage.depth, pack_bytes(color) | kLitAlready);
     }
   }

@@ -47,7 +47,8 @@ fn point_dab(sprite: u32, color: vec3f, centre: vec2f) -> Dab {
   var share = (1 - square) * (1 - square);
   share *= share;
   if (kAnyOptics && more.x > 0) {  // or (0.01^(p^b) - 0.01) / 0.99
-    share = select(0, max((exp2(log2(0.01) * raised(square, more.x)) - 0.01) / 0.99, 0), square < 1);
+    share =
+        select(0, max((exp2(log2(0.01) * raised(square, more.x)) - 0.01) / 0.99, 0), square < 1);
   }
   return Dab(color, min(share * disc.w, more.y), more.w);
 }
@@ -94,7 +95,9 @@ fn is_of_kind(tag: u32, kind: u32) -> bool {
 fn dab_of(sprite: u32, third: vec4u, pixel: vec2i) -> Dab {
   let item = third.w >> 2;
   let centre = vec2f(pixel) + 0.5;
-  if (is_of_kind(third.w, kSplats)) { return splat_dab(sprite, item, bitcast<vec3f>(third.xyz), centre); }
+  if (is_of_kind(third.w, kSplats)) {
+    return splat_dab(sprite, item, bitcast<vec3f>(third.xyz), centre);
+  }
   if (is_of_kind(third.w, kPoints)) { return point_dab(sprite, bitcast<vec3f>(third.xyz), centre); }
   if (is_of_kind(third.w, kLines)) {
     let ends = floats_of(sprite, 0);
@@ -183,8 +186,9 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
   var wall = 3.4e38;
   clear = 1;
   if (in_band) {
-    if (frame.looks != 0 && opaque[opaque_index(pixel)] != 0) {
-      wall = bitcast<f32>(~opaque[opaque_index(pixel)]);
+    if (frame.looks != 0) {
+      let held = opaque[opaque_index(pixel)];
+      wall = select(bitcast<f32>(~held), wall, held == 0);
     }
     if (frame.film != kNoPlane) {
       film = canvas[frame.film + index].rgb;

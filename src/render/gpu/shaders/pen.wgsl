@@ -80,7 +80,8 @@ fn line_dab(item: u32, line: Line, centre: vec2f) -> Dab {
   if (soft) {
     let disc = select(line_profile(line, length(at) / line.radii.x), 0, line.starts > 0);
     return Dab(color.rgb * items[item].color_scale,
-               soft_alpha(item, line_profile(line, away / radius), disc, color.a * line.weight), depth);
+               soft_alpha(item, line_profile(line, away / radius), disc, color.a * line.weight),
+               depth);
   }
   if (kAnyBalls && has(item, kBalls) && veils(item) && max(line.radii.x, line.radii.y) > 1) {
     // A tube that is lit from the eye. Its shape runs on through joints, and goes round an end only

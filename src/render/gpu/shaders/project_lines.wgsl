@@ -1,4 +1,5 @@
-// Segments to sprites. A long one is cut into pieces, each with its own place in the order of depth.
+// Segments to sprites. A long one is cut into pieces, each with its own place in the order of
+// depth.
 // uses sprites.wgsl
 
 struct Segment {
@@ -39,7 +40,9 @@ fn cut(part: vec2f, ends: vec2f, range: vec2f) -> vec2f {
 fn shown_part(s: Segment) -> vec2f {
   let item = s.item;
   var part = cut(vec2f(0, 1), vec2f(s.start.z, s.end.z), vec2f(frame.near_plane, 3e38));
-  if (items[item].times != 0) { part = cut(part, pair_of(s, items[item].times), items[item].track.xy); }
+  if (items[item].times != 0) {
+    part = cut(part, pair_of(s, items[item].times), items[item].track.xy);
+  }
   for (var axis = 0u; axis < items[item].cuts; axis++) {
     let plane = items[item].hidden + 2 * axis * items[item].stride;
     part = cut(part, pair_of(s, plane), cut_of(item, axis).xy);
@@ -77,10 +80,12 @@ fn fading_at(s: Segment, share: f32) -> f32 {
 
 // The place that is `share` of the way across the picture from `a` to `b`.
 fn across_picture(a: End, b: End, share: f32) -> End {
+  if (share == 1) { return b; }
   let near = share * a.depth;
   let own = select(near / (near + (1 - share) * b.depth), share, frame.orthographic != 0);
   return End(a.at + share * (b.at - a.at), mix(a.depth, b.depth, own),
-             mix(a.radius, b.radius, share), mix(a.front, b.front, own), mix(a.color, b.color, own));
+             mix(a.radius, b.radius, share), mix(a.front, b.front, own),
+             mix(a.color, b.color, own));
 }
 
 // Returns how many of its slots it has filled or left empty.
@@ -122,19 +127,20 @@ fn add_pieces(task: vec4u, first_slot: u32, s: Segment, part: vec2f) -> u32 {
   if (backwards) { crossing = crossing.yx; }
 
   let exponent = select(0, exp2(3 - 4 * f32(s.colors.y >> 24) / kSharpest), has(item, kOptics));
-  var start = End();
-  for (var i = 0u; i <= count; i++) {
-    let share = select(mix(crossing.x, crossing.y, f32(i) / f32(count)), crossing.y, i == count);
-    var end = b;
-    if (share != 1) { end = across_picture(a, b, share); }
-    let slot = first_slot + i - 1;
+  var start = across_picture(a, b, crossing.x);
+  for (var i = 0u; i < count; i++) {
+    let share = mix(crossing.x, crossing.y, f32(i + 1) / f32(count));
+    let end = across_picture(a, b, select(share, crossing.y, i + 1 == count));
+    let slot = first_slot + i;
     let margin = max(start.radius, end.radius) + 0.5;
-    let box = centres_within(min(start.at, end.at) - margin, max(start.at, end.at) + margin, band());
-    if (i > 0 && enter(task, slot, box, 0.5 * (start.depth + end.depth))) {
+    let box =
+        centres_within(min(start.at, end.at) - margin, max(start.at, end.at) + margin, band());
+    if (enter(task, slot, box, 0.5 * (start.depth + end.depth))) {
       put(slot, 0, vec4f(start.at, end.at - start.at));
       put(slot, 1, vec4f(start.radius, end.radius, start.front, end.front));
       put_third(slot, vec3u(pack_bytes(start.color), pack_bytes(end.color), 0), item, kLines);
-      put(slot, 3, vec4f(counts.x, select(0, counts.y, i == 1), pixel_size_at(end.depth), exponent));
+      let starts = select(0, counts.y, i == 0);
+      put(slot, 3, vec4f(counts.x, starts, pixel_size_at(end.depth), exponent));
     }
     start = end;
   }
@@ -154,6 +160,8 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
   let first_slot = task.z + lane * task.w;
   let part = shown_part(s);
   var used = 0u;
-  if (s.index < items[item].count && part.x <= part.y) { used = add_pieces(task, first_slot, s, part); }
+  if (s.index < items[item].count && part.x <= part.y) {
+    used = add_pieces(task, first_slot, s, part);
+  }
   for (; used < task.w; used++) { leave_empty(first_slot + used); }
 }

@@ -119,7 +119,8 @@ fn sample_texture(table: u32, uv: vec2f, uv_area: f32) -> vec4f {
   let size = vec2u(textures[table], textures[table + 1]);
   let manner = textures[table + 3];
   let texels = uv_area * f32(size.x) * f32(size.y);
-  let level = min(0.5 * log2(select(1, min(texels, 1e30), texels > 1)), f32(textures[table + 2] - 1));
+  let level =
+      min(0.5 * log2(select(1, min(texels, 1e30), texels > 1)), f32(textures[table + 2] - 1));
   let nearest = (manner & kNearest) != 0;
   var sum = vec4f(0);
   for (var index = u32(level); f32(index) < level + 1; index++) {
