@@ -126,10 +126,12 @@ class Check {
     view.point_size = point_size;
     view.eye_dome_lighting = false;
     view.budget = std::uint64_t{64} << 30;
+    Movie orbit;
+    orbit.orbit = true;
     std::vector<double> arrivals;
     try {
       render_frames(
-          scene, view, {.orbit = true},
+          scene, view, orbit,
           [&](std::span<const std::uint8_t>) {
             arrivals.push_back(seconds_now());
             if (arrivals.size() > kWarming + 1 && arrivals.back() > arrivals[kWarming] + kPatience)
@@ -200,6 +202,7 @@ int main(int argc, char** argv) {
     fmt::print(stderr, "usage: gpu_check [MILLIONS], from 0.001 to 1000\n");
     return 2;
   }
+  std::ignore = std::setvbuf(stdout, nullptr, _IOLBF, 0);
   try {
     return lodestream::check_gpu(millions) ? 0 : 1;
   } catch (const std::exception& error) {

@@ -86,12 +86,12 @@ def test_the_report_names_the_device_and_a_still_scene_uploads_nothing(cli, land
 
 def test_the_pool_keeps_the_right_nodes_through_evictions(cli, land):
     places = np.random.default_rng(0).uniform(5, 95, (40, 2))
-    path = [above(x, y, 4) for x, y in places]
-    args = (land, "--budget", 2 * MIB, "--fps", 1)
+    path = [above(x, y, 60) | {"fov": 2} for x, y in places]
+    args = (land, "--budget", 3 * MIB, "--fps", 1)
     drawn = film(cli, *args, *GPU, path=path, size=(48, 48))
     expected = film(cli, *args, "--device", "cpu", path=path, size=(48, 48))
     assert drawn.each("evictions").sum() > 20
-    assert drawn.report["peak_bytes"] <= 2 * MIB
+    assert drawn.report["peak_bytes"] <= 3 * MIB
     assert min(psnr(a, b, box=2) for a, b in zip(drawn.frames, expected.frames, strict=True)) >= 40
 
 

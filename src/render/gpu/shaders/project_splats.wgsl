@@ -113,10 +113,10 @@ fn harmonic(s: Splat, index: u32, polynomial: f32) -> vec3f {
 
 fn color_of(s: Splat, place: vec3f) -> vec3f {
   let item = s.item;
-  var color =
-      vec3f(signed_code(s, kColorAt, 0), signed_code(s, kColorAt, 1), signed_code(s, kColorAt, 2)) *
-              select(1 / kStepsPerColor, items[item].color_scale / kStepsPerFactor, has(item,
-              kFactored));
+  let codes =
+      vec3f(signed_code(s, kColorAt, 0), signed_code(s, kColorAt, 1), signed_code(s, kColorAt, 2));
+  var color = codes * select(1 / kStepsPerColor, items[item].color_scale / kStepsPerFactor,
+                             has(item, kFactored));
   let count = items[item].harmonic_count;
   if (kAnyHarmonics && count > 0 && items[item].eye.w != 0) {
     let ray = select(place, vec3f(0), frame.orthographic != 0) - items[item].eye.xyz;
