@@ -180,6 +180,10 @@ def test_bad_parquet_is_refused_by_name(cli):
     for damaged in whole[:-20], whole[:5000] + bytes(9) + whole[5009:], b"":
         path.write_bytes(damaged)
         refusal()
+    pq.write_table(pa.table({"x": x[:100], "y": x[:100]}), path)
+    # In the header of a dictionary, 100 values become 8,000.
+    path.write_bytes(path.read_bytes().replace(b"\x4c\x15\xc8\x01", b"\x4c\x15\x80\x7d"))
+    assert "a dictionary counts more" in refusal()
 
 
 def test_arrays_are_read_as_numpy_saves_them(cli):

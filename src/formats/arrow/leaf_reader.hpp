@@ -1,6 +1,7 @@
 #pragma once
 
 #include <arrow/memory_pool.h>
+#include <parquet/column_page.h>
 #include <parquet/column_reader.h>
 #include <parquet/metadata.h>
 
@@ -61,6 +62,27 @@ inline parquet::ReaderProperties reader_properties() {
   return properties;
 }
 
+/// Arrow makes room for as many values as a dictionary says it has.
+class CheckedPages final : public parquet::PageReader {
+ public:
+  explicit CheckedPages(std::unique_ptr<parquet::PageReader> pages) : pages_(std::move(pages)) {}
+
+  std::shared_ptr<parquet::Page> NextPage() override {
+    auto page = pages_->NextPage();
+    if (page && page->type() == parquet::PageType::DICTIONARY_PAGE &&
+        static_cast<const parquet::DictionaryPage&>(*page).num_values() / 8 > page->size()) {
+      throw std::runtime_error("a dictionary counts more values than it can hold");
+    }
+    return page;
+  }
+  void set_max_page_header_size(std::uint32_t size) override {
+    pages_->set_max_page_header_size(size);
+  }
+
+ private:
+  std::unique_ptr<parquet::PageReader> pages_;
+};
+
 /// One row group of an open file.
 struct Group {
   std::shared_ptr<arrow::io::RandomAccessFile> file;
@@ -89,7 +111,8 @@ struct Group {
       stream->pass_next();
       return true;
     });
-    return parquet::ColumnReader::Make(&descriptor, std::move(pages), arrow::system_memory_pool());
+    return parquet::ColumnReader::Make(
+        &descriptor, std::make_unique<CheckedPages>(std::move(pages)), arrow::system_memory_pool());
   }
 };
 
