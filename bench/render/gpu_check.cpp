@@ -171,7 +171,7 @@ class Check {
 
 bool check_gpu(double millions) {
   const Staging scratch(fs::temp_directory_path() / "gpu-check");
-  const fs::path folder = scratch.folder();
+  const fs::path& folder = scratch.folder();
   Check check;
   write_splats(folder / "few.splat", 100'000);
   write_grid(folder / "lines.obj", 200, true);

@@ -16,17 +16,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from lavapipe import ON_LAVAPIPE
 from places import BINARY, ROOT
 
 DATA = (ROOT / os.environ.get("LODESTREAM_TEST_DATA", "../shared/data")).resolve()
 TOOLS = ROOT / ".env/bin"
-LAVAPIPE = next((ROOT / ".env/share/vulkan/icd.d").glob("lvp_icd.*.json"))
-# Its leaks are not ours to check, and all tests share the shaders that it compiles.
-ON_LAVAPIPE = {
-    "VK_DRIVER_FILES": LAVAPIPE,
-    "MESA_SHADER_CACHE_DIR": ROOT / "build/shaders",
-    "LSAN_OPTIONS": "detect_leaks=0",
-}
 ON_BOTH_DEVICES = {
     "test_blend.py",
     "test_budget.py",
@@ -36,7 +30,9 @@ ON_BOTH_DEVICES = {
     "test_mesh_drawing.py",
     "test_splat_drawing.py",
 }
-TOO_SLOW_ON_LAVAPIPE = (
+# These take long on lavapipe, or measure a process whose size follows its cache of shaders.
+CPU_ONLY = (
+    "test_a_grazing_view",
     "test_a_filled_volume_looks_like",
     "test_a_zoom_keeps_its_brightness",
     "test_memory_levels_off",
@@ -134,7 +130,7 @@ def device():
 def pytest_generate_tests(metafunc):
     if metafunc.definition.path.name in ON_BOTH_DEVICES and "device" in metafunc.fixturenames:
         sanitized = metafunc.config.option.markexpr == "sanitized"
-        cpu_only = sanitized or metafunc.function.__name__.startswith(TOO_SLOW_ON_LAVAPIPE)
+        cpu_only = sanitized or metafunc.function.__name__.startswith(CPU_ONLY)
         metafunc.parametrize("device", ["cpu"] if cpu_only else ["cpu", "gpu"])
 
 

@@ -84,6 +84,12 @@ def test_the_report_names_the_device_and_a_still_scene_uploads_nothing(cli, land
     assert later == [0] * 4
 
 
+def test_a_view_that_wants_ten_budgets_stays_within_one(cli, land):
+    tight = film(cli, land, *GPU, "--budget", 400_000, "--detail", 50, "--orbit", "--frames", 4)
+    assert tight.each("wanted_bytes").min() >= 10 * 400_000
+    assert 0 < tight.report["peak_bytes"] <= 400_000
+
+
 def test_the_pool_keeps_the_right_nodes_through_evictions(cli, land):
     places = np.random.default_rng(0).uniform(5, 95, (40, 2))
     path = [above(x, y, 60) | {"fov": 2} for x, y in places]

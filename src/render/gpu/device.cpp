@@ -44,6 +44,9 @@ int rank_of(WGPUAdapterType type) {
 
 }  // namespace
 
+// WebGPU's structs start as zeros, for which some of its enums have no name.
+// NOLINTBEGIN(bugprone-invalid-enum-default-initialization)
+
 // Only the bulkhead's thread calls wgpu, and with it the callbacks.
 struct Device::State {
   const Wgpu wgpu;
@@ -248,6 +251,7 @@ struct Device::State {
     return encoded;
   }
 };
+// NOLINTEND(bugprone-invalid-enum-default-initialization)
 
 Memory::Memory(Device& device, std::uint64_t size, Usage usage) : device_(device), size_(size) {
   Device::State& state = *device.state_;

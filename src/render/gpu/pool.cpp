@@ -148,6 +148,7 @@ Pool::Gap Pool::add_arena(std::uint64_t size) {
 // Its buffers go to the other arenas, and what is left of them to a smaller one.
 void Pool::evacuate(Arena& arena) {
   std::vector<Lot*> lots;
+  lots.reserve(arena.lots.size());
   for (const auto& [offset, lot] : arena.lots) lots.push_back(lot);
   for (Lot* lot : lots) {
     Gap gap = find_gap(lot->size(), &arena);

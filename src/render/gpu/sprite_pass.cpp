@@ -135,7 +135,8 @@ class SpritePass {
                       [](const Entry* entry) { return std::pair(entry->farthest, entry); });
     u32 slots = 0;
     for (Entry* entry : crossing) {
-      if ((slots += entry->slots) > room_ / 2) break;
+      slots += entry->slots;
+      if (slots > room_ / 2) break;
       entry->block |= kHasCeiling;
     }
   }
