@@ -68,7 +68,7 @@ double Host::serve(std::span<const Event> events) {
     if (!paused_) {
       const double now = seconds_now();
       status.frame = studio_.evaluate(now);
-      status.budget = studio_.stage().budget();  // a full GPU lowers it
+      if (!shoot_) status.budget = budget_ = studio_.stage().budget();  // a full GPU lowers it
       wanted_bytes_ = status.frame.wanted_bytes;
       // A load that is cancelled before it starts ends without a call.
       next = studio_.stage().stream().wait(0)
