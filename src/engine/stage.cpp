@@ -223,7 +223,7 @@ bool Stage::lower_budget(std::uint64_t fitted) {
 }
 
 void Stage::recover(const DeviceFault& fault, bool may_reopen) {
-  const std::uint64_t fitted = device_memory()->used();
+  const std::uint64_t fitted = device_memory()->allocated();
   release();
   if (fault.cause == DeviceFault::Cause::full) {
     if (lower_budget(fitted)) return;
