@@ -35,7 +35,7 @@ decltype(auto) guarded(const fs::path& path, const Work& work) {
     throw;
   } catch (const std::exception& error) {
     const std::string_view reason = error.what();
-    fail("{}: cannot be read as Parquet: {}\nGet a whole copy, or save it again", path.string(),
+    fail("{}: cannot be read as Parquet: {}; get a whole copy, or save it again", path.string(),
          to_utf8(reason.substr(0, reason.find('\n'))));
   }
 }

@@ -21,7 +21,7 @@ Names::Position choose_position(const Names& names, const Table::Description& ab
     if (obvious.places.empty()) obvious.places = names.find_list(about.geometry);
     if (!obvious.places.empty()) return obvious;
     fail(
-        "{}: cannot tell which columns are the position; choose with --columns X,Y,Z\n"
+        "{}: cannot tell which columns are the position; choose with --columns X,Y,Z.\n"
         "The columns are {}",
         about.path.string(), names.listing());
   }
@@ -62,7 +62,7 @@ std::size_t require_column(const Names& names, const std::string& wanted,
                            const std::filesystem::path& path, std::string_view flag) {
   const auto place = names.find(wanted);
   if (!place) {
-    fail("{}: has no column \"{}\"; give {} a name, or a number from 1\nThe columns are {}",
+    fail("{}: has no column \"{}\"; give {} a name, or a number from 1.\nThe columns are {}",
          path.string(), excerpt(wanted), flag, names.listing());
   }
   return *place;
