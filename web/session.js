@@ -197,7 +197,7 @@ export class Session extends Events {
     // From here on the camera is the tab's own, so clipping or hiding a layer does not move it.
     if (!this.camera && status.fit && status.input >= Math.max(1, this.#fitFromInput)) {
       this.camera = status.fit;
-      this.emit("view");
+      this.viewChanged(true);
     }
     this.emit("status", status);
   }

@@ -199,6 +199,6 @@ def test_help_opens_and_panels_fold_away(serve, visit, site):
     tab.button("Layers and display").click()
     expect(tab.find("#sidebar")).to_be_hidden()
     tab.press("h")
-    assert np.array_equal(
-        read_picture(io.BytesIO(tab.page.screenshot()))[2:-2, 2:-2], tab.picture()[2:-2, 2:-2]
-    )
+    picture = tab.picture()
+    on_screen = read_picture(io.BytesIO(tab.page.screenshot()))
+    assert np.array_equal(on_screen[2:-2, 2:-2], picture[2:-2, 2:-2])
