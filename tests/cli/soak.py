@@ -25,7 +25,13 @@ from viewer_client import Frame, Viewer
 
 ANSWERS = {"scene", "picked", "previewed", "done", "cancelled", "error"}
 # What a well-formed request may be refused for.
-FAIR_REFUSALS = ("being made", "too small for even", "this view is flat", "every layer is hidden")
+FAIR_REFUSALS = (
+    "being made",
+    "too small for even",
+    "this view is flat",
+    "every layer is hidden",
+    "has no dimension",
+)
 AMPLE_BUDGET = 256 << 20
 MOST_TABS = 5
 STEPS = 6
