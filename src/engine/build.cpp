@@ -67,7 +67,8 @@ void require_drawable_size(const store::LayerManifest& layer, const std::string&
     fail("{}: has coordinates beyond {}; if they stand for no data, write nan in their place", name,
          kLargest);
   }
-  if (layer.spacing_unit < kSmallest)
+  const double width = world.longest_side();
+  if (layer.spacing_unit < kSmallest || (width > 0 && width < kSmallest))
     fail("{}: is less than {} wide; enlarge it with --scale", name, kSmallest);
 }
 

@@ -316,6 +316,12 @@ BAD_FILES = {
         ),
         "too few vertices",
     ),
+    "strip of nothing": (
+        bad_gltf(
+            lambda d: d["meshes"][0].update(primitives=[{"attributes": {"NORMAL": 0}, "mode": 5}])
+        ),
+        "too few vertices",
+    ),
     "short stride": (bad_gltf(lambda d: d["bufferViews"][0].update(byteStride=4)), "does not fit"),
     "vast index": (bad_gltf(lambda d: d.update(scene=1e19)), '"scene" is no count'),
     "flat positions": (bad_gltf(lambda d: d["accessors"][0].update(type="VEC2")), "POSITION"),

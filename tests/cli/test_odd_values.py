@@ -60,3 +60,8 @@ def test_in_the_shape_of_an_array(cli):
     whole = (cli.folder / "a.npy").read_bytes()
     (cli.folder / "a.npy").write_bytes(whole.replace(b"(2, 3), }    ", b"(1e308, 3), }"))
     assert "a.npy: the file is truncated" in refusal(cli, "info", "a.npy")
+
+
+def test_in_the_size_of_a_lone_segment(cli):
+    (cli.folder / "a.obj").write_text("v 0 0 0\nv 1e-315 0 0\nl 1 2\n")
+    assert "enlarge it with --scale" in refusal(cli, "render", "a.obj", *SMALL)

@@ -152,6 +152,7 @@ void check_gltf(const Reading& reading, const json& document, double bytes) {
         }
         bytes += kPerValue * double(count);
       }
+      if (!attributes.contains("POSITION")) vertices = 0;
       const std::uint64_t corners = primitive.contains("indices")
                                         ? check_accessor(reading, document, primitive, "indices")
                                         : vertices.value_or(0);
