@@ -90,11 +90,12 @@ function colorRows(form, editor) {
 
   const mapped = () => typeof source.get() === "string" && source.get() !== "rgb";
   const colormap = editor.bind("colormap", "");
+  const inBands = () => ["classes", "labels"].includes(colormap.get());
   const ramp = box("ramp");
   form.watch(() => {
     const colors = colormaps[colormap.get()] ?? [];
     const bands = colors.map((color, i) => `${color} 0 ${(100 * (i + 1)) / colors.length}%`);
-    const stops = colormap.get() === "classes" ? bands : colors;
+    const stops = inBands() ? bands : colors;
     ramp.hidden = colors.length === 0;
     ramp.style.backgroundImage = `linear-gradient(to right, ${stops})`;
   });
@@ -125,7 +126,7 @@ function colorRows(form, editor) {
       form.when(() => source.get() === SOLID, solid),
     ),
     form.when(mapped, row("Colormap", maps, ramp)),
-    form.when(() => mapped() && colormap.get() !== "classes", row("Range", ...ends, reset)),
+    form.when(() => mapped() && !inBands(), row("Range", ...ends, reset)),
   ];
 }
 

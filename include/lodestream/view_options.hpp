@@ -100,7 +100,8 @@ struct ViewOptions {
   /// An attribute, `x`, `y`, `z`, `height` or `rgb`. A part of an attribute with several is written
   /// `normal[0]`. Empty: the elements' own colours, where they have any.
   std::string color_by;
-  /// Empty: `classes` for classification and text, `height` for a coordinate, otherwise `viridis`.
+  /// Empty: `classes` for classification, `labels` for text, `height` for a coordinate, and
+  /// otherwise `viridis`.
   std::string colormap;
   /// The values at the ends of the colormap. Absent: the middle 98% of those of all the layers that
   /// are coloured by the same thing.

@@ -100,7 +100,7 @@ void add_commands(CLI::App& app, Arguments& args) {
   CLI::App& exporting = add_command(app, args, Command::export_file, "export",
                                     "Write the finest level to a file, or a scene for Luxar");
   add_sources(
-      exporting, args, "SCENE",
+      exporting, args, "SOURCE",
       "A store, an input file or a folder of them; for Luxar also several, or a scene file");
   add_output(exporting, args,
              ".luxar.zarr, .luxar.zarr.zip or .ply, or for points also .las, .laz or .csv")

@@ -20,27 +20,6 @@ namespace {
 
 using stream::StyledLayer;
 
-// The standard classes of LAS 1.4. The meanings of 8 and 12 differ between versions.
-constexpr std::array<std::string_view, 19> kLasClasses = {"never classified",
-                                                          "unclassified",
-                                                          "ground",
-                                                          "low vegetation",
-                                                          "medium vegetation",
-                                                          "high vegetation",
-                                                          "building",
-                                                          "low noise",
-                                                          "",
-                                                          "water",
-                                                          "rail",
-                                                          "road",
-                                                          "",
-                                                          "guard wire",
-                                                          "conductor",
-                                                          "tower",
-                                                          "connector",
-                                                          "bridge deck",
-                                                          "high noise"};
-
 bool is_position(const StyledLayer& style) {
   return style.channel.field == &style.layer->schema().position();
 }
@@ -109,9 +88,7 @@ std::string label_of(const StyledLayer& style, double value) {
   }
   const bool is_class =
       style.layer->manifest().header_format == "las" && same_name(field.name, "classification");
-  if (is_class && among(kLasClasses) && !kLasClasses[static_cast<std::size_t>(value)].empty()) {
-    return std::string(kLasClasses[static_cast<std::size_t>(value)]);
-  }
+  if (is_class && !las_class_name(value).empty()) return std::string(las_class_name(value));
   return fmt::format("{}", value);
 }
 
@@ -199,7 +176,8 @@ void choose_colors(StyledLayer& style, const ViewOptions& options, Monitor& moni
     const bool is_neurite =
         style.layer->schema().kind == ElementKind::lines && field.name == "type";
     colormap = is_position(style) ? "height"
-               : field.categorical || is_neurite || same_name(field.name, "classification")
+               : field.categorical ? "labels"
+               : is_neurite || same_name(field.name, "classification")
                    ? "classes"
                    : "viridis";
   }

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <cmath>
 #include <limits>
@@ -14,6 +15,27 @@ namespace lodestream::engine {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+// The standard classes of LAS 1.4. The meanings of 8 and 12 differ between versions.
+constexpr std::array<std::string_view, 19> kLasClasses = {"never classified",
+                                                          "unclassified",
+                                                          "ground",
+                                                          "low vegetation",
+                                                          "medium vegetation",
+                                                          "high vegetation",
+                                                          "building",
+                                                          "low noise",
+                                                          "",
+                                                          "water",
+                                                          "rail",
+                                                          "road",
+                                                          "",
+                                                          "guard wire",
+                                                          "conductor",
+                                                          "tower",
+                                                          "connector",
+                                                          "bridge deck",
+                                                          "high noise"};
 
 Window window_of_label(const std::string& label, std::string_view name,
                        std::span<const std::string> labels) {
@@ -39,6 +61,12 @@ Window window_of_text(std::string_view text, std::string_view name) {
       fail<UsageError>("{}: \"{}\" is neither a number nor a range like 2:5", name, text);
     return *parsed;
   };
+  if (!text.empty() && same_name(name, "classification")) {
+    const auto* known =
+        std::ranges::find_if(kLasClasses, [&](auto label) { return same_name(label, text); });
+    const auto index = static_cast<double>(known - kLasClasses.begin());
+    if (known != kLasClasses.end()) return {index, index, true};
+  }
   const std::size_t colon = text.find(':');
   if (colon == std::string_view::npos) return {number(text), number(text), true};
   return {colon == 0 ? -kInfinity : number(text.substr(0, colon)),
@@ -62,6 +90,11 @@ Window window_of(const Value& value, std::string_view name, std::span<const std:
     fail<UsageError>("{}: a range is two numbers, of which the lower comes first", name);
   }
   return window;
+}
+
+std::string_view las_class_name(double number) {
+  const bool is_standard = number >= 0 && number < double{kLasClasses.size()};
+  return is_standard ? kLasClasses[static_cast<std::size_t>(number)] : "";
 }
 
 bool same_name(std::string_view a, std::string_view b) {

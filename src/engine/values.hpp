@@ -24,4 +24,7 @@ struct Window {
 /// Whether two names differ by no more than case.
 [[nodiscard]] bool same_name(std::string_view a, std::string_view b);
 
+/// Empty unless the class has one meaning in every version of LAS.
+[[nodiscard]] std::string_view las_class_name(double number);
+
 }  // namespace lodestream::engine

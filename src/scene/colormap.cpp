@@ -32,9 +32,15 @@ constexpr std::array<Ramp, 8> kRamps = {{
 constexpr std::array<std::uint32_t, 19> kClassColors = {
     0x9aa0a6, 0xc4c8cc, 0xb8935f, 0xb5dd7c, 0x6cbf55, 0x2f9147, 0xe8604c, 0xe754c9, 0xf2e394, 0x3f8fe0,
     0x9467bd, 0x6f7580, 0xf5c0a0, 0xfff176, 0xffd21f, 0xff9326, 0x55d6d0, 0x8fa8e8, 0xff4f8b};
+
+// Those that come first differ most.
+constexpr std::array<std::uint32_t, 16> kLabelColors = {
+    0x3f8fe0, 0xff9326, 0x3fb950, 0xe8484c, 0xa878e0, 0xffe03d, 0x45d6d6, 0xff7fc4,
+    0xa9714b, 0xb9e86b, 0x3558b8, 0xf7cfae, 0x1f8070, 0xb02f7a, 0xb5d2ff, 0x8f8f2a};
 // clang-format on
 
 constexpr std::string_view kClasses = "classes";
+constexpr std::string_view kLabels = "labels";
 
 std::uint32_t blend(std::uint32_t from, std::uint32_t to, double share) {
   std::uint32_t color = 0;
@@ -53,16 +59,18 @@ const Ramp* ramp_named(std::string_view name) {
 }  // namespace
 
 bool Colormap::is_known(std::string_view name) {
-  return name == kClasses || ramp_named(name) != kRamps.end();
+  return name == kClasses || name == kLabels || ramp_named(name) != kRamps.end();
 }
 
 Colormap Colormap::named(std::string_view name) {
   if (!is_known(name))
     fail<UsageError>("there is no colormap \"{}\"; choose from {}", name, names());
-  if (name != kClasses) return through(ramp_named(name)->stops);
+  if (const Ramp* ramp = ramp_named(name); ramp != kRamps.end()) return through(ramp->stops);
+  using Palette = std::span<const std::uint32_t>;
+  const Palette palette = name == kClasses ? Palette(kClassColors) : Palette(kLabelColors);
   Colormap map{.categorical = true};
   for (std::size_t i = 0; i < map.colors.size(); ++i)
-    map.colors[i] = blend(kClassColors[i % kClassColors.size()], 0, 0);
+    map.colors[i] = blend(palette[i % palette.size()], 0, 0);
   return map;
 }
 
@@ -80,7 +88,7 @@ Colormap Colormap::through(std::span<const std::uint32_t> stops) {
 std::string Colormap::names() {
   std::string names;
   for (const Ramp& ramp : kRamps) names.append(ramp.name).append(", ");
-  return names.append(kClasses);
+  return names.append(kClasses).append(", ").append(kLabels);
 }
 
 }  // namespace lodestream

@@ -1,4 +1,4 @@
-// How a segment is kept, from reading to the store. docs/lines.md is the specification.
+// How a segment is kept, from reading to the store. docs/store-format.md is the specification.
 //
 // A record is the vertex at which the segment starts, then the one at which it ends in the same
 // layout, then what belongs to the segment as a whole.

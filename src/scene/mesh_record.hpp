@@ -1,5 +1,5 @@
 // How a triangle is a record: three vertices of one layout, then what belongs to the triangle.
-// docs/meshes.md is the specification.
+// docs/store-format.md is the specification.
 #pragma once
 
 #include <algorithm>

@@ -88,10 +88,19 @@ def test_classes_keep_one_colour_each_at_every_level(cli, stripes, level):
     assert len(colors_in(pixels)) == 4
 
 
+def test_the_first_labels_of_a_text_differ_clearly(cli):
+    rows = "".join(f"{x},{x % 3},0,{'abcdefgh'[x]}\n" for x in range(8))
+    (cli.folder / "a.csv").write_text("x,y,z,kind\n" + rows)
+    colors = np.array(list(colors_in(picture(cli, "a.csv", *UNLIT, "--color-by", "kind"))), int)
+    assert len(colors) == 8
+    assert np.sort(np.abs(colors - colors[:, None]).max(axis=-1))[:, 1].min() > 60
+
+
 @pytest.mark.parametrize(
     ("args", "passes"),
     [
         (["--where", "classification=1,3"], lambda x, y: x // 25 % 2 == 1),
+        (["--where", "classification=Unclassified,ground"], lambda x, y: abs(x - 50) < 25),
         (["--where", "intensity=200:599"], lambda x, y: (y >= 20) & (y < 60)),
         (["--where", "classification=0", "--where", "y=50:"], lambda x, y: (x < 25) & (y >= 50)),
         (["--clip", "10,20,-1,40,90,1"], lambda x, y: (abs(x - 25) < 15) & (abs(y - 55) < 35)),
