@@ -19,7 +19,8 @@ function(lodestream_unite directory)
       cmake_path(GET parent FILENAME group)
       # A Highway kernel includes its own file again for each instruction set.
       file(STRINGS ${source} kernel REGEX "foreach_target\\.h")
-      if(NOT kernel)
+      get_source_file_property(chosen ${source} TARGET_DIRECTORY ${target} UNITY_GROUP)
+      if(NOT kernel AND NOT chosen)
         set_source_files_properties(${source} TARGET_DIRECTORY ${target}
                                     PROPERTIES UNITY_GROUP ${group})
       endif()

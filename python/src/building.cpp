@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "bindings.hpp"
-#include "engine/build.hpp"
+#include "engine/building/build.hpp"
 #include "lodestream/arrays.hpp"
 
 namespace lodestream::python {

@@ -1,4 +1,4 @@
-#include "engine/options.hpp"
+#include "engine/options/options.hpp"
 
 #include "base/fail.hpp"
 #include "bindings.hpp"

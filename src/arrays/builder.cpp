@@ -3,7 +3,7 @@
 #include "arrays/layers.hpp"
 #include "base/fail.hpp"
 #include "base/staging.hpp"
-#include "engine/build.hpp"
+#include "engine/building/build.hpp"
 #include "formats/text.hpp"
 
 namespace lodestream {

@@ -9,7 +9,7 @@
 #include "base/bytes.hpp"
 #include "base/fail.hpp"
 #include "base/workers.hpp"
-#include "engine/dimensions.hpp"
+#include "engine/slicing/dimensions.hpp"
 #include "formats/exporting.hpp"
 #include "formats/formats.hpp"
 #include "scene/camera.hpp"

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "capture/curve.hpp"
-#include "engine/stage.hpp"
+#include "engine/viewing/stage.hpp"
 #include "lodestream/capture.hpp"
 
 namespace lodestream::capture {

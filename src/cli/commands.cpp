@@ -13,7 +13,7 @@
 #include "base/clock.hpp"
 #include "base/fail.hpp"
 #include "base/staging.hpp"
-#include "engine/options.hpp"
+#include "engine/options/options.hpp"
 #include "lodestream/scene_file.hpp"
 #include "lodestream/viewer.hpp"
 #include "zarr/storage.hpp"

@@ -8,7 +8,7 @@
 
 #include "base/fail.hpp"
 #include "demo/island.hpp"
-#include "engine/build.hpp"
+#include "engine/building/build.hpp"
 #include "formats/las/fields.hpp"
 #include "formats/las/las.hpp"
 #include "scene/camera.hpp"

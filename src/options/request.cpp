@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/values.hpp"
+#include "engine/options/values.hpp"
 
 namespace lodestream::options {
 

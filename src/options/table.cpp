@@ -5,7 +5,7 @@
 
 #include "base/bytes.hpp"
 #include "base/fail.hpp"
-#include "engine/options.hpp"
+#include "engine/options/options.hpp"
 #include "formats/table/names.hpp"
 #include "scene/colormap.hpp"
 

@@ -8,7 +8,7 @@
 
 #include "base/fail.hpp"
 #include "base/numbers.hpp"
-#include "engine/options.hpp"
+#include "engine/options/options.hpp"
 
 namespace lodestream::options {
 namespace {

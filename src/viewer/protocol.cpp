@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "capture/path_json.hpp"
-#include "engine/scene_json.hpp"
-#include "engine/units.hpp"
+#include "engine/options/scene_json.hpp"
+#include "engine/styling/units.hpp"
 
 namespace lodestream::viewer {
 namespace {

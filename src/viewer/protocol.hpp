@@ -5,8 +5,8 @@
 #include <string>
 #include <variant>
 
-#include "engine/inventory.hpp"
-#include "engine/studio.hpp"
+#include "engine/inspecting/inventory.hpp"
+#include "engine/viewing/studio.hpp"
 #include "lodestream/capture.hpp"
 #include "lodestream/scene_file.hpp"
 

@@ -8,7 +8,7 @@
 #include "base/archive.hpp"
 #include "base/natural_order.hpp"
 #include "base/staging.hpp"
-#include "engine/cache.hpp"
+#include "engine/building/cache.hpp"
 #include "engine/cluster/job.hpp"
 #include "formats/table/labels.hpp"
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/build.hpp"
+#include "engine/building/build.hpp"
 #include "engine/cluster/rounds.hpp"
 #include "tiler/shared_build.hpp"
 

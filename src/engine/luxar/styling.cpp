@@ -7,7 +7,7 @@
 #include <map>
 #include <utility>
 
-#include "engine/coloring.hpp"
+#include "engine/styling/coloring.hpp"
 #include "luxar/value_range.hpp"
 #include "stream/luxar/layer_feed.hpp"
 

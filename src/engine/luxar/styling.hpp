@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/authored.hpp"
+#include "engine/styling/authored.hpp"
 #include "luxar/store.hpp"
 
 namespace lodestream::luxar {

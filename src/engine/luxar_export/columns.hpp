@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "engine/dimensions.hpp"
 #include "engine/luxar_export/json.hpp"
+#include "engine/slicing/dimensions.hpp"
 
 namespace lodestream::engine::luxar_export {
 

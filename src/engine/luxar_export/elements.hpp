@@ -7,7 +7,7 @@
 
 #include "engine/luxar_export/columns.hpp"
 #include "engine/luxar_export/leaf.hpp"
-#include "engine/styling.hpp"
+#include "engine/styling/styling.hpp"
 #include "scene/mesh_buffer.hpp"
 
 namespace lodestream::engine::luxar_export {

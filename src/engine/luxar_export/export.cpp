@@ -8,8 +8,8 @@
 #include "base/workers.hpp"
 #include "engine/luxar_export/elements.hpp"
 #include "engine/luxar_export/output.hpp"
-#include "engine/placing.hpp"
-#include "engine/stage.hpp"
+#include "engine/styling/placing.hpp"
+#include "engine/viewing/stage.hpp"
 #include "luxar/names.hpp"
 #include "zarr/storage/stop_scope.hpp"
 

@@ -24,8 +24,8 @@ using vec4f = std::array<float, 4>;
   X(i32, width)                                                                                  \
   X(i32, height)                                                                                 \
   X(i32, top)                                                                                    \
-  X(i32, bottom) X(i32, opaque_top) X(i32, opaque_bottom)                                        \
-      X(i32, eye_dome_step) /* 0 for no such lighting */                                         \
+  X(i32, bottom)                                                                                 \
+  X(i32, opaque_top) X(i32, opaque_bottom) X(i32, eye_dome_step) /* 0 for no such lighting */    \
       X(f32, near_plane) X(f32, focal_length) X(u32, orthographic)                               \
           X(u32, looks) /* their plane in `opaque`; 0 if nothing is opaque */                    \
       X(u32, film) X(u32, sums) X(u32, peaks) /* their planes in `canvas`, in vectors */         \
@@ -38,8 +38,9 @@ using vec4f = std::array<float, 4>;
   X(vec4f, row_x)                                                                                 \
   X(vec4f, row_y)                                                                                 \
   X(vec4f, row_z)                                                                                 \
-  X(vec4f, size) X(vec4f, eye) /* and 1 if it has one */                                          \
-      X(vec4f, track)          /* a TrackCut */                                                   \
+  X(vec4f, size)                                                                                  \
+  X(vec4f, eye)       /* and 1 if it has one */                                                   \
+      X(vec4f, track) /* a TrackCut */                                                            \
       X(vec4f, turn_x) X(vec4f, turn_y) X(vec4f, turn_z) X(vec4f, shown_min) X(vec4f, shown_max)  \
           X(u32, flags) X(u32, blend) X(u32, tint) X(u32, dither_first)                           \
               X(u32, dither_last) /* from the first */                                            \
@@ -73,12 +74,12 @@ using vec4f = std::array<float, 4>;
 #define LODESTREAM_DEAL_JOB(X) \
   X(u32, first_task) X(u32, order) X(u32, boxes) X(u32, starts) X(u32, pairs) X(u32, ranges)
 
-#define LODESTREAM_STRUCTS(X)                                           \
-  X(Frame, LODESTREAM_FRAME)                                            \
-  X(Item, LODESTREAM_ITEM)                                              \
-  X(OpaqueJob, LODESTREAM_OPAQUE_JOB)                                   \
-  X(ProjectJob, LODESTREAM_PROJECT_JOB) X(ScanJob, LODESTREAM_SCAN_JOB) \
-      X(SortJob, LODESTREAM_SORT_JOB) X(DealJob, LODESTREAM_DEAL_JOB)
+#define LODESTREAM_STRUCTS(X)           \
+  X(Frame, LODESTREAM_FRAME)            \
+  X(Item, LODESTREAM_ITEM)              \
+  X(OpaqueJob, LODESTREAM_OPAQUE_JOB)   \
+  X(ProjectJob, LODESTREAM_PROJECT_JOB) \
+  X(ScanJob, LODESTREAM_SCAN_JOB) X(SortJob, LODESTREAM_SORT_JOB) X(DealJob, LODESTREAM_DEAL_JOB)
 
 #define LODESTREAM_FIELD(type, name) type name{};
 #define LODESTREAM_STRUCT(name, FIELDS) \
@@ -101,8 +102,9 @@ using Task = std::array<u32, 4>;
   X(kWide, 1 << 4)                                                                          \
   X(kBare, 1 << 5) /* points of which the brightest wins, and which nothing can hide */     \
   X(kFactored, 1 << 6)                                                                      \
-  X(kAntialiased, 1 << 7) X(kFixedWidth, 1 << 8) X(kFlat, 1 << 9) X(kCut, 1 << 10)          \
-      X(kOneSided, 1 << 11) X(kMirrored, 1 << 12) /* Those of a task, beside its block. */  \
+  X(kAntialiased, 1 << 7)                                                                   \
+  X(kFixedWidth, 1 << 8) X(kFlat, 1 << 9) X(kCut, 1 << 10) X(kOneSided, 1 << 11)            \
+      X(kMirrored, 1 << 12) /* Those of a task, beside its block. */                        \
       X(kBulging, 1 << 16) X(kHasFloor, 1 << 17)                                            \
           X(kHasCeiling,                                                                    \
             1 << 18) /* Those of a texture, above its cutoff and two bits for each wrap. */ \

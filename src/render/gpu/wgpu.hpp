@@ -7,9 +7,10 @@
   X(AdapterGetInfo)                                                                                \
   X(AdapterGetLimits)                                                                              \
   X(AdapterInfoFreeMembers)                                                                        \
-  X(AdapterRelease) X(AdapterRequestDevice) X(BindGroupRelease) X(BufferDestroy)                   \
-      X(BufferGetConstMappedRange) X(BufferMapAsync) X(BufferRelease) X(BufferUnmap)               \
-          X(CommandBufferRelease) X(CommandEncoderBeginComputePass) X(CommandEncoderClearBuffer)   \
+  X(AdapterRelease)                                                                                \
+  X(AdapterRequestDevice) X(BindGroupRelease) X(BufferDestroy) X(BufferGetConstMappedRange)        \
+      X(BufferMapAsync) X(BufferRelease) X(BufferUnmap) X(CommandBufferRelease)                    \
+          X(CommandEncoderBeginComputePass) X(CommandEncoderClearBuffer)                           \
               X(CommandEncoderCopyBufferToBuffer) X(CommandEncoderFinish) X(CommandEncoderRelease) \
                   X(ComputePassEncoderDispatchWorkgroups) X(ComputePassEncoderEnd)                 \
                       X(ComputePassEncoderRelease) X(ComputePassEncoderSetBindGroup)               \
