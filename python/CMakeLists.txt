@@ -10,6 +10,10 @@ find_package(nanobind CONFIG REQUIRED)
 set(package ${CMAKE_CURRENT_BINARY_DIR}/lodestream)
 file(GLOB bindings CONFIGURE_DEPENDS src/*.cpp)
 nanobind_add_module(lodestream_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS ${bindings})
+# The warnings of nanobind's own library are not ours to mend.
+get_target_property(nanobind_library lodestream_python LINK_LIBRARIES)
+list(FILTER nanobind_library INCLUDE REGEX "^nanobind")
+target_compile_options(${nanobind_library} PRIVATE -w)
 target_link_libraries(lodestream_python PRIVATE lodestream::lodestream)
 target_compile_definitions(lodestream_python PRIVATE LODESTREAM_VERSION="${PROJECT_VERSION}")
 # Nothing here is hot.

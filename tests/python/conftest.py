@@ -20,7 +20,8 @@ os.environ["PYTHONPATH"] = str(PACKAGE)
 _spec = importlib.util.spec_from_file_location("cli_fixtures", ROOT / "tests/cli/conftest.py")
 _fixtures = sys.modules["cli_fixtures"] = importlib.util.module_from_spec(_spec)
 _spec.loader.exec_module(_fixtures)
-cli, module_cli, data = _fixtures.cli, _fixtures.module_cli, _fixtures.data
+cli, module_cli = _fixtures.cli, _fixtures.module_cli
+data, device = _fixtures.data, _fixtures.device
 
 
 @pytest.fixture(autouse=True)
