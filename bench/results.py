@@ -49,7 +49,7 @@ class Result:
 
 
 def millions(count: int) -> str:
-    return f"{count / 1e6:.3g} M"
+    return f"{count / 1e6:.3g} M" if count < 1e9 else f"{count / 1e6:,.0f} M"
 
 
 def markdown_table(results: Iterable[Result]) -> str:

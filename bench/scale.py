@@ -65,8 +65,11 @@ def _measure(work: Workspace, count: int) -> Iterator[Result]:
 
 def scale(work: Workspace) -> Iterator[Result]:
     """Builds and films a billion points from Python, which takes 35 GB of disk for a while."""
-    for times in 10, 100:
-        yield from _measure(work, times * work.points)
+    small, large = (list(_measure(work, times * work.points)) for times in (10, 100))
+    yield from small + large
+    if small[0].value and large[0].value:
+        title = f"{large[0].work}, time over a tenth"
+        yield Result(title, large[0].value / small[0].value, at_most(12, "x"))
 
 
 if __name__ == "__main__":
