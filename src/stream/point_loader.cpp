@@ -159,7 +159,8 @@ class PointPacker {
     reader_.read(layer_, node_, channel, [&]<class T>(std::span<const T> values) {
       const double span = std::abs(b - a);
       const bool as_stored = std::is_integral_v<T> && (buffer_.format.wide || span <= kNarrowSteps);
-      const double step = as_stored ? 1 : span / kNarrowSteps;
+      constexpr double kLeastStep = std::numeric_limits<double>::min();  // it has an inverse
+      const double step = as_stored ? 1 : std::max(span / kNarrowSteps, kLeastStep);
       buffer_.basis[index][index] = step * channel.scale * world.stretch;
       if (buffer_.format.wide) {
         pack_coordinates<float>(values, axis, low, 1 / step);

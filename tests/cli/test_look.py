@@ -88,6 +88,14 @@ def test_classes_keep_one_colour_each_at_every_level(cli, stripes, level):
     assert len(colors_in(pixels)) == 4
 
 
+def test_a_layer_that_is_all_but_flat_is_drawn_as_a_flat_one(cli):
+    for name, height in ("flat.npy", 0), ("thin.npy", 1e-310):
+        np.save(cli.folder / name, np.array([[0, 0, 0], [1, 2, height], [3, 1, 0]], float))
+    flat, thin = (picture(cli, name, "--color", "#ffffff") for name in ("flat.npy", "thin.npy"))
+    assert flat.any()
+    assert np.array_equal(covered(flat), covered(thin))
+
+
 def test_the_first_labels_of_a_text_differ_clearly(cli):
     rows = "".join(f"{x},{x % 3},0,{'abcdefgh'[x]}\n" for x in range(8))
     (cli.folder / "a.csv").write_text("x,y,z,kind\n" + rows)
