@@ -124,7 +124,9 @@ void Builder::finish(Monitor& monitor, Cluster* cluster) {
   if (cluster != nullptr) {
     engine::build_store(opener, name, state.output, options, *cluster, monitor);
   } else {
-    engine::build_store(opener, name, state.output, options, monitor);
+    // Other kinds, and tracks, take more than a copy to become records.
+    const bool may_read_again = state.kind == ElementKind::points && options.tracks.empty();
+    engine::build_store(opener, name, state.output, options, monitor, may_read_again);
   }
   state.gathered = {};
   state.staging.reset();

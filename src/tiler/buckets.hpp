@@ -9,6 +9,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -27,9 +28,12 @@ class Scratch {
   /// Errors in writing to `folder` speak of `shown_as`.
   Scratch(std::size_t memory, std::filesystem::path folder, std::filesystem::path shown_as);
 
-  /// Memory that is never given back, or null if not enough is left. Thread-safe.
+  /// Null if not enough is left. Thread-safe.
   [[nodiscard]] std::byte* take_memory(std::size_t size);
-  [[nodiscard]] const std::byte* memory() const { return memory_.data(); }
+  [[nodiscard]] std::span<const std::byte> memory() const { return memory_.bytes(); }
+  /// `rewind` gives back all the memory that has been taken since `mark`.
+  [[nodiscard]] std::size_t mark() const { return taken_; }
+  void rewind(std::size_t mark) { taken_ = mark; }
   /// A file that vanishes when it is closed. Thread-safe.
   [[nodiscard]] File new_file();
 
@@ -83,19 +87,35 @@ struct Runs {
   std::size_t end;
 };
 
-/// Sorts records, and keeps them in a `Scratch`.
+/// Buckets that are too many for the memory take turns with it, in waves of neighbours.
+struct Waves {
+  std::size_t buckets = Cut::kNone;  ///< in each
+  /// Whether records may wait for their wave in the source, rather than in files. Those do that
+  /// have their neighbours beside them, so that little of the source is read for each wave.
+  bool may_read_again = false;
+};
+
+/// Sorts records, and keeps them in a `Scratch`, whose memory it takes and gives back like a stack.
 class Buckets final : public SortedRecords {
  public:
   /// The most bytes that a thread sorts at once, and what it needs for that.
   static constexpr std::size_t kMaxBatchSize = 16 << 20;
   static constexpr std::size_t kMemoryPerThread = kMaxBatchSize * 5 / 2;
 
-  /// Reads `share` of `source`. Progress goes to `monitor` under `stage`, unless that is empty.
+  /// Reads `share` of `source`, after which the buckets of the first wave can be used. Progress
+  /// goes to `monitor` under `stage`, unless that is empty. The arguments must outlive this.
   Buckets(const RecordSource& source, const Cut& cut, Scratch& scratch, Workers& workers,
-          Monitor& monitor, std::string_view stage, Share share = {});
+          Monitor& monitor, std::string_view stage, Share share = {}, Waves waves = {});
+  ~Buckets() override { scratch_.rewind(mark_); }
+
+  /// The buckets that can be used are those from `first()` up to `end()`.
+  [[nodiscard]] std::size_t first() const { return first_; }
+  [[nodiscard]] std::size_t end() const { return end_; }
+  /// Moves on to the buckets after them, for good. False if there are none.
+  bool next_wave();
 
   /// The records of all buckets.
-  [[nodiscard]] std::uint64_t total() const;
+  [[nodiscard]] std::uint64_t total() const { return total_; }
   [[nodiscard]] std::uint64_t count(std::size_t bucket) const override {
     return buckets_[bucket].count;
   }
@@ -123,13 +143,29 @@ class Buckets final : public SortedRecords {
     std::atomic<std::size_t> released = 0;
   };
 
-  void keep(std::uint32_t task, std::span<const std::size_t> starts, const std::byte* sorted,
-            bool in_scratch_memory);
+  void sort(std::span<const std::uint32_t> tasks, const std::function<void(std::size_t)>& sorted);
+  [[nodiscard]] std::vector<std::size_t> waves_met(std::span<const std::size_t> starts) const;
+  [[nodiscard]] bool may_leave(std::span<const std::size_t> starts) const;
+  void leave(std::uint32_t task, std::span<const std::size_t> starts);
+  void keep(std::uint32_t task, std::span<const std::size_t> starts, std::size_t first,
+            std::size_t end, const std::byte* sorted, bool in_scratch_memory);
   void read(std::size_t bucket, const Fragment& fragment, std::size_t skip,
             std::span<std::byte> into) const;
 
+  const RecordSource& source_;
   const Schema& schema_;
+  const Cut& cut_;
   Scratch& scratch_;
+  Workers& workers_;
+  Monitor& monitor_;
+  std::size_t mark_;
+  Runs runs_;
+  Waves waves_;
+  std::size_t first_ = 0;
+  std::size_t end_;
+  /// For each wave, the tasks that have left records of it in the source.
+  std::vector<std::set<std::uint32_t>> left_;
+  std::atomic<std::uint64_t> total_ = 0;
   std::vector<Bucket> buckets_;
   std::size_t buckets_per_spill_;
   std::deque<Spill> spills_;

@@ -11,13 +11,8 @@ store::LayerManifest build_layer(const RecordSource& source, const zarr::Destina
   const Cut cut(plan);
   plan.sample = std::vector<std::byte>();
   LayerBuild layer(destination, plan, settings.name);
-  {
-    Tiling tiling(layer, settings, destination.shown_as, monitor);
-    Buckets buckets(source, cut, tiling.scratch(), tiling.workers(), monitor, "Reading");
-    layer.learn(Findings::of(source, buckets.total()));
-    Meeting meeting(cut, tiling.scratch());
-    tiling.tile(buckets, 0, cut.bucket_count(), meeting);
-  }
+  Tiling(layer, settings, destination.shown_as, monitor)
+      .build(source, cut, settings.may_read_again);
   return layer.finish(source.header());
 }
 

@@ -27,10 +27,12 @@ struct Settings {
   glm::dvec3 scale{1};
   /// The kinds of dimensions, by name, where they are not to be judged from their values.
   std::map<std::string, DimensionKind> kinds{};
+  /// Whether the source is cheap to read and cannot change, so that it may be read more than once.
+  bool may_read_again = false;
 };
 
-/// Builds a level-of-detail tree for each slice of `source`, which is read once, as a layer at
-/// `destination`. The tree and its points are the same for any `memory` and `threads`.
+/// Builds a level-of-detail tree for each slice of `source`, as a layer at `destination`. The tree
+/// and its points are the same for any `memory` and `threads`.
 [[nodiscard]] store::LayerManifest build_layer(const RecordSource& source,
                                                const zarr::Destination& destination,
                                                const Settings& settings, Monitor& monitor);

@@ -44,11 +44,39 @@ BucketTiler& Tiling::tiler(unsigned worker) {
   return *tilers_[worker];
 }
 
+// As many as fit in memory beside one that is cut again, but enough to keep the threads busy.
+std::size_t Tiling::buckets_in_a_wave(const Cut& cut, std::uint64_t count) const {
+  constexpr std::uint64_t kMostWaves = 32;
+  constexpr std::uint64_t kNodesPerThread = 48;
+  const std::uint64_t room = scratch_.memory().size() / layer_.schema().record_size;
+  if (count <= room) return cut.bucket_count();
+  const std::uint64_t records =
+      std::max({room - std::min(room, count / cut.filled_buckets()), count / kMostWaves,
+                workers_.count() * kNodesPerThread * layer_.capacity()});
+  return std::max<std::size_t>(1, records * cut.bucket_count() / count);
+}
+
+void Tiling::build(const RecordSource& source, const Cut& cut, bool may_read_again) {
+  Buckets buckets(source, cut, scratch_, workers_, monitor_, "Reading", {},
+                  {buckets_in_a_wave(cut, source.count()), may_read_again});
+  layer_.learn(Findings::of(source, buckets.total()));
+  Meeting meeting(cut, scratch_);
+  do {
+    tile(buckets, buckets.first(), buckets.end(), meeting);
+    drop_tilers();
+  } while (buckets.next_wave());
+}
+
+// Sorting and tiling take turns with the memory.
+void Tiling::drop_tilers() {
+  for (auto& tiler : tilers_) tiler.reset();
+}
+
 // Finishes the slices of `source`. If it is only part of one, leaves its forest with worker 0.
 void Tiling::cut_again(const RecordSource& source, Cut::Scope scope) {
   const Cut cut(layer_.writer.manifest(), layer_.lattice, sample_of(source, layer_.capacity()),
                 source.count(), scope);
-  for (auto& tiler : tilers_) tiler.reset();  // sorting and tiling take turns with the memory
+  drop_tilers();
   Buckets buckets(source, cut, scratch_, workers_, monitor_, "");
   Meeting meeting(cut, scratch_);
   tile(buckets, 0, cut.bucket_count(), meeting);

@@ -20,8 +20,10 @@ class Tiling {
   Tiling(LayerBuild& layer, const Settings& settings, const std::filesystem::path& shown_as,
          Monitor& monitor);
 
-  [[nodiscard]] Workers& workers() { return workers_; }
   [[nodiscard]] Scratch& scratch() { return scratch_; }
+
+  /// Reads all of `source`, tells the layer what it has found, and writes all nodes.
+  void build(const RecordSource& source, const Cut& cut, bool may_read_again);
 
   /// Tiles the buckets from `first` up to `end` of the cut of `meeting`. Slices that lie within
   /// them are finished, and the forests of other slices are left at `meeting`.
@@ -32,6 +34,8 @@ class Tiling {
             Meeting& meeting);
 
  private:
+  [[nodiscard]] std::size_t buckets_in_a_wave(const Cut& cut, std::uint64_t count) const;
+  void drop_tilers();
   void cut_again(const RecordSource& source, Cut::Scope scope);
   [[nodiscard]] BucketTiler& tiler(unsigned worker);
 

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <atomic>
 #include <cmath>
 #include <functional>
 #include <glm/geometric.hpp>
@@ -13,6 +14,7 @@
 #include "store/validate.hpp"
 #include "support/memory_source.hpp"
 #include "support/temporary_folder.hpp"
+#include "tiler/buckets.hpp"
 #include "tiler/shared_build.hpp"
 
 namespace lodestream::tiler {
@@ -214,6 +216,34 @@ void expect_same_trees(Built one, Built other) {
 TEST_P(Shapes, GiveTheSameTreeForAnyMemoryAndThreads) {
   const auto source = source_of<float>(cloud(GetParam(), 10'000), ScalarType::f32);
   expect_same_trees(Built(source, 1 << 30, 4), Built(source, 0, 1));
+}
+
+// With little memory, so many points take several waves. The last are from all over.
+TEST(Tiler, GivesTheSameTreeWhenRecordsWaitInTheirSource) {
+  struct Counting : testing::MemorySource {
+    explicit Counting(const MemorySource& source) : MemorySource(source) {}
+    void read(std::size_t part, std::span<std::byte> scratch,
+              const Consumer& consume) const override {
+      ++reads;
+      MemorySource::read(part, scratch, consume);
+    }
+    mutable std::atomic<std::size_t> reads = 0;
+  };
+  std::vector<glm::dvec3> points = cloud("line", 40'000);
+  for (std::size_t i = 0; i < 1000; ++i) points.push_back(points[40 * i]);
+  for (glm::dvec3& at : points) at.x = std::floor(at.x / 4);  // the order of ties must hold too
+  const auto plain = source_of<float>(points, ScalarType::f32);
+  const Counting source(plain);
+  expect_same_trees(Built(plain), Built([&](const auto& folder, const zarr::Destination& layer) {
+                      Monitor monitor;
+                      const Settings settings{.memory = Buckets::kMemoryPerThread + 300'000,
+                                              .scratch = folder,
+                                              .node_capacity = kCapacity,
+                                              .may_read_again = true};
+                      return build_layer(source, layer, settings, monitor);
+                    }));
+  EXPECT_GT(source.reads, source.part_count());
+  EXPECT_LT(source.reads, 4 * source.part_count());
 }
 
 TEST_P(Shapes, GiveTheSameTreeWhenProcessesShareTheBuild) {

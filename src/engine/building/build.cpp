@@ -152,7 +152,7 @@ void engine::write_root(store::LayerManifest layer, const std::string& name,
 }
 
 void engine::build_store(const SourceOpener& open, const std::string& name, const fs::path& output,
-                         const BuildOptions& options, Monitor& monitor) {
+                         const BuildOptions& options, Monitor& monitor, bool may_read_again) {
   const fs::path place = check_build(output, options);
   const Staging staging(place);
   const zarr::Destination root{staging.folder() / "store", place};
@@ -160,8 +160,9 @@ void engine::build_store(const SourceOpener& open, const std::string& name, cons
   open(staging.folder(), [&](const RecordSource& source) {
     fs::remove_all(root.folder);
     root.create_folder();
-    layer = tiler::build_layer(source, root.child("0"),
-                               tiler_settings(source, name, options, staging.folder()), monitor);
+    tiler::Settings settings = tiler_settings(source, name, options, staging.folder());
+    settings.may_read_again = may_read_again;
+    layer = tiler::build_layer(source, root.child("0"), settings, monitor);
   });
   write_root(std::move(layer), name, options, root);
 

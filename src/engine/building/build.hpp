@@ -47,9 +47,10 @@ using SourceOpener = std::function<void(const std::filesystem::path& scratch,
 /// Throws now whatever `build_store` would for these two. Returns where the store will lie.
 std::filesystem::path check_build(const std::filesystem::path& output, const BuildOptions& options);
 
+/// `may_read_again` is as in `tiler::Settings`.
 void build_store(const SourceOpener& open, const std::string& name,
-                 const std::filesystem::path& output, const BuildOptions& options,
-                 Monitor& monitor);
+                 const std::filesystem::path& output, const BuildOptions& options, Monitor& monitor,
+                 bool may_read_again = false);
 
 /// The same, where this process reads the source and `cluster` does the rest.
 void build_store(const SourceOpener& open, const std::string& name,
