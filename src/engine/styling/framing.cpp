@@ -21,21 +21,31 @@ constexpr double kPitchOfTall = glm::radians(18.0);
 constexpr double kTurnOfRound = glm::radians(30.0);
 constexpr double kTurnOfLong = glm::radians(15.0);
 
+Box box_around(const Subject& subject) {
+  Box box;
+  for (const glm::dvec3& point : subject.points) box.add(point);
+  return {box.min - subject.radius, box.max + subject.radius};
+}
+
+// How far an octahedron of radius 1 reaches, as a dot product with `direction`.
+double corner_along(const glm::dvec3& direction) {
+  return std::max({std::abs(direction.x), std::abs(direction.y), std::abs(direction.z)});
+}
+
 }  // namespace
 
-Framing::Framing(std::span<const glm::dvec3> points, const glm::dvec3& up, int width, int height,
+Framing::Framing(const Subject& subject, const glm::dvec3& up, int width, int height,
                  bool all_round)
     : width_(width),
       height_(height),
       up_(up),
       east_(up.x == 0 ? glm::dvec3(1, 0, 0) : glm::dvec3(0, 1, 0)),
       north_(glm::cross(up_, east_)) {
-  Box box;
-  for (const glm::dvec3& point : points) box.add(point);
+  const Box box = box_around(subject);
   centre_ = box.centre();
-  choose_angles(points, box.extent());
-  choose_eye(points, box.longest_side() > 0 ? box.longest_side() : 1, all_round);
-  if (!all_round) centre_in_picture(points);
+  choose_angles(subject, box.extent());
+  choose_eye(subject, box.longest_side() > 0 ? box.longest_side() : 1, all_round);
+  if (!all_round) centre_in_picture(subject);
 }
 
 Camera flat_camera(const glm::dvec3& eye, const glm::dvec3& up, double half_height, int width,
@@ -79,15 +89,14 @@ Camera clear_of(const std::array<int, 4>& margins, Camera camera,
   return camera;
 }
 
-Framing::Framing(std::span<const glm::dvec3> points, double eye_height, const glm::dvec3& up,
+Framing::Framing(const Subject& subject, double eye_height, const glm::dvec3& up,
                  int width, int height)
     : width_(width),
       height_(height),
       up_(up),
       east_(glm::abs(glm::dvec3(up.y, up.x, 0))),
       north_(up) {
-  Box box;
-  for (const glm::dvec3& point : points) box.add(point);
+  const Box box = box_around(subject);
   const double tall =
       std::max(glm::dot(box.extent(), north_), glm::dot(box.extent(), east_) * height / width);
   flat_ = flat_camera({box.centre().x, box.centre().y, eye_height}, up,
@@ -134,11 +143,13 @@ Framing::Directions Framing::directions(double turns) const {
 }
 
 // A long scene is laid across the picture; any other is seen from the south.
-void Framing::choose_angles(std::span<const glm::dvec3> points, const glm::dvec3& extent) {
+void Framing::choose_angles(const Subject& subject, const glm::dvec3& extent) {
+  const auto& [points, radius] = subject;
   glm::dvec3 mean{0};
   for (const glm::dvec3& point : points) mean += (point - centre_) / double(points.size());
-  double east_east = 0;
-  double north_north = 0;
+  // Of an octahedron's middle and six corners, two lie off along each axis.
+  double east_east = 2.0 / 7 * radius * radius * double(points.size());
+  double north_north = east_east;
   double east_north = 0;
   for (const glm::dvec3& point : points) {
     const double east = glm::dot(point - centre_ - mean, east_);
@@ -159,7 +170,7 @@ void Framing::choose_angles(std::span<const glm::dvec3> points, const glm::dvec3
 }
 
 // Each side of the view is a plane of known slope, which is pushed in until it meets a point.
-void Framing::choose_eye(std::span<const glm::dvec3> points, double size, bool all_round) {
+void Framing::choose_eye(const Subject& subject, double size, bool all_round) {
   const double rise = kFill * std::tan(0.5 * kFov);
   const double run = rise * width_ / height_;
   const auto [right, up, forward] = directions(0);
@@ -170,7 +181,7 @@ void Framing::choose_eye(std::span<const glm::dvec3> points, double size, bool a
     const double upward = glm::dot(normals[side], up_);
     const double outward = glm::length(normals[side] - upward * up_);
     reach[side] = -std::numeric_limits<double>::infinity();
-    for (const glm::dvec3& point : points) {
+    for (const glm::dvec3& point : subject.points) {
       const glm::dvec3 offset = point - centre_;
       const double height = glm::dot(offset, up_);
       // In a full circle, the point comes to face each plane in turn.
@@ -178,6 +189,8 @@ void Framing::choose_eye(std::span<const glm::dvec3> points, double size, bool a
           reach[side], all_round ? upward * height + outward * glm::length(offset - height * up_)
                                  : glm::dot(offset, normals[side]));
     }
+    reach[side] += subject.radius *
+                   (all_round ? std::max(std::abs(upward), outward) : corner_along(normals[side]));
   }
   eye_ = {0.5 * (reach[0] - reach[1]), 0.5 * (reach[2] - reach[3]),
           -std::max({0.5 * (reach[0] + reach[1]) / run, 0.5 * (reach[2] + reach[3]) / rise,
@@ -185,16 +198,18 @@ void Framing::choose_eye(std::span<const glm::dvec3> points, double size, bool a
 }
 
 // The planes leave the points evenly placed only in the direction in which they are tight.
-void Framing::centre_in_picture(std::span<const glm::dvec3> points) {
+void Framing::centre_in_picture(const Subject& subject) {
   const auto [right, up, forward] = directions(0);
+  const glm::dvec2 half = subject.radius * glm::dvec2(corner_along(right), corner_along(up));
   for (int round = 0; round < 3; ++round) {
     Box seen;
-    for (const glm::dvec3& point : points) {
+    for (const glm::dvec3& point : subject.points) {
       const glm::dvec3 offset = point - centre_;
       const glm::dvec3 at =
           glm::dvec3(glm::dot(offset, right), glm::dot(offset, up), glm::dot(offset, forward)) -
           eye_;
-      seen.add(glm::dvec3(at.x / at.z, at.y / at.z, at.z));
+      seen.add(glm::dvec3((glm::dvec2(at) - half) / at.z, at.z));
+      seen.add(glm::dvec3((glm::dvec2(at) + half) / at.z, at.z));
     }
     // Moving by the nearest depth never overshoots.
     eye_ += seen.min.z * glm::dvec3(seen.centre().x, seen.centre().y, 0);

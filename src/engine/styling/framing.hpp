@@ -30,15 +30,20 @@ struct Opening {
   std::optional<double> zoom{};
 };
 
-/// Views in which some points fill the picture.
+/// Points, each of which is the middle of an octahedron with its corners on the axes.
+struct Subject {
+  std::span<const glm::dvec3> points;
+  double radius = 0;  ///< to a corner
+};
+
+/// Views in which a subject fills the picture.
 class Framing {
  public:
-  /// An oblique view. With `all_round`, the points stay in the picture at every turn.
-  /// @pre `points` is not empty.
-  Framing(std::span<const glm::dvec3> points, const glm::dvec3& up, int width, int height,
-          bool all_round);
+  /// An oblique view. With `all_round`, the subject stays in the picture at every turn.
+  /// @pre It has a point.
+  Framing(const Subject& subject, const glm::dvec3& up, int width, int height, bool all_round);
   /// A flat view from `eye_height`.
-  Framing(std::span<const glm::dvec3> points, double eye_height, const glm::dvec3& up, int width,
+  Framing(const Subject& subject, double eye_height, const glm::dvec3& up, int width,
           int height);
 
   /// The view of `opening`, for a scene in `box`. With `flat_from`, a flat one from that height.
@@ -56,9 +61,9 @@ class Framing {
   };
 
   [[nodiscard]] Directions directions(double turns) const;
-  void choose_angles(std::span<const glm::dvec3> points, const glm::dvec3& extent);
-  void choose_eye(std::span<const glm::dvec3> points, double size, bool all_round);
-  void centre_in_picture(std::span<const glm::dvec3> points);
+  void choose_angles(const Subject& subject, const glm::dvec3& extent);
+  void choose_eye(const Subject& subject, double size, bool all_round);
+  void centre_in_picture(const Subject& subject);
 
   std::optional<Camera> flat_;
   std::optional<Camera> authored_;  // which turns about `centre_`

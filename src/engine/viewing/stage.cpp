@@ -285,7 +285,6 @@ Framing Stage::framing(bool all_round, int width, int height) const {
     return {*styling_.opening, styling_.authored_box,
             layout_.flat ? std::optional(eye_height_) : std::nullopt, width, height};
   }
-  std::vector<glm::dvec3> outline = styling_.outline;
   constexpr double kOctahedronOfBall = 1.74;
   double radius = 0;
   for (const auto& style : styling_.layers) {
@@ -294,13 +293,9 @@ Framing Stage::framing(bool all_round, int width, int height) const {
     if (style->layer->schema().kind == ElementKind::splats)
       radius = std::max(radius, style->overhang);
   }
-  for (std::size_t i = 0; radius > 0 && i < styling_.outline.size(); ++i) {
-    for (int side = 0; side < 6; ++side) {
-      outline.push_back(outline[i] + radius * direction_of(static_cast<Axis>(side)));
-    }
-  }
-  if (layout_.flat) return {outline, eye_height_, layout_.up, width, height};
-  return {outline, layout_.up, width, height, all_round};
+  const Subject subject{styling_.outline, radius};
+  if (layout_.flat) return {subject, eye_height_, layout_.up, width, height};
+  return {subject, layout_.up, width, height, all_round};
 }
 
 Camera Stage::camera(const glm::dvec3& eye, const glm::dvec3& target, const glm::dvec3& up,
