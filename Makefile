@@ -79,7 +79,7 @@ format: environment
 
 bench: configure-release
 	$(BIN)/cmake --build --preset release --target lodestream lodestream_python \
-	  laz_decode lod_select without_avx512
+	  cpp_worker laz_decode lod_select without_avx512
 	$(BIN)/python -m bench $(ROWS) $(BENCH_ARGS)
 
 fuzz: configure-fuzz

@@ -14,6 +14,7 @@ from bench import (
     cluster,
     drawing,
     gpu,
+    interfaces,
     lines,
     luxar,
     meshes,
@@ -63,6 +64,7 @@ ROWS: dict[str, Callable[[Workspace], Iterator[Result]]] = {
     "billion": scale.scale,
     "awkward": wide.awkward,
     "commands": wide.commands,
+    "interfaces": interfaces.interfaces,
 }
 
 

@@ -42,7 +42,7 @@ def python_api(space: Workspace) -> Iterator[Result]:
         return best_of(space.repeats, lambda: run(command, read_output=discard)).seconds
 
     def compared(work: str, ours: float, theirs: float) -> Result:
-        return Result(work, ours / theirs, WITHIN, f"{ours:.2f} s against {theirs:.2f} s")
+        return Result(work, ours / theirs, WITHIN, f"{ours:.3f} s against {theirs:.3f} s")
 
     points = f"{millions(space.points)} points"
     built = space.build(array).seconds
@@ -53,5 +53,6 @@ def python_api(space: Workspace) -> Iterator[Result]:
         in_python("frames", store, space.frames),
         drawn("--orbit", "--frames", space.frames),
     )
-    yield compared("Python: the first picture as an array", in_python("picture", store, 1), drawn())
+    first = in_python("draw", store, "1920x1080")
+    yield compared("Python: the first picture as an array", first, drawn())
     yield Result("Python: that picture again", 1000 * in_python("again", store, 1), reported(" ms"))

@@ -8,7 +8,9 @@ import lodestream as ls
 import numpy as np
 
 
-def prepared(work: str, source: str, argument: str) -> Callable[[], object]:
+def prepared(
+    work: str, source: str, argument: str, path: str | None = None
+) -> Callable[[], object]:
     if work == "build":
         rows = np.load(source)
         xyz = np.column_stack([rows[axis] for axis in "xyz"])
@@ -16,8 +18,12 @@ def prepared(work: str, source: str, argument: str) -> Callable[[], object]:
         return lambda: ls.build(xyz, argument, colors=rgb)
     if work == "frames":
         return lambda: sum(1 for _ in ls.open(source).frames(orbit=True, frames=int(argument)))
-    if work == "picture":
-        return lambda: ls.open(source).render()
+    if work == "convert":
+        return lambda: ls.build(source, argument)
+    if work == "draw" and path:
+        return lambda: sum(1 for _ in ls.open(source).frames(size=argument, path=path))
+    if work == "draw":
+        return lambda: ls.open(source).render(size=argument)
     scene = ls.open(source)
     scene.render()
     return scene.render

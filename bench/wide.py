@@ -15,11 +15,14 @@ from bench.workspace import LODESTREAM, Workspace
 
 FILES = 5000
 FRAMES = 60
+TILED, FILLED = "a sheet in tiles", "a filled cube"
+# The first and the last position and target of a camera among the points of a cloud.
+INSIDE = [([0.5, 0.5, 0.51], [1, 1, 0.45]), ([0.6, 0.55, 0.51], [1, 0.7, 0.45])]
 
 Points = NDArray[np.float64]
 
 
-def _write_points(path: Path, xyz: Points) -> Path:
+def write_points(path: Path, xyz: Points) -> Path:
     rows = np.empty(len(xyz), [("xyz", "<f4", 3), ("rgb", "u1", 3)])
     rows["xyz"], rows["rgb"] = xyz, 255 * np.abs(np.sin(5 * xyz))
     header = ["ply", "format binary_little_endian 1.0", f"element vertex {len(rows)}"]
@@ -29,13 +32,20 @@ def _write_points(path: Path, xyz: Points) -> Path:
     return path
 
 
-def _clouds(rng: np.random.Generator, count: int) -> Iterator[tuple[str, Points]]:
+def write_tiles(folder: Path, xyz: Points) -> Path:
+    folder.mkdir()
+    for number, part in enumerate(np.array_split(xyz, FILES)):
+        write_points(folder / f"{number}.ply", part)
+    return folder
+
+
+def clouds(rng: np.random.Generator, count: int) -> Iterator[tuple[str, Points]]:
     """All lie in or near the unit cube."""
     x, y = rng.random((2, count))
     sheet = np.column_stack([x, y, 0.45 + 0.05 * np.sin(9 * x) * np.cos(7 * y)])
-    yield "a sheet in tiles", sheet[np.lexsort(((60 * y).astype(int), (60 * x).astype(int)))]
+    yield TILED, sheet[np.lexsort(((60 * y).astype(int), (60 * x).astype(int)))]
     yield "a shuffled sheet", sheet
-    yield "a filled cube", rng.random((count, 3))
+    yield FILLED, rng.random((count, 3))
     centres, sizes = rng.random((300, 3)), 10 ** rng.uniform(-6, -1.5, (300, 1))
     own = rng.integers(len(centres), size=count)
     yield "300 clusters", centres[own] + sizes[own] * rng.standard_normal((count, 3))
@@ -52,12 +62,11 @@ def _rate(work: Workspace, store: Path, *options: str | Path) -> float:
 def awkward(work: Workspace) -> Iterator[Result]:
     """Shuffled, filled and clustered points, thousands of files, close-ups and 4K."""
     inside = work.scratch / "inside.json"
-    poses = [([0.5, 0.5, 0.51], [1, 1, 0.45]), ([0.6, 0.55, 0.51], [1, 0.7, 0.45])]
-    keyframes = [{"time": i, "position": at, "target": to} for i, (at, to) in enumerate(poses)]
+    keyframes = [{"time": i, "position": at, "target": to} for i, (at, to) in enumerate(INSIDE)]
     inside.write_text(json.dumps({"keyframes": keyframes}))
 
-    for index, (name, xyz) in enumerate(_clouds(np.random.default_rng(work.seed), work.points)):
-        source = _write_points(work.scratch / "cloud.ply", xyz)
+    for name, xyz in clouds(np.random.default_rng(work.seed), work.points):
+        source = write_points(work.scratch / "cloud.ply", xyz)
         title = f"{millions(work.points)} points in {name}"
         yield Result(f"Build {title}", work.build(source).seconds, reported(" s"))
         store = work.store(source)
@@ -66,16 +75,13 @@ def awkward(work: Workspace) -> Iterator[Result]:
             f"at 4K {_rate(work, store, '--orbit', '--size', '3840x2160'):.0f}"
         )
         yield Result(f"Orbit {title}", _rate(work, store, "--orbit"), reported(" frames/s"), rates)
-        if index == 0:
-            folder = work.scratch / "tiles"
-            folder.mkdir()
-            for number, part in enumerate(np.array_split(xyz, FILES)):
-                _write_points(folder / f"{number}.ply", part)
+        if name == TILED:
+            folder = write_tiles(work.scratch / "tiles", xyz)
             seconds = _seconds(work, "build", folder, "-o", store, "--overwrite")
             yield Result(f"Build {title}, from {FILES} files", seconds, reported(" s"))
 
 
-def _one_of_each_kind(work: Workspace) -> dict[str, Path]:
+def one_of_each_kind(work: Workspace) -> dict[str, Path]:
     mesh = work.scratch / "knobbly.ply"
     meshes.write_ply(mesh, "ring", work.points // 5, work.seed)
     return {
@@ -86,10 +92,14 @@ def _one_of_each_kind(work: Workspace) -> dict[str, Path]:
     }
 
 
+def tiny(work: Workspace) -> Workspace:
+    return replace(work, points=max(work.points // 1000, 1000))
+
+
 def commands(work: Workspace) -> Iterator[Result]:
     """Every command on every kind, tiny and large, from start to exit."""
-    for sized in replace(work, points=max(work.points // 1000, 1000)), work:
-        for kind, source in _one_of_each_kind(sized).items():
+    for sized in tiny(work), work:
+        for kind, source in one_of_each_kind(sized).items():
             built = sized.build(source).seconds
             store = sized.store(source)
             info = json.loads(run([LODESTREAM, "info", store, "--json"]).stdout)

@@ -1,0 +1,2 @@
+add_executable(cpp_worker cpp_worker.cpp)
+target_link_libraries(cpp_worker PRIVATE lodestream_capture)
