@@ -1,7 +1,6 @@
 #include "cli/commands.hpp"
 
 #include <fmt/ranges.h>
-#include <malloc.h>
 
 #include <algorithm>
 #include <cstdio>
@@ -108,18 +107,8 @@ void run_render(Arguments args, Terminal& terminal) {
   }
 }
 
-// Left to itself, the heap learns to keep up to 64 MiB of freed memory for each thread. In a long
-// session, whose threads come and go, that grows to more than a budget.
-void keep_heap_small() {
-  // NOLINTBEGIN(concurrency-mt-unsafe): it takes the heap's lock
-  ::mallopt(M_MMAP_THRESHOLD, 2 << 20);
-  ::mallopt(M_TRIM_THRESHOLD, 4 << 20);
-  // NOLINTEND(concurrency-mt-unsafe)
-}
-
 void run_view(const Arguments& args, Terminal& terminal) {
   constexpr double kMoment = 0.2;
-  keep_heap_small();
   engine::check(args.view);
   SceneFile wanted = gather_scene(args.sources, args.build);
   wanted.view = view_over(wanted.view, args);

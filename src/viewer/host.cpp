@@ -1,6 +1,9 @@
 #include "viewer/host.hpp"
 
+#include <malloc.h>
+
 #include <algorithm>
+#include <utility>
 
 #include "base/clock.hpp"
 #include "base/fail.hpp"
@@ -81,7 +84,14 @@ double Host::serve(std::span<const Event> events) {
     status.frame.failure = error.what();
   }
   for (auto& [tab, guest] : guests_) next = std::min(next, guest.serve(status, drawable));
+  trim_heap_once(!shoot_ && status.frame.state != ViewState::loading && next == lod::kInfinity);
   return next;
+}
+
+// Loads and captures come and go on many threads, and the heap of each keeps the holes that they
+// leave. This gives those back to the system, and changes no setting of the host's process.
+void Host::trim_heap_once(bool at_rest) {
+  if (!std::exchange(heap_is_trimmed_, at_rest) && at_rest) ::malloc_trim(0);
 }
 
 void Host::take(const Event& event) {

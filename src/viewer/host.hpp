@@ -34,6 +34,7 @@ class Host {
   [[nodiscard]] std::uint64_t lend_budget();
   void end_shoot();
   void require_no_shoot() const;
+  void trim_heap_once(bool at_rest);
 
   std::string title_;
   SceneFile wanted_;
@@ -48,6 +49,7 @@ class Host {
   std::uint64_t wanted_bytes_ = 0;  // by all tabs, when they were last served
   bool paused_ = false;             // `shoot_` has the whole budget
   std::unique_ptr<Shoot> shoot_;
+  bool heap_is_trimmed_ = true;
 };
 
 }  // namespace lodestream::viewer

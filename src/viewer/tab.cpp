@@ -55,8 +55,12 @@ void Tab::post(Letter letter) {
   const std::scoped_lock lock(mutex_);
   if (closed_) return;
   if (letters_.size() >= kMostLetters) return socket_.cut();
-  if (!letter.topic.empty() && !letters_.empty() && letters_.back().topic == letter.topic)
-    letters_.pop_back();
+  if (!letter.topic.empty()) {
+    const auto old = std::find_if(letters_.rbegin(), letters_.rend(), [&](const Letter& each) {
+      return each.topic.empty() || each.topic == letter.topic;
+    });
+    if (old != letters_.rend() && !old->topic.empty()) letters_.erase(std::next(old).base());
+  }
   if (letter.text.empty()) {
     newest_ = letter.picture.number;
     std::erase_if(letters_, [](const Letter& old) { return old.text.empty(); });

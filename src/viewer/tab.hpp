@@ -37,7 +37,7 @@ class Tab {
   /// Call it once. What is said afterwards is dropped.
   void close();
 
-  /// A message with a `topic` replaces one of the same topic that is last in line.
+  /// A message with a `topic` replaces one of the same topic, unless one without any lies between.
   void say(std::string message, std::string_view topic = {});
   /// One that is not on its way yet is dropped for the next.
   void show(Picture picture);

@@ -1,6 +1,9 @@
 #include "viewer/web_server.hpp"
 
 #define CPPHTTPLIB_WEBSOCKET_MAX_PAYLOAD_LENGTH (::lodestream::viewer::kLongestMessage)
+// A silent page may be well: on a slow link the library's pings wait behind a large picture. They
+// still end a tunnel whose far end has gone, when its system gives up sending them.
+#define CPPHTTPLIB_WEBSOCKET_READ_TIMEOUT_SECOND 3600
 #define CPPHTTPLIB_LISTEN_BACKLOG 128
 #include <httplib.h>
 #include <sys/random.h>

@@ -28,6 +28,7 @@ ANSWERS = {"scene", "picked", "previewed", "done", "cancelled", "error"}
 FAIR_REFUSALS = (
     "being made",
     "too small for even",
+    "cannot hold the coarsest",
     "this view is flat",
     "every layer is hidden",
     "has no dimension",

@@ -106,7 +106,7 @@ class Tab:
         self.stream.close()
         self.socket.close()
 
-    def send_text(self, text):
+    def send_text(self, text, opcode=b"\x81"):
         size = len(text)
         length = (
             struct.pack(">B", 0x80 | size)
@@ -115,7 +115,7 @@ class Tab:
             if size < 1 << 16
             else struct.pack(">BQ", 0xFF, size)
         )
-        self.socket.sendall(b"\x81" + length + bytes(4) + text)  # a mask of zeros
+        self.socket.sendall(opcode + length + bytes(4) + text)  # a mask of zeros
 
     def send(self, kind, **keys):
         self.send_text(json.dumps({"type": kind, **keys}).encode())
@@ -136,6 +136,8 @@ class Tab:
             message = json.loads(data)
             self.messages.setdefault(message["type"], []).append(message)
             return message
+        if opcode == 0x89:
+            self.send_text(data, opcode=b"\x8a")  # a pong for a ping
         if opcode != 0x82:
             return self.receive()
         self.frames.append(Frame(*struct.unpack("<IIHH?BH", data[:16]), data[16:]))
