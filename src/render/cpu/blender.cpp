@@ -4,10 +4,8 @@
 #include "render/cpu/blender.hpp"
 
 #include <hwy/cache_control.h>
-#include <hwy/contrib/sort/vqsort.h>
 
 #include <algorithm>
-#include <cstring>
 #include <utility>
 
 #include "render/cpu/glow.hpp"
@@ -20,12 +18,10 @@ namespace {
 constexpr std::size_t kBatch = 1024;
 constexpr std::size_t kMostWaiting = 1 << 16;
 constexpr std::size_t kRoom = 2 * kMostWaiting + SpritePile::kMostOfABlock;
-constexpr SpriteKey kNoCeiling = ~SpriteKey{0};
-constexpr SpriteKey kDepthBits = kNoCeiling << 32;
+constexpr DepthBits kNoCeiling = ~DepthBits{0};
 
 // Looking for closed cells costs about as much as painting a few hundred.
 constexpr std::size_t kWorkBetweenClosings = 6000;
-constexpr std::size_t kSpritesInARun = 64;
 
 // How the blocks of an item are painted, in the order in which that is done.
 enum class Way : std::uint8_t { summed_points, brightest_points, as_they_come, by_depth };
@@ -37,14 +33,12 @@ Blender::Blender()
       depths_(Canvas::kCells * sizeof(Canvas::Plane)),
       glow_sums_(Tile::kBytes),
       glow_peaks_(Tile::kBytes),
-      sprites_(kRoom * sizeof(Sprite)),
-      keys_(kRoom * sizeof(SpriteKey)),
-      ready_(kRoom * sizeof(SpriteKey)),
-      pile_{sprites_.as<Sprite>(), keys_.as<SpriteKey>()} {}
+      queue_(kRoom) {}
 
 void Blender::blend(const Rect& area, std::span<const ProjectedItem> items,
                     std::span<TileEntry> entries, const Shading& shading, const Print& print) {
   view_ = &shading.view;
+  queue_.clear();
   canvas_ = {.area = area, .items = items};
   if (shading.frame != nullptr) {
     copy_depths(*shading.frame, area, depths_.as<Canvas::Plane>());
@@ -60,8 +54,8 @@ void Blender::blend(const Rect& area, std::span<const ProjectedItem> items,
   };
   std::ranges::sort(entries, {}, [&](const TileEntry& entry) {
     const Way way = way_of(entry);
-    const SpriteKey depth = way == Way::by_depth ? SpritePile::least_key(entry.nearest) >> 32 : 0;
-    return std::pair(SpriteKey{static_cast<std::uint8_t>(way)} << 32 | depth,
+    const DepthBits depth = way == Way::by_depth ? std::bit_cast<DepthBits>(entry.nearest) : 0;
+    return std::pair(std::uint64_t{static_cast<std::uint8_t>(way)} << 32 | depth,
                      std::uint64_t{entry.item} << 16 | entry.block);
   });
   const auto painted = [&](Way way) {
@@ -73,7 +67,7 @@ void Blender::blend(const Rect& area, std::span<const ProjectedItem> items,
   const std::span unordered = painted(Way::as_they_come);
   for (const TileEntry& entry : unordered) {
     project(entry, unordered);
-    paint({pile_.keys, std::exchange(pile_.count, 0)});
+    paint(queue_.take_all());
   }
   paint_by_depth(painted(Way::by_depth));
   develop(canvas_, glows, shading, print);
@@ -105,11 +99,10 @@ void Blender::clear_canvas(std::span<const TileEntry> entries) {
 }
 
 bool Blender::is_hidden(const TileEntry& entry) const {
-  const auto cell = [](int pixel) { return static_cast<std::uint8_t>(pixel / Canvas::kSide); };
-  const CellRange cells{cell(entry.left), cell(entry.right), cell(entry.top), cell(entry.bottom)};
   std::uint64_t open = 0;
-  for (int row = cells.top; row <= cells.bottom; ++row) open |= canvas_.open[row];
-  return (open & cells.columns()) == 0;
+  for (int row = entry.box.top / Canvas::kSide; row <= entry.box.bottom / Canvas::kSide; ++row)
+    open |= canvas_.open[row];
+  return (open & columns_of(entry.box)) == 0;
 }
 
 // `entry` is one of `entries`, whose order is not that of memory.
@@ -120,16 +113,19 @@ void Blender::project(const TileEntry& entry, std::span<const TileEntry> entries
     for (std::size_t at = 0; at < memory.size(); at += 64) hwy::Prefetch(&memory[at]);
   }
   const ProjectedItem& item = canvas_.items[entry.item];
-  painter_of(item.buffer->kind).project(item, entry, *view_, canvas_.area, pile_);
+  painter_of(item.buffer->kind).project(item, entry, *view_, canvas_.area, queue_.pile_to_add_to());
 }
 
 void Blender::paint(std::span<const SpriteKey> keys) {
   while (!keys.empty()) {
     const ElementKind kind = SpritePile::kind_of(keys.front());
     std::size_t run = 1;
-    while (run < std::min(keys.size(), kSpritesInARun) && SpritePile::kind_of(keys[run]) == kind)
+    while (run < std::min(keys.size(), Painter::kMostSprites) &&
+           SpritePile::kind_of(keys[run]) == kind)
       ++run;
-    painter_of(kind).paint(pile_, keys.first(run), canvas_);
+    for (std::size_t next = run; next < std::min(keys.size(), 2 * run); ++next)
+      hwy::Prefetch(&queue_.pile().at<Sprite>(keys[next]));
+    painter_of(kind).paint(queue_.pile(), keys.first(run), canvas_);
     keys = keys.subspan(run);
     if (canvas_.film != nullptr && canvas_.work > kWorkBetweenClosings) {
       close_cells(canvas_);
@@ -139,64 +135,35 @@ void Blender::paint(std::span<const SpriteKey> keys) {
 }
 
 void Blender::paint_by_depth(std::span<const TileEntry> entries) {
-  for (SpriteKey floor = 0; floor != kNoCeiling;) floor = paint_from(floor, entries);
+  for (DepthBits floor = 0; floor != kNoCeiling;) floor = paint_from(floor, entries);
 }
 
-// Paints the sprites from `floor` up to a key that it returns.
-SpriteKey Blender::paint_from(SpriteKey floor, std::span<const TileEntry> entries) {
-  SpriteKey ceiling = kNoCeiling;
+// Paints the sprites from `floor` up to a depth that it returns.
+DepthBits Blender::paint_from(DepthBits floor, std::span<const TileEntry> entries) {
+  const SpritePile& pile = queue_.pile();
+  DepthBits ceiling = kNoCeiling;
+  const auto paint_up_to = [&](DepthBits end) {
+    paint(queue_.take(floor, std::clamp(end, floor, ceiling), ceiling));
+  };
   std::size_t waiting = 0;
   for (const TileEntry& entry : entries) {
-    const SpriteKey nearest = SpritePile::least_key(entry.nearest);
-    if (pile_.count >= waiting + std::max(waiting, kBatch)) {
-      paint_up_to(floor, std::min(nearest | ~kDepthBits, ceiling), ceiling);
-      if (pile_.count > kMostWaiting) {
-        const SpriteKey lower = lower_ceiling();
+    const auto nearest = std::bit_cast<DepthBits>(entry.nearest);
+    if (pile.count >= waiting + std::max(waiting, kBatch)) {
+      paint_up_to(nearest + 1);
+      if (pile.count > kMostWaiting) {
+        const DepthBits lower = queue_.depth_at(kMostWaiting * 3 / 4);
         // Sprites at one depth have no order to keep.
-        const bool level = lower <= *std::min_element(pile_.keys, pile_.keys + pile_.count);
+        const bool level = lower == queue_.depth_at(0);
         if (!level) ceiling = lower;
-        paint_up_to(floor, level ? lower | ~kDepthBits : 0, ceiling);
+        paint_up_to(level ? lower + 1 : floor);
       }
-      waiting = pile_.count;
+      waiting = pile.count;
     }
     if (nearest >= ceiling) break;
     if (!is_hidden(entry)) project(entry, entries);
   }
-  paint_up_to(floor, ceiling, ceiling);
+  paint_up_to(ceiling);
   return ceiling;
-}
-
-// The least key at a depth that leaves fewer than `kMostWaiting` sprites in front of it.
-SpriteKey Blender::lower_ceiling() {
-  const std::span keys(ready_.as<SpriteKey>(), pile_.count);
-  std::copy_n(pile_.keys, pile_.count, keys.begin());
-  std::ranges::nth_element(keys, keys.begin() + kMostWaiting * 3 / 4);
-  return keys[kMostWaiting * 3 / 4] & kDepthBits;
-}
-
-// Paints the waiting sprites in [floor, end), keeps those in [end, ceiling), and drops the rest.
-void Blender::paint_up_to(SpriteKey floor, SpriteKey end, SpriteKey ceiling) {
-  SpriteKey* const keys = pile_.keys;
-  auto* const ready = ready_.as<SpriteKey>();
-  end = std::max(end, floor);
-  std::size_t ready_count = 0;
-  std::size_t kept = 0;
-  for (std::size_t i = 0, count = pile_.count; i < count; ++i) {
-    const SpriteKey key = keys[i];
-    ready[ready_count] = key;
-    keys[kept] = key;
-    ready_count += key - floor < end - floor ? 1 : 0;
-    kept += key - end < ceiling - end ? 1 : 0;
-  }
-  hwy::VQSort(ready, ready_count, hwy::SortAscending());
-  paint({ready, ready_count});
-  for (std::size_t i = 0; i < kept; ++i) {
-    const std::size_t from = SpritePile::index_of(keys[i]);
-    if (from == i) continue;
-    pile_.sprites[i] = pile_.sprites[from];
-    keys[i] -= (from - i) << 2;
-  }
-  pile_.count = kept;
 }
 
 }  // namespace lodestream::render

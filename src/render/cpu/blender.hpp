@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "render/cpu/develop.hpp"
+#include "render/cpu/sprite_pile.hpp"
 
 namespace lodestream::render {
 
@@ -25,20 +26,15 @@ class Blender {
   void project(const TileEntry& entry, std::span<const TileEntry> entries);
   void paint(std::span<const SpriteKey> keys);
   void paint_by_depth(std::span<const TileEntry> entries);
-  [[nodiscard]] SpriteKey paint_from(SpriteKey floor, std::span<const TileEntry> entries);
-  void paint_up_to(SpriteKey floor, SpriteKey end, SpriteKey ceiling);
-  [[nodiscard]] SpriteKey lower_ceiling();
+  [[nodiscard]] DepthBits paint_from(DepthBits floor, std::span<const TileEntry> entries);
 
   Pages cells_;
   Pages depths_;
   Pages glow_sums_;
   Pages glow_peaks_;
-  Pages sprites_;
-  Pages keys_;
-  Pages ready_;
+  SpriteQueue queue_;
   const RasterView* view_ = nullptr;
   Canvas canvas_;
-  SpritePile pile_;
 };
 
 }  // namespace lodestream::render

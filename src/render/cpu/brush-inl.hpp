@@ -10,12 +10,14 @@
 
 #include "render/cpu/canvas.hpp"
 #include "render/cpu/light-inl.hpp"
+#include "render/cpu/sprite_pile.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace lodestream::render::HWY_NAMESPACE {
 
 /// A cell is this many vectors, each of whole rows.
 inline constexpr std::size_t kParts = Canvas::kCellPixels / kLanes;
+inline constexpr std::size_t kPartHeight = Canvas::kSide / kParts;
 
 /// The centres of the pixels of a part, from the corner of its cell.
 HWY_INLINE FloatVec lane_x() {
@@ -28,32 +30,32 @@ HWY_INLINE FloatVec lane_y(std::size_t part) {
   return hn::Add(hn::ConvertTo(Floats(), row), all(0.5F));
 }
 
-/// The cells of `area` that have the pixel centres in a box of the canvas, each as the bytes of a
-/// `CellRange`. Narrows `seen` to the boxes that have any.
-HWY_INLINE hn::Vec<Words> cells_of(FloatVec left, FloatVec right, FloatVec top, FloatVec bottom,
+/// The pixels of `area` whose centres lie in some boxes of the canvas, each as the bytes of a
+/// `TileBox`. Narrows `seen` to the boxes that have any.
+HWY_INLINE hn::Vec<Words> boxes_of(FloatVec left, FloatVec right, FloatVec top, FloatVec bottom,
                                    const Rect& area, hn::Mask<Floats>& seen) {
   const auto span = [&](FloatVec low, FloatVec high, int size) HWY_ATTR {
     const auto first = hn::Max(hn::Ceil(hn::Sub(low, all(0.5F))), all(0));
     const auto last = hn::Min(hn::Floor(hn::Sub(high, all(0.5F))), all(float(size - 1)));
     seen = hn::And(seen, hn::And(hn::Le(first, last), hn::Le(low, high)));
-    const auto cell = [](FloatVec pixel) HWY_ATTR {
-      return hn::ShiftRight<2>(hn::BitCast(Words(), hn::ConvertInRangeTo(Ints(), pixel)));
+    const auto whole = [](FloatVec pixel) HWY_ATTR {
+      return hn::BitCast(Words(), hn::ConvertInRangeTo(Ints(), pixel));
     };
-    return hn::Or(cell(first), hn::ShiftLeft<8>(cell(last)));
+    return hn::Or(whole(first), hn::ShiftLeft<8>(whole(last)));
   };
   const auto across = span(left, right, area.right - area.left);
   return hn::Or(across, hn::ShiftLeft<16>(span(top, bottom, area.bottom - area.top)));
 }
 
-/// Calls `paint(row, column, part)` for each part of those of `cells` that are open.
+/// Calls `paint(row, column, part)` for each part of the open cells of `box`.
 template <class Paint>
-HWY_INLINE void for_each_part(Canvas& canvas, const CellRange cells, const Paint& paint) {
-  for (int row = cells.top; row <= cells.bottom; ++row) {
-    for (std::uint64_t open = canvas.open[row] & cells.columns(); open != 0; open &= open - 1) {
+HWY_INLINE void for_each_part(Canvas& canvas, const TileBox box, const Paint& paint) {
+  for (int row = box.top / Canvas::kSide; row <= box.bottom / Canvas::kSide; ++row) {
+    for (std::uint64_t open = canvas.open[row] & columns_of(box); open != 0; open &= open - 1) {
       for (std::size_t part = 0; part < kParts; ++part) paint(row, std::countr_zero(open), part);
     }
   }
-  canvas.work += cells.count();
+  canvas.work += cells_in(box);
 }
 
 /// Applies `DrawItem::tint` to colours in which white is 255 * `unit`.
@@ -90,8 +92,8 @@ class LightBrush {
   LightBrush(const Canvas& canvas, const ProjectedItem& item)
       : sums_(canvas.sums), gain_(item.gain) {}
 
-  HWY_INLINE void put(int row, int column, std::size_t part, FloatVec alpha, const Colors& colors,
-                      FloatVec /*depth*/) const {
+  HWY_INLINE void put(std::size_t row, std::size_t column, std::size_t part, FloatVec alpha,
+                      const Colors& colors, FloatVec /*depth*/) const {
     add_light(sums_[row * Canvas::kColumns + column], part * kLanes, alpha,
               times(colors, all(gain_)));
   }
@@ -110,8 +112,8 @@ class Brush {
       : canvas_(canvas), item_(item), film_(canvas.film), blend_(item.look->blend) {}
 
   /// `alpha` is finite and 0 or more, and may pass 1 only where the layer sums light.
-  HWY_INLINE void put(int row, int column, std::size_t part, FloatVec alpha, const Colors& colors,
-                      FloatVec depth) const {
+  HWY_INLINE void put(std::size_t row, std::size_t column, std::size_t part, FloatVec alpha,
+                      const Colors& colors, FloatVec depth) const {
     const std::size_t cell = row * Canvas::kColumns + column;
     const std::size_t lane = part * kLanes;
     if constexpr (kPlain) return veil(film_[cell], lane, alpha, alpha, colors);
@@ -162,7 +164,8 @@ class Brush {
                           hn::Div(hn::Sub(all(1), from_power(power)), hn::Max(q, all(0.2F))));
   }
 
-  [[nodiscard]] HWY_INLINE hn::Mask<Floats> owns(int row, int column, std::size_t part) const {
+  [[nodiscard]] HWY_INLINE hn::Mask<Floats> owns(std::size_t row, std::size_t column,
+                                                 std::size_t part) const {
     const Words u;
     const auto x = static_cast<std::uint32_t>(canvas_.area.left + column * Canvas::kSide);
     const auto y = static_cast<std::uint32_t>(canvas_.area.top + row * Canvas::kSide);

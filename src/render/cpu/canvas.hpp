@@ -2,25 +2,10 @@
 #pragma once
 
 #include <bit>
-#include <new>
 
 #include "render/cpu/frame.hpp"
 
 namespace lodestream::render {
-
-/// Some cells of a canvas, both ends included.
-struct CellRange {
-  std::uint8_t left;
-  std::uint8_t right;
-  std::uint8_t top;
-  std::uint8_t bottom;
-
-  [[nodiscard]] int count() const { return (right - left + 1) * (bottom - top + 1); }
-  /// A bit for each column.
-  [[nodiscard]] std::uint64_t columns() const {
-    return (std::uint64_t{2} << right) - (std::uint64_t{1} << left);
-  }
-};
 
 /// A tile in cells of four by four pixels, so that a small element takes few vectors. Its pixels
 /// count from its own top left corner.
@@ -50,11 +35,23 @@ struct Canvas {
   Cell* peaks = nullptr;
   /// Of what is opaque; null if nothing is.
   const Plane* depths = nullptr;
-  /// For each row, a bit for each cell through which more can still be seen.
-  std::array<std::uint64_t, kRows> open{};
+  /// For each row, a bit for each cell through which more can still be seen. One more row,
+  /// which has none, may be read.
+  std::array<std::uint64_t, kRows + 1> open{};
   /// Roughly the cells painted since `open` was last brought up to date. Painters add to it.
   std::size_t work = 0;
 };
+
+/// A bit for each column of cells that has any of `box`.
+[[nodiscard]] inline std::uint64_t columns_of(TileBox box) {
+  return (std::uint64_t{2} << box.right / Canvas::kSide) -
+         (std::uint64_t{1} << box.left / Canvas::kSide);
+}
+
+[[nodiscard]] inline int cells_in(TileBox box) {
+  return std::popcount(columns_of(box)) *
+         (box.bottom / Canvas::kSide - box.top / Canvas::kSide + 1);
+}
 
 /// The first pixel of each column or row of cells.
 inline constexpr std::array<float, 64> kCellStarts = [] {
@@ -62,45 +59,5 @@ inline constexpr std::array<float, 64> kCellStarts = [] {
   for (std::size_t i = 0; i < starts.size(); ++i) starts[i] = static_cast<float>(i * Canvas::kSide);
   return starts;
 }();
-
-/// An element on a tile, in a form that its painter knows.
-struct alignas(64) Sprite {
-  std::array<std::byte, 64> bytes;
-};
-
-/// Sprites are painted in the order of their keys: by depth, and then as they came.
-using SpriteKey = std::uint64_t;
-
-/// The sprites of a tile that wait to be painted.
-struct SpritePile {
-  static constexpr std::size_t kMostOfABlock = 2048;
-
-  Sprite* sprites = nullptr;
-  SpriteKey* keys = nullptr;
-  std::size_t count = 0;
-
-  /// Room for one more, to be filled. @pre `depth` is 0 or more.
-  template <class T>
-  T& add(ElementKind kind, float depth) {
-    static_assert(sizeof(T) <= sizeof(Sprite));
-    keys[count] = least_key(depth) | count << 2 | static_cast<SpriteKey>(kind);
-    return *new (&sprites[count++]) T;
-  }
-
-  template <class T>
-  [[nodiscard]] const T& at(SpriteKey key) const {
-    return *std::launder(reinterpret_cast<const T*>(&sprites[index_of(key)]));
-  }
-
-  [[nodiscard]] static SpriteKey least_key(float depth) {
-    return SpriteKey{std::bit_cast<std::uint32_t>(depth)} << 32;
-  }
-  [[nodiscard]] static std::size_t index_of(SpriteKey key) {
-    return static_cast<std::uint32_t>(key) >> 2;
-  }
-  [[nodiscard]] static ElementKind kind_of(SpriteKey key) {
-    return static_cast<ElementKind>(key & 3);
-  }
-};
 
 }  // namespace lodestream::render

@@ -119,11 +119,11 @@ class CpuRenderer final : public Renderer {
           return static_cast<std::uint8_t>(std::clamp(pixel - tile * size, 0, size - 1));
         };
         for (int y = rect.top / Tile::kHeight; y * Tile::kHeight < rect.bottom; ++y) {
-          entry.top = within(rect.top, y, Tile::kHeight);
-          entry.bottom = within(rect.bottom - 1, y, Tile::kHeight);
+          entry.box.top = within(rect.top, y, Tile::kHeight);
+          entry.box.bottom = within(rect.bottom - 1, y, Tile::kHeight);
           for (int x = rect.left / Tile::kWidth; x * Tile::kWidth < rect.right; ++x) {
-            entry.left = within(rect.left, x, Tile::kWidth);
-            entry.right = within(rect.right - 1, x, Tile::kWidth);
+            entry.box.left = within(rect.left, x, Tile::kWidth);
+            entry.box.right = within(rect.right - 1, x, Tile::kWidth);
             entries[y * columns_ + x].push_back(entry);
           }
         }

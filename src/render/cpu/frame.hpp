@@ -12,17 +12,21 @@
 
 namespace lodestream::render {
 
+/// Pixels from the corner of a tile, both ends included.
+struct TileBox {
+  std::uint8_t left;
+  std::uint8_t right;
+  std::uint8_t top;
+  std::uint8_t bottom;
+};
+
 /// A block that may draw on a tile.
 struct TileEntry {
   std::uint32_t item;
   std::uint16_t block;
   std::uint16_t widest;  ///< rounded up
   float nearest;
-  /// The pixels that it may draw on, from the tile's corner, both ends included.
-  std::uint8_t left = 0;
-  std::uint8_t right = 0;
-  std::uint8_t top = 0;
-  std::uint8_t bottom = 0;
+  TileBox box{};  ///< that it may draw on
 };
 
 /// The picture is painted a tile at a time, so that its pixels stay in cache.

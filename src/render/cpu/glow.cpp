@@ -146,7 +146,7 @@ struct PointSprite {
   float peak;
   float depth;
   PointLook look;
-  CellRange cells;
+  TileBox box;
   std::uint32_t item;
 };
 
@@ -164,10 +164,10 @@ void project_soft_points(const ProjectedItem& item, const TileEntry& entry, cons
       const auto fade = faded_in(load(&dots.depth[first]), item.look->optics->near_fade);
       hn::Store(hn::Mul(load(&dots.peak[first]), fade), Floats(), &dots.peak[first]);
     }
-    alignas(64) std::array<std::uint32_t, kLanes> cells;
-    hn::Store(cells_of(hn::Sub(x, radius), hn::Add(x, radius), hn::Sub(y, radius),
+    alignas(64) std::array<std::uint32_t, kLanes> boxes;
+    hn::Store(boxes_of(hn::Sub(x, radius), hn::Add(x, radius), hn::Sub(y, radius),
                        hn::Add(y, radius), area, seen),
-              Words(), cells.data());
+              Words(), boxes.data());
     for (std::uint64_t lanes = hn::BitsFromMask(Floats(), seen); lanes != 0; lanes &= lanes - 1) {
       const std::size_t i = first + static_cast<std::size_t>(std::countr_zero(lanes));
       pile.add<PointSprite>(ElementKind::points, dots.depth[i]) = {
@@ -177,7 +177,7 @@ void project_soft_points(const ProjectedItem& item, const TileEntry& entry, cons
           .peak = has_light ? dots.peak[i] : 1,
           .depth = dots.depth[i],
           .look = dots.look[i],
-          .cells = std::bit_cast<CellRange>(cells[i - first]),
+          .box = std::bit_cast<TileBox>(boxes[i - first]),
           .item = entry.item};
     }
   }
@@ -197,7 +197,7 @@ HWY_INLINE void paint_soft_point(const PointSprite point, const ProjectedItem& i
   const Colors colors{channel(0), channel(8), channel(16)};
   const auto per_square = all(1 / (point.radius * point.radius));
   const auto most = all(item.look->sums() ? point.peak : 1);
-  for_each_part(canvas, point.cells, [&](int row, int column, std::size_t part) HWY_ATTR {
+  for_each_part(canvas, point.box, [&](int row, int column, std::size_t part) HWY_ATTR {
     const auto across = hn::Add(lane_x(), all(kCellStarts[column] - point.x));
     const auto down = hn::Add(lane_y(part), all(kCellStarts[row] - point.y));
     const auto squared = hn::MulAdd(across, across, hn::Mul(down, down));

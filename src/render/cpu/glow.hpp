@@ -2,6 +2,7 @@
 #pragma once
 
 #include "render/cpu/canvas.hpp"
+#include "render/cpu/sprite_pile.hpp"
 
 namespace lodestream::render {
 

@@ -6,6 +6,7 @@
 
 #include "render/cpu/canvas.hpp"
 #include "render/cpu/frame.hpp"
+#include "render/cpu/sprite_pile.hpp"
 #include "render/renderer.hpp"
 
 namespace lodestream::render {
@@ -13,6 +14,8 @@ namespace lodestream::render {
 /// It has no state, so threads share it.
 class Painter {
  public:
+  static constexpr std::size_t kMostSprites = 64;
+
   virtual ~Painter() = default;
 
   /// Paints the entries of `tile`, which are all of this kind and `is_in_depth_buffer`, over its
@@ -30,7 +33,7 @@ class Painter {
   virtual void project(const ProjectedItem& item, const TileEntry& entry, const RasterView& view,
                        const Rect& area, SpritePile& pile) const = 0;
 
-  /// Paints the sprites of `keys` in turn, through a `Brush`.
+  /// Paints the sprites of `keys`, `kMostSprites` at most, in turn, through a `Brush`.
   virtual void paint(const SpritePile& pile, std::span<const SpriteKey> keys,
                      Canvas& canvas) const = 0;
 };

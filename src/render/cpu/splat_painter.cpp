@@ -1,7 +1,5 @@
 // The footprint of a splat is its Gaussian under the projection made linear at its centre, widened
 // a little so that it cannot fall between pixels, as in 3D Gaussian Splatting.
-#include <hwy/cache_control.h>
-
 #include "render/cpu/painter.hpp"
 #include "render/cpu/splat_sprite.hpp"
 
@@ -33,11 +31,10 @@ std::uint64_t columns_in_row(const SplatSprite& splat, int row) {
   const float room = std::max(splat.peak - splat.faintest - nearest * nearest, 0.0F);
   const float half = std::sqrt(room) / splat.per_x + 0.5F * std::abs(splat.slope) * (bottom - top);
   const float centre = splat.x + 0.5F * splat.slope * (top + bottom);
-  const auto column = [](float x) {
-    return static_cast<std::uint8_t>(
-        static_cast<int>(std::min(std::max(0.0F, x), 1.0F * Tile::kWidth)) / Canvas::kSide);
+  const auto pixel = [](float x) {
+    return static_cast<std::uint8_t>(std::min(std::max(0.0F, x), 1.0F * Tile::kWidth));
   };
-  return CellRange{column(centre - half + 0.5F), column(centre + half), 0, 0}.columns();
+  return columns_of({pixel(centre - half + 0.5F), pixel(centre + half), 0, 0});
 }
 
 // With `Optics`, a footprint is lowered so that it ends at 0, and may be brighter than its colour.
@@ -45,7 +42,7 @@ template <class AnyBrush, bool kOptics = false>
 HWY_INLINE void paint_splat(const SplatSprite& splat, const ProjectedItem& item, Canvas& canvas) {
   constexpr int kNarrow = 3;  // cells, across which finding the ellipse's edge would not pay
   const AnyBrush brush(canvas, item);
-  const CellRange cells = splat.cells;
+  const TileBox box = splat.box;
   const Colors colors{all(splat.red), all(splat.green), all(splat.blue)};
   const Blend blend = std::is_same_v<AnyBrush, Brush<true>>  ? Blend::normal
                       : std::is_same_v<AnyBrush, LightBrush> ? Blend::additive
@@ -55,10 +52,10 @@ HWY_INLINE void paint_splat(const SplatSprite& splat, const ProjectedItem& item,
   const auto floor = kOptics ? from_power(faintest) : all(0);
   const auto per_x = all(splat.per_x);
   const auto from_left = hn::Sub(lane_x(), all(splat.x));
-  const std::uint64_t columns = cells.columns();
-  for (int row = cells.top; row <= cells.bottom; ++row) {
+  const std::uint64_t columns = columns_of(box);
+  for (int row = box.top / Canvas::kSide; row <= box.bottom / Canvas::kSide; ++row) {
     std::uint64_t open = canvas.open[row] & columns;
-    if (cells.right - cells.left >= kNarrow && open != 0) open &= columns_in_row(splat, row);
+    if (std::popcount(columns) > kNarrow && open != 0) open &= columns_in_row(splat, row);
     FloatVec ridge[kParts];   // NOLINT(*-avoid-c-arrays)
     FloatVec across[kParts];  // NOLINT(*-avoid-c-arrays)
     for (std::size_t part = 0; part < kParts; ++part) {
@@ -88,11 +85,10 @@ HWY_INLINE void paint_splat(const SplatSprite& splat, const ProjectedItem& item,
       }
     }
   }
-  canvas.work += cells.count();
+  canvas.work += cells_in(box);
 }
 
 void paint_splats(const SpritePile& pile, std::span<const SpriteKey> keys, Canvas& canvas) {
-  for (const SpriteKey key : keys) hwy::Prefetch(&pile.at<SplatSprite>(key));
   for (const SpriteKey key : keys) {
     const auto& splat = pile.at<SplatSprite>(key);
     const ProjectedItem& item = canvas.items[splat.item];

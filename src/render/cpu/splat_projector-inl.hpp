@@ -107,7 +107,7 @@ class SplatProjector {
     const auto reach = hn::Mul(hn::Max(fall, all(0)), all(2 / kPowerPerE));
     const auto across = hn::Sqrt(hn::Mul(reach, xx));
     const auto along = hn::Sqrt(hn::Mul(reach, yy));
-    const auto cells = cells_of(hn::Sub(x, across), hn::Add(x, across), hn::Sub(y, along),
+    const auto boxes = boxes_of(hn::Sub(x, across), hn::Add(x, across), hn::Sub(y, along),
                                 hn::Add(y, along), area_, seen);
     seen = hn::And(seen, hn::IsFinite(determinant));
     if (hn::AllFalse(d, seen)) return;
@@ -120,7 +120,7 @@ class SplatProjector {
     hn::StoreInterleaved4(x, y, hn::Mul(bare.xy, per_yy), per_x, d, quarters[0].data());
     hn::StoreInterleaved4(per_y, peak_power, hn::Sub(peak_power, fall), depth, d,
                           quarters[1].data());
-    hn::StoreInterleaved4(colors.red, colors.green, colors.blue, hn::BitCast(d, cells), d,
+    hn::StoreInterleaved4(colors.red, colors.green, colors.blue, hn::BitCast(d, boxes), d,
                           quarters[2].data());
     SpritePile own = pile;  // which the stores below cannot be taken to change
     for (std::uint64_t lanes = hn::BitsFromMask(d, seen); lanes != 0; lanes &= lanes - 1) {

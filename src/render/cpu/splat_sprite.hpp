@@ -22,7 +22,7 @@ struct SplatSprite {
   float red;
   float green;
   float blue;
-  CellRange cells;
+  TileBox box;
 
   std::uint32_t item;
 };

@@ -28,7 +28,7 @@ struct LineSprite {
   float weight;
   float starts;
   std::uint32_t item;
-  CellRange cells;
+  TileBox box;
   Stroke stroke;
   /// With `Optics`, where `weight` is its alpha, and `starts` counts only as 0 or not.
   std::uint8_t sharpness;

@@ -19,8 +19,24 @@
 HWY_BEFORE_NAMESPACE();
 namespace lodestream::render::HWY_NAMESPACE {
 
-/// A sprite, made ready to be painted a cell at a time.
-class Pen {
+/// The centres of the pixels of a part, for each column of cells and for each row of parts.
+struct alignas(64) Centres {
+  std::array<float, Canvas::kColumns * kLanes> across;
+  std::array<float, std::size_t{Tile::kHeight} * Canvas::kSide> down;
+};
+
+inline constexpr Centres kCentres = [] {
+  constexpr std::size_t kSide = Canvas::kSide;
+  Centres centres{};
+  for (std::size_t i = 0; i < centres.across.size(); ++i)
+    centres.across[i] = kCellStarts[i / kLanes] + static_cast<float>(i % kSide) + 0.5F;
+  for (std::size_t i = 0; i < centres.down.size(); ++i)
+    centres.down[i] = static_cast<float>(i - i % kSide) / kSide + 0.5F;
+  return centres;
+}();
+
+/// A sprite, made ready to be painted a part at a time.
+class alignas(128) Pen {
  public:
   /// `line` must outlive the painting.
   HWY_INLINE void take(const LineSprite& line) {
@@ -32,15 +48,18 @@ class Pen {
       const auto whole = hn::PromoteTo(hn::RebindToSigned<decltype(d)>(), bytes);
       return hn::Mul(hn::ConvertTo(d, whole), hn::Set(d, 1.0F / 255));
     };
+    hn::StoreU(hn::LoadU(d, &line.x), d, place_.data());
     hn::StoreU(color(0), d, color_.data());
     hn::StoreU(hn::Sub(color(1), color(0)), d, color_change_.data());
     const float per_square = 1 / square();
     along_ = {line.dx * per_square, line.dy * per_square};
     edge_ = line.radius[0] + 0.5F;
+    joint_edge_ = edge_ * (1 - line.starts);
   }
 
   /// For `Stroke::any`.
-  HWY_INLINE void allow_for(const ProjectedItem& item) {
+  HWY_INLINE void allow_for(std::span<const ProjectedItem> items) {
+    const ProjectedItem& item = items[line_->item];
     item_ = &item;
     veils_ = veils(*item.look);
     growth_ = line_->radius[1] - line_->radius[0];
@@ -61,24 +80,28 @@ class Pen {
 
   /// Thin strokes need a canvas with nothing opaque, and paint alike for any item.
   template <Stroke kStroke>
-  HWY_INLINE void paint(const Canvas& canvas, int row, int column, std::size_t part) const {
+  HWY_INLINE void paint(const Canvas& canvas, std::size_t column, std::size_t row_of_parts) const {
+    const std::size_t row = row_of_parts / kParts;
+    const std::size_t part = row_of_parts % kParts;
+    const auto [start_x, start_y, dx, dy] = place_;
     constexpr bool kThin = kStroke != Stroke::any;
     const LineSprite& line = *line_;
     const Brush<kThin> brush(canvas, kThin ? canvas.items.front() : *item_);
-    const auto x = hn::Add(hn::Sub(lane_x(), all(line.x)), all(kCellStarts[column]));
-    const auto y = hn::Add(hn::Sub(lane_y(part), all(line.y)), all(kCellStarts[row]));
+    const auto x = hn::Sub(load(&kCentres.across[column * kLanes]), all(start_x));
+    const auto y = hn::Sub(load(&kCentres.down[row_of_parts * kLanes]), all(start_y));
     auto along = hn::MulAdd(x, all(along_[0]), hn::Mul(y, all(along_[1])));
     auto aside = all(0);  // times the length
     if constexpr (!kThin) {
-      aside = hn::Abs(hn::MulSub(x, all(line.dy), hn::Mul(y, all(line.dx))));
+      aside = hn::Abs(hn::MulSub(x, all(dy), hn::Mul(y, all(dx))));
       along = hn::MulAdd(aside, all(lean_), hn::Add(along, all(bias_)));
     }
     const auto share = hn::Clamp(along, all(0), all(1));
-    const auto distance = length_of<kThin>(hn::NegMulAdd(share, all(line.dx), x),
-                                           hn::NegMulAdd(share, all(line.dy), y));
+    const auto distance =
+        length_of<kThin>(hn::NegMulAdd(share, all(dx), x), hn::NegMulAdd(share, all(dy), y));
     const auto edge = kThin ? all(edge_) : hn::MulAdd(share, all(growth_), all(edge_));
     const auto hull = hn::Clamp(hn::Sub(edge, distance), all(0), all(1));
-    const auto disc = hn::Clamp(hn::Sub(all(edge_), length_of<kThin>(x, y)), all(0), hull);
+    const auto disc_edge = all(kStroke == Stroke::thin ? joint_edge_ : edge_);
+    const auto disc = hn::Clamp(hn::Sub(disc_edge, length_of<kThin>(x, y)), all(0), hull);
     const auto channel = [&](std::size_t index) HWY_ATTR {
       return hn::MulAdd(share, all(color_change_[index]), all(color_[index]));
     };
@@ -151,7 +174,8 @@ class Pen {
       hull = hn::Mul(hull, strength);
       disc = hn::Mul(disc, strength);
       const bool weighted = line_->weight != 1 || line_->starts > 1;
-      const auto alpha = weighted ? weighted_veil(hull, disc) : veil(hull, disc);
+      const auto alpha = weighted ? weighted_veil(hull, disc)
+                                  : veil(hull, hn::NegMulAdd(disc, all(line_->starts), disc));
       // What is solid is painted in the joint too, so that the nearer segment shows there.
       return hn::Mul(hn::IfThenElse(hn::Ge(hull, all(1)), all(1), alpha), all(1 / item_->gain));
     }
@@ -160,11 +184,11 @@ class Pen {
                                     hn::Mul(disc, all(line_->starts))));
   }
 
-  // The alpha that, with the disc of the segment before, makes up that of the hull.
-  [[nodiscard]] HWY_INLINE FloatVec veil(FloatVec hull, FloatVec disc) const {
-    const auto taken = hn::NegMulAdd(disc, all(line_->starts), disc);
-    const auto clear = hn::Max(hn::Sub(all(1), taken), all(kLeastClear));
-    return hn::Min(hn::Mul(hn::Sub(hull, taken), hn::ApproximateReciprocal(clear)), all(1));
+  // The alpha that, with the disc of the segment before, makes up that of the hull. `kLeastClear`
+  // is more than the error of the reciprocal, so it stays under 1.
+  static HWY_INLINE FloatVec veil(FloatVec hull, FloatVec disc) {
+    const auto clear = hn::Sub(all(1 + kLeastClear), disc);
+    return hn::Mul(hn::Sub(hull, disc), hn::ApproximateReciprocal(clear));
   }
 
   // The alpha that leaves ((1 - hull) / (1 - disc))^weight * (1 - disc)^starts clear.
@@ -182,11 +206,13 @@ class Pen {
 
   const LineSprite* line_;
   const ProjectedItem* item_;
+  std::array<float, 4> place_;  // the first four numbers of the sprite
   // Red, green, blue and what is left after fading: at the start, and from there to the end.
   std::array<float, 4> color_;
   std::array<float, 4> color_change_;
   std::array<float, 2> along_;  // the share of the way, for each pixel across and down
   float edge_;                  // the distance from the start at which nothing is covered any more
+  float joint_edge_;  // with `Stroke::thin`: the same of the segment before, or 0 if there is none
   float growth_;
   // Where the radius changes, the disc that reaches a pixel best is not the nearest.
   float lean_;
