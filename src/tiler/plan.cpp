@@ -14,6 +14,15 @@ constexpr std::size_t kNodeBytes = 5 << 19;
 constexpr std::size_t kBucketNodes = 6;
 constexpr double kMaxBucketsInAPass = 1024;
 
+// A skeleton's radii are in the unit of its coordinates. A table's may be in any.
+void scale_radii(Schema& schema, double factor) {
+  if (schema.kind != ElementKind::lines || schema.find(field_names::kTrack) != nullptr) return;
+  const std::string at_end = field_names::at_end(field_names::kRadius);
+  for (Field& field : schema.fields) {
+    if (field.name == field_names::kRadius || field.name == at_end) field.scale *= factor;
+  }
+}
+
 // Elements other than points cost more to draw and to coarsen, so their nodes are smaller.
 std::uint32_t capacity_for(const Schema& schema) {
   const std::size_t most = store::kMaxCapacity / (schema.kind == ElementKind::points ? 1 : 2);
@@ -46,6 +55,7 @@ Plan Plan::of(const RecordSource& source, const Settings& settings) {
   store::LayerManifest layer;
   layer.schema = source.schema();
   layer.schema.stretch *= settings.scale;
+  scale_radii(layer.schema, settings.scale.x);
   layer.count = source.count();
   layer.capacity =
       settings.node_capacity != 0 ? settings.node_capacity : capacity_for(layer.schema);

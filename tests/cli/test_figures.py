@@ -180,6 +180,12 @@ def test_a_legend_lists_the_categories_that_are_shown(cli):
     assert len(swatches) == 2
 
 
+def test_a_legend_lists_a_type_that_only_the_tips_of_a_skeleton_have(cli):
+    (cli.folder / "a.swc").write_text("1 2 0 0 0 1 -1\n2 2 9 0 0 1 1\n3 6 9 9 9 1 2\n")
+    colors = colors_in(keys_of(cli, "a.swc", "--color-by", "type"))
+    assert len({color for color in colors if np.ptp(color) > 0}) == 2
+
+
 def test_the_time_stamp_tells_each_step_as_its_still_does(cli):
     rows = "".join(f"{i},0,0,{0.5 * i}\n" for i in range(3))
     (cli.folder / "a.csv").write_text("x,y,z,time (min)\n" + rows)

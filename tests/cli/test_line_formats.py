@@ -202,6 +202,14 @@ def test_exported_lines_keep_their_dimensions_and_the_way_that_is_up(cli):
     assert np.array_equal(picture(cli, "back.ply", *view), picture(cli, "lines.zarr", *view))
 
 
+def test_the_radii_of_a_skeleton_are_scaled_with_it_but_exported_as_they_were(cli):
+    voxels = write(cli, "a.swc", "1 1 0 0 0 16 -1\n2 3 80 0 40 8 1\n3 3 80 80 0 8 2\n")
+    microns = write(cli, "b.swc", "1 1 0 0 0 2 -1\n2 3 10 0 5 1 1\n3 3 10 10 0 1 2\n")
+    scale = ("--scale", "0.125,0.125,0.125")
+    assert np.array_equal(picture(cli, voxels, *scale), picture(cli, microns))
+    assert pairs(*exported(cli, voxels, *scale), "radius") == [(8, 8), (16, 8)]
+
+
 def test_obj_lines_at_map_coordinates_have_z_up_as_meshes_do(cli):
     path = write(
         cli, "a.obj", "v 410000 6718000 0\nv 410100 6718000 0\nv 410100 6718100 9\nl 1 2 3"

@@ -70,11 +70,18 @@ std::set<double> categories_shown(const StyledLayer& style) {
   std::iota(slices.begin(), slices.end(), 0);
   std::vector<store::Node> nodes = few_nodes(style, slices, kNodesToSearch);
   nodes.push_back(layer.sample());
+  // The tips of lines are at the start of no segment.
+  std::vector channels = {style.channel};
+  if (const Field* end = layer.schema().find(field_names::at_end(style.channel.field->name))) {
+    channels.push_back(stream::Channel::of(layer.schema(), *end, style.channel.component));
+  }
   stream::ValueReader reader;
   for (const store::Node& node : nodes) {
-    const std::vector<double> values = reader.user_values(layer, node, style.channel);
-    for (const std::uint32_t i : style.shown(node, reader)) {
-      if (std::isfinite(values[i])) found.insert(std::floor(values[i] + 0.5));
+    for (const stream::Channel& channel : channels) {
+      const std::vector<double> values = reader.user_values(layer, node, channel);
+      for (const std::uint32_t i : style.shown(node, reader)) {
+        if (std::isfinite(values[i])) found.insert(std::floor(values[i] + 0.5));
+      }
     }
   }
   return found;
@@ -175,10 +182,10 @@ void choose_colors(StyledLayer& style, const ViewOptions& options, Monitor& moni
     const Field& field = *style.channel.field;
     const bool is_neurite =
         style.layer->schema().kind == ElementKind::lines && field.name == "type";
-    colormap = is_position(style)                                      ? "height"
-               : field.categorical                                     ? "labels"
-               : is_neurite || same_name(field.name, "classification") ? "classes"
-                                                                       : "viridis";
+    colormap = is_position(style)                                            ? "height"
+               : field.categorical || field.name == field_names::kSourceFile ? "labels"
+               : is_neurite || same_name(field.name, "classification")       ? "classes"
+                                                                             : "viridis";
   }
   style.colormap = Colormap::named(colormap);
 }

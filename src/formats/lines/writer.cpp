@@ -57,6 +57,12 @@ class VertexRows {
     Schema vertices = source.schema();
     vertices.fields.resize(vertex_fields(vertices).size());
     vertices.axis_names = {"x", "y", "z"};
+    // Like the coordinates, the radii of a skeleton come back without `--scale`.
+    for (Field& field : vertices.fields) {
+      if (field.name == field_names::kRadius &&
+          source.schema().find(field_names::kTrack) == nullptr)
+        field.scale = 1;
+    }
     const bool shallow = std::ranges::count(source.color_depths(), 16) == 0;
     UniqueNames names;
     bool has_text = false;

@@ -259,7 +259,8 @@ class LineLoader final : public NodeLoader {
     const std::array axes = {shown.coordinates(0), shown.coordinates(1), shown.coordinates(2)};
     const AtEnds values = shown.values(style.channel);
     const Field* radius = format_.radii ? style.layer->schema().radius() : nullptr;
-    const AtEnds radii = radius != nullptr ? shown.values({radius}) : AtEnds();
+    const AtEnds radii =
+        radius != nullptr ? shown.values(Channel::of(style.layer->schema(), *radius, 0)) : AtEnds();
     Sketch sketch;
     for (std::size_t end = 0; end < 2; ++end) {
       for (const std::uint32_t i : indices) {
