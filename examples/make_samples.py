@@ -47,11 +47,11 @@ def nuclei(random: Generator, density: float) -> Iterator[str]:
     angles = np.arange(8) * np.pi / 4
     places = unit(np.column_stack([np.cos(angles), np.sin(angles), np.full(8, 6)]))
     speeds, ages = np.zeros_like(places), random.uniform(0.3, 1, 8)
-    yield "time (min),cell,lineage,x (um),y (um),z (um),size\n"
+    yield "time (min),cell,lineage,x (um),y (um),z (um),size,parent\n"
     for step in range(steps):
         sizes = 60 * 0.85 ** (np.array([len(name) for name in names]) - ages)
         for name, (x, y, z), size in zip(names, yolk * places, sizes, strict=True):
-            yield f"{2 * step},{name},{name[0]},{x:.2f},{y:.2f},{z:.2f},{size:.1f}\n"
+            yield f"{2 * step},{name},{name[0]},{x:.2f},{y:.2f},{z:.2f},{size:.1f},{name[:-1]}\n"
         for cell in np.flatnonzero(ages >= 1):
             apart = 0.015 * directions(random, 1)[0]
             places = np.vstack([places, places[cell] + apart])

@@ -76,7 +76,7 @@ def build(
     Examples
     --------
     >>> ls.build(xyz, "cells.zarr", colors=rgb, dims={"time": t})
-    >>> ls.build(frame, "tracks.zarr", tracks="cell")
+    >>> ls.build(frame, "tracks.zarr", tracks=("cell", "parent"))
     >>> ls.build(vertices, "shell.zarr", faces=faces)
     >>> ls.build((chunk(i) for i in range(1000)), "huge.zarr", memory="2GiB")
     """
@@ -104,6 +104,7 @@ def build(
         wanted["dims"] = dims
     elif dims is not None:
         raise TypeError('dims= takes arrays by name, as in {"time": t}, or the names of columns')
+    output = _options.expanded(output)
     _core.check_build(output, _options.request(wanted))
 
     single = isinstance(data, str | os.PathLike) or is_batch(data) or not isinstance(data, Iterable)
@@ -145,6 +146,7 @@ def _build_files(
             raise TypeError("pass either paths or arrays; build them apart, and open both")
         if _core.is_url(path):
             raise ValueError("only a store can be read from a URL; download the input first")
+    inputs = [_options.expanded(path) for path in inputs]
     if client is None:
         _jobs.run(_core.build(inputs, output, _options.request(options)), progress)
     else:

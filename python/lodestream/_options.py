@@ -56,7 +56,7 @@ class _Overwrite(TypedDict, total=False):
 class _Reading(TypedDict, total=False):
     columns: Sequence[Column] | str
     sequence: str
-    tracks: Column
+    tracks: Column | Sequence[Column]
     kind: Kind
     scale: ArrayLike
 
@@ -247,6 +247,11 @@ def _entries(keyword: str, value: Any) -> Iterator[list[str]]:
 def spelt(options: Mapping[str, Any]) -> dict[str, list[list[str]]]:
     """`options` in a form that can be compared, and does not change with them."""
     return {keyword: list(_entries(keyword, value)) for keyword, value in options.items()}
+
+
+def expanded(path: PathLike) -> str:
+    """With the home folder for `~`. Unlike pathlib, this lets a file be called `~old.csv`."""
+    return os.path.expanduser(path)  # noqa: PTH111
 
 
 def to_json(value: object) -> str:

@@ -166,7 +166,7 @@ class Scene:
         both = usual | own
         both |= {key: self._in_units(both[key]) for key in ("slice", "where") if key in both}
         if isinstance(path := both.get("path"), str | os.PathLike):
-            both["path"] = Path(path).absolute()
+            both["path"] = Path(_options.expanded(path)).absolute()
         elif isinstance(path, Iterable) and not isinstance(path, Mapping):
             both["path"] = [
                 {**key, "slice": self._in_units(key["slice"])} if "slice" in key else key
@@ -223,7 +223,7 @@ class Scene:
         if camera is not None:
             wanted |= {"camera": camera, "frames": 1}
         self.close()
-        _jobs.run(self._core.capture(output, _options.request(wanted)), progress)
+        _jobs.run(self._core.capture(_options.expanded(output), _options.request(wanted)), progress)
 
     @takes(PictureOptions)
     def camera(self, **options: Unpack[PictureOptions]) -> Camera:
@@ -279,6 +279,7 @@ class Scene:
         request = _options.request(wanted)
         self.close()
         report: dict[str, Any]
+        output = _options.expanded(output)
         if client is None:
             report = json.loads(_jobs.run(self._core.capture(output, request), progress))
         else:
@@ -372,7 +373,7 @@ class Scene:
             raise ValueError(
                 f"{looks[0]}= goes only with a .luxar.zarr; other formats get the data as it is"
             )
-        _jobs.run(self._core.export(output, _options.request(wanted)), progress)
+        _jobs.run(self._core.export(_options.expanded(output), _options.request(wanted)), progress)
 
     @takes(Threads)
     def validate(self, *, progress: bool | None = None, **options: Unpack[Threads]) -> None:
@@ -438,7 +439,7 @@ def _array_of(
 def _absolute(path: PathLike) -> str:
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"cannot open {type(path).__name__}; pass a path, or build it first")
-    return os.fspath(path) if _core.is_url(path) else str(Path(path).absolute())
+    return os.fspath(path) if _core.is_url(path) else str(Path(_options.expanded(path)).absolute())
 
 
 def _flatten(sources: Iterable[Any]) -> list[Any]:

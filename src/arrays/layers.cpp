@@ -16,16 +16,16 @@ namespace {
 
 constexpr std::size_t kRowsToJudge = 4096;
 
-// The field that has become of the column which `options.tracks` names.
+// The field that has become of the column that the user calls `wanted`.
 const Field& field_of_ids(const RowStore& rows, const Schema& schema,
-                          const formats::OpenOptions& options) {
+                          const formats::OpenOptions& options, const std::string& wanted) {
   const std::size_t place =
-      formats::require_column(formats::Names(rows.columns()), options.tracks, kName, "--tracks");
+      formats::require_column(formats::Names(rows.columns()), wanted, kName, "--tracks");
   const formats::Roles roles(*rows.table(), options, kRowsToJudge);
   const Field* field = schema.find(roles.columns[place].name);
   if (field == nullptr || field == &schema.position() || field->name == field_names::kColor) {
     fail("{}: column {} is a coordinate or a colour; give --tracks the column of ids", kName,
-         formats::excerpt(options.tracks));
+         formats::excerpt(wanted));
   }
   return *field;
 }
@@ -42,8 +42,10 @@ std::unique_ptr<formats::Input> open_points(const Gathered& gathered,
   if (points->schema().stretch == glm::dvec3(1))
     points->set_stretch(formats::measure_stretch(*points, points->crs()));
   if (options.tracks.empty()) return points;
-  return formats::lines::join_tracks(
-      *points, field_of_ids(gathered.rows, points->schema(), options), options, monitor);
+  const auto find = [&](const std::string& wanted) {
+    return field_of_ids(gathered.rows, points->schema(), options, wanted);
+  };
+  return formats::lines::join_tracks(*points, find, options, monitor);
 }
 
 std::vector<std::size_t> items_of(std::span<const formats::Column> columns, std::string_view name) {

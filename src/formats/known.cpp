@@ -63,6 +63,10 @@ std::string extensions(bool writable_only) {
 
 const Format& readable_format(const fs::path& path) {
   const Format* format = find_format(path);
+  const std::string extension = lower_case(path.extension().string());
+  if (extension == ".xlsx" || extension == ".xls" || extension == ".ods") {
+    fail("{}: spreadsheets are not read; save the sheet as CSV in UTF-8", path.string());
+  }
   if (format == nullptr) {
     fail("{}: not a known kind of file; inputs end in {}", path.string(), extensions());
   }

@@ -248,6 +248,20 @@ def test_tracks_join_rows_in_the_order_of_time():
     assert sorted(scene.read(slice={"time": 1})["time"].tolist()) == [[0, 1]] * 3 + [[1, 2]] * 3
 
 
+def test_tracks_are_joined_to_their_parents():
+    xyz, family = cloud(3), {"cell": [1, 2, 3], "mother": [0, 1, 1]}
+    scene = ls.build(xyz, "a.zarr", attributes=family, tracks=("cell", "mother"))
+    assert same_rows(scene.read()["position"], xyz[[[0, 1], [0, 2]]])
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    ls.build(cloud(3), "~/a.zarr").export("~/a.ply")
+    ls.build("~/a.ply", "~/b.zarr")
+    ls.open("~/b.zarr").screenshot("~/a.png", size=(8, 8))
+    assert {"a.png", "a.ply", "a.zarr", "b.zarr"} <= {p.name for p in (tmp_path / "home").iterdir()}
+
+
 def test_a_mesh_keeps_its_faces_and_cuts_polygons():
     vertices, quads = grid_mesh(20)
     triangles = np.concatenate([quads[:, :3], quads[:, [0, 2, 3]]]).astype(">u2")

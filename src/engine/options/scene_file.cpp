@@ -102,7 +102,8 @@ Source read_source(const Entry& layer, const fs::path& folder) {
     if (source.columns.size() < 2 || source.columns.size() > 3) e->refuse("a list of two or three");
   }
   if (const auto e = layer.find("dims")) source.dimensions = e->columns();
-  if (const auto e = layer.find("tracks")) source.tracks = e->column();
+  if (const auto e = layer.find("tracks"))
+    source.tracks = fmt::to_string(fmt::join(e->columns(), ","));
   if (const auto e = layer.find("sequence")) source.sequence = e->text();
   if (const auto e = layer.find("kind")) {
     source.kind = static_cast<ElementKind>(e->choice(kElementKindNames));

@@ -7,6 +7,7 @@
 #include <cctype>
 #include <cmath>
 #include <limits>
+#include <vector>
 
 #include "base/fail.hpp"
 #include "base/numbers.hpp"
@@ -66,6 +67,12 @@ Window window_of_text(std::string_view text, std::string_view name) {
         std::ranges::find_if(kLasClasses, [&](auto label) { return same_name(label, text); });
     const auto index = static_cast<double>(known - kLasClasses.begin());
     if (known != kLasClasses.end()) return {index, index, true};
+    if (std::isalpha(static_cast<unsigned char>(text.front())) != 0) {
+      std::vector<std::string_view> classes(kLasClasses.begin(), kLasClasses.end());
+      std::erase(classes, "");
+      fail<UsageError>("{}: \"{}\" is neither a number nor one of {}", name, text,
+                       fmt::join(classes, ", "));
+    }
   }
   const std::size_t colon = text.find(':');
   if (colon == std::string_view::npos) return {number(text), number(text), true};

@@ -10,6 +10,7 @@
 #include "base/fail.hpp"
 #include "base/natural_order.hpp"
 #include "engine/styling/authored.hpp"
+#include "formats/table/names.hpp"
 #include "scene/camera.hpp"
 #include "scene/line_record.hpp"
 #include "scene/statistics.hpp"
@@ -257,6 +258,13 @@ std::size_t Dimensions::find(std::string_view name) const {
   if (found == all_.end()) {
     found = std::ranges::find_if(
         all_, [&](const Dimension& known) { return same_name(known.name, name); });
+  }
+  if (found == all_.end()) {
+    found = std::ranges::find_if(all_, [&](const Dimension& known) {
+      const std::array column = {formats::Column{known.name}};
+      return known.position_axis ? same_name(kAxisNames[*known.position_axis], name)
+                                 : same_name("time", name) && formats::Names(column).is_time(0);
+    });
   }
   if (found == all_.end()) {
     fail("the scene has no dimension \"{}\", only {}; --dim makes one of a column", name,

@@ -4,13 +4,17 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
+#include <optional>
 #include <unordered_set>
 
 #include "base/bytes.hpp"
 #include "base/fail.hpp"
 #include "formats/field_copier.hpp"
+#include "formats/lines/branches.hpp"
+#include "formats/lines/lineages.hpp"
+#include "formats/lines/piles.hpp"
 #include "formats/lines/spool.hpp"
+#include "formats/lines/track_ids.hpp"
 #include "formats/opening.hpp"
 #include "formats/sampling.hpp"
 #include "formats/table/numbers.hpp"
@@ -28,22 +32,6 @@ constexpr std::uint64_t kRowsInAPeriod = 250'000;
 constexpr std::uint64_t kMostPeriods = 256;
 // Tracks are simplified within a period only.
 constexpr std::ptrdiff_t kLeastStepsInAPeriod = 8;
-
-// One to one.
-std::uint64_t mix(std::uint64_t bits) {
-  bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9;
-  bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EB;
-  return bits ^ (bits >> 31);
-}
-
-std::uint64_t hash_of(std::span<const std::byte> bytes, std::uint64_t hash = 0) {
-  for (std::size_t at = 0; at < bytes.size(); at += sizeof hash) {
-    std::uint64_t word = 0;
-    std::memcpy(&word, &bytes[at], std::min(sizeof word, bytes.size() - at));
-    hash = mix(hash + word + 0x9E3779B97F4A7C15);
-  }
-  return hash;
-}
 
 std::span<const std::byte> bytes_in(const std::byte* row, const Field& field) {
   return {row + field.offset, byte_size(field)};
@@ -82,63 +70,14 @@ bool put_time_first(Schema& schema, const Field& id, const std::string& sequence
   return true;
 }
 
-// Rows in piles, which lie in a scratch file as far as they do not fit in memory.
-class Piles {
- public:
-  Piles(std::uint64_t rows, std::size_t row_size, std::size_t key_size, const OpenOptions& options)
-      : file_(File::create_nameless(options.scratch)),
-        piles_(1 + rows * (row_size + key_size) / std::min(options.memory / 4, kBestSize)),
-        most_waiting_(options.memory / 4 / piles_.size()) {
-    for (Pile& pile : piles_) pile.waiting.reserve(std::min(most_waiting_, kBestSize) + row_size);
-  }
-
-  [[nodiscard]] std::size_t count() const { return piles_.size(); }
-  [[nodiscard]] std::uint64_t size(std::size_t index) const { return piles_[index].size; }
-
-  void add(std::uint64_t hash, std::span<const std::byte> row) {
-    Pile& pile = piles_[(static_cast<__uint128_t>(hash) * piles_.size()) >> 64];
-    append(pile.waiting, row);
-    pile.size += row.size();
-    if (pile.waiting.size() < std::min(most_waiting_, kBestSize)) return;
-    pile.pieces.emplace_back(written_, pile.waiting.size());
-    file_.write(std::exchange(written_, written_ + pile.waiting.size()), pile.waiting);
-    pile.waiting.clear();
-  }
-
-  /// Its rows in the order in which they came.
-  void read(std::size_t index, Bytes& rows) const {
-    const Pile& pile = piles_[index];
-    rows.resize(pile.size);
-    std::span<std::byte> rest = rows;
-    for (const auto& [offset, size] : pile.pieces) {
-      file_.read(offset, rest.first(size));
-      rest = rest.subspan(size);
-    }
-    std::ranges::copy(pile.waiting, rest.begin());
-  }
-
- private:
-  static constexpr std::uint64_t kBestSize = 4 << 20;  // sorted within the cache
-
-  struct Pile {
-    Bytes waiting;
-    std::vector<std::pair<std::uint64_t, std::size_t>> pieces;
-    std::uint64_t size = 0;
-  };
-
-  File file_;
-  std::vector<Pile> piles_;
-  std::uint64_t most_waiting_;
-  std::uint64_t written_ = 0;
-};
-
 class Joiner {
  public:
-  Joiner(const RecordSource& table, const Field& id, const fs::path& path,
+  Joiner(const RecordSource& table, const Field& id, const Field* parent, const fs::path& path,
          const OpenOptions& options, Monitor& monitor)
       : table_(table),
         schema_(table.schema()),
         id_(id),
+        parent_(parent),
         path_(path),
         options_(options),
         monitor_(monitor),
@@ -154,16 +93,16 @@ class Joiner {
     for (const Field& field : schema_.fields) {
       if (field.categorical) spool->texts[field.offset] = table_.labels(field);
     }
-    if (id_.categorical) id_labels_ = spool->texts[id_.offset];
-    sorted_labels_.assign(id_labels_.begin(), id_labels_.end());
-    std::ranges::sort(sorted_labels_);
+    ids_.emplace(table_, id_);
     if (times_.size() <= kMostSteps) spool->steps.assign(times_.begin(), times_.end());
     std::ranges::sort(spool->steps);
     choose_periods(spool->steps);
     find_namespaces();
+    if (parent_ != nullptr) find_parents(*parent_);
     for (std::size_t pile = 0; pile < piles_.count(); ++pile) {
       sort_pile(pile);
-      add_segments(*spool);
+      without_id_ += rows_.size() / schema_.record_size - keys_.size();
+      for (Track rest = keys_; !rest.empty();) add_segments(take_track(rest), *spool);
       monitor_.progress("Joining", pile + 1, piles_.count());
     }
     if (spool->count() == 0) refuse_empty();
@@ -172,6 +111,12 @@ class Joiner {
           fmt::format("{}: {} rows repeat the {} and {} of another, and follow it in the "
                       "order of the file",
                       path_.string(), repeats_, id_.name, schema_.dimensions[0]));
+    }
+    if (branched_ > 0) {
+      monitor_.warn(fmt::format(
+          "{}: {} tracks have several rows at one {}, so they are taken to divide; each row is "
+          "joined to the nearest one before",
+          path_.string(), branched_, schema_.dimensions[0]));
     }
     spool->finish();
     spool->depths = table_.color_depths();
@@ -193,12 +138,16 @@ class Joiner {
     }
   };
 
+  using Track = std::span<const Key>;
+
   [[noreturn]] void refuse_empty() const {
     const std::string file = path_.string();
     std::uint64_t bytes = 0;
     for (std::size_t pile = 0; pile < piles_.count(); ++pile) bytes += piles_.size(pile);
     if (bytes == 0)
       fail("{}: every row lacks a coordinate or a time; name others with --columns or --dim", file);
+    if (without_id_ * schema_.record_size == bytes)
+      fail("{}: column {} is empty; give --tracks the column of ids", file, id_.name);
     for (const std::string& name : schema_.dimensions) {
       if (time_ != nullptr || name == id_.name || !schema_.find(name)->categorical) continue;
       fail(
@@ -206,7 +155,10 @@ class Joiner {
           "2024-03-01 12:30:05",
           file, id_.name, name);
     }
-    fail("{}: no two rows have the same {}; give --tracks the column of ids", file, id_.name);
+    fail(
+        "{}: no two rows have the same {}; give --tracks the column of the tracks' ids, or two "
+        "columns, as in id,parent",
+        file, id_.name);
   }
 
   [[nodiscard]] double time_of(const std::byte* row) const {
@@ -227,10 +179,11 @@ class Joiner {
       table_.read(part, scratch, [&](std::span<const std::byte> rows) {
         for (; !rows.empty(); rows = rows.subspan(size)) {
           piles_.add(hash_of(bytes_in(rows.data(), id_)), rows.first(size));
+          const bool is_sampled = mix(row_count_++) % one_in == 0;
           if (time_ == nullptr) continue;
           const double time = time_of(rows.data());
           if (time != last_time && times_.size() <= kMostSteps) times_.insert(last_time = time);
-          if (mix(row_count_++) % one_in == 0) sampled_times_.push_back(time);
+          if (is_sampled) sampled_times_.push_back(time);
         }
       });
       monitor_.progress("Sorting", part + 1, table_.part_count());
@@ -239,6 +192,7 @@ class Joiner {
 
   // Periods have about equally many rows.
   void choose_periods(std::span<const double> steps) {
+    if (sampled_times_.empty()) return;
     std::ranges::sort(sampled_times_);
     const std::uint64_t wanted = std::min(row_count_ / kRowsInAPeriod, kMostPeriods);
     auto last = steps.begin();
@@ -279,11 +233,6 @@ class Joiner {
     }
   }
 
-  [[nodiscard]] bool has_id(const std::byte* row) const {
-    if (id_.categorical) return !id_labels_[load<std::uint32_t>(row + id_.offset)].empty();
-    return id_.unit == kTextUnit ? id_.read(row) != 0 : !std::isnan(id_.read(row));
-  }
-
   void sort_pile(std::size_t pile) {
     monitor_.throw_if_cancelled();
     const std::size_t size = schema_.record_size;
@@ -300,7 +249,7 @@ class Joiner {
     keys_.reserve(count);
     for (std::uint32_t i = 0; i < count; ++i) {
       const std::byte* row = &rows_[i * size];
-      if (!has_id(row)) continue;
+      if (!ids_->is_in(row)) continue;
       std::uint64_t space = 0;
       for (const Field* field : namespaces_) space = hash_of(bytes_in(row, *field), space);
       keys_.push_back({hash_of(bytes_in(row, id_)), time_of(row), std::uint32_t(space), i});
@@ -308,54 +257,126 @@ class Joiner {
     std::sort(keys_.begin(), keys_.end());
   }
 
-  // The lowest byte is a hue. It goes by the golden ratio from one whole number to the next, or one
-  // label to the next in the alphabet, so that no few tracks in a row look alike.
-  [[nodiscard]] std::uint32_t track_of(const Key& key) const {
-    auto track = static_cast<std::uint32_t>(key.id);
-    double number = id_.read(row_of(key));
-    if (id_.categorical) {
-      const std::string& label = id_labels_[static_cast<std::size_t>(number)];
-      track = static_cast<std::uint32_t>(hash_of(std::as_bytes(std::span(label))));
-      number = static_cast<double>(std::ranges::lower_bound(sorted_labels_, label) -
-                                   sorted_labels_.begin());
-    }
-    if (id_.components == 1 && number == std::floor(number) && std::abs(number) < 0x1p32) {
-      track =
-          track << 8 | static_cast<std::uint8_t>(std::llround(number * 256 / std::numbers::phi));
-    }
-    return track + key.space;
+  // Takes the first track off `keys`.
+  static Track take_track(Track& keys) {
+    const auto end = std::ranges::find_if(
+        keys, [&](const Key& key) { return key.id != keys[0].id || key.space != keys[0].space; });
+    const Track track(keys.begin(), end);
+    keys = keys.subspan(track.size());
+    return track;
   }
 
-  void add_segments(Spool& spool) {
-    without_id_ += rows_.size() / schema_.record_size - keys_.size();
-    Spool::Tail tail{.starts = 1};
-    for (std::size_t i = 1; i < keys_.size(); ++i) {
-      const Key& from = keys_[i - 1];
-      const Key& to = keys_[i];
-      if (from.id != to.id || from.space != to.space) {
-        tail.starts = 1;
+  [[nodiscard]] std::uint32_t tag_of(const Key& key) const {
+    return ids_->tag(row_of(key), key.id) + key.space;
+  }
+  [[nodiscard]] std::string id_of(const Key& key) const {
+    return ids_->text(row_of(key), ids_are_numbers_);
+  }
+  static std::uint64_t name_of(const std::string& id, const Key& key) {
+    return hash_of(std::as_bytes(std::span(id)), mix(key.space));
+  }
+
+  // Some tables name the parent on every row of a track, and some only on the first.
+  [[nodiscard]] Lineages::Track describe(Track track, const IdColumn& parents) const {
+    using enum Lineages::Parent;
+    const std::string id = id_of(track[0]);
+    std::string parent;
+    Lineages::Parent claim = none;
+    for (std::size_t i = 0; i < track.size(); ++i) {
+      const std::byte* row = row_of(track[i]);
+      if (i > 0 &&
+          std::ranges::equal(bytes_in(row, *parent_), bytes_in(row_of(track[i - 1]), *parent_)))
         continue;
+      const std::string text = parents.text(row, ids_are_numbers_);
+      const double number = parse_number(text).value_or(1);
+      if (is_missing(text) || (text == id && number != 0) || text == parent || number < 0) continue;
+      if (claim == named && number == 0) continue;
+      if (claim == named) {
+        fail("{}: {} {} has two parents, {} and {}; give --tracks the column of the parent's {}",
+             path_.string(), id_.name, excerpt(id), excerpt(parent), excerpt(text), id_.name);
       }
-      if (tail.starts != 0) tail.track = track_of(from);
-      if (time_ != nullptr && from.time == to.time) ++repeats_;
-      tail.period = static_cast<std::uint16_t>(std::ranges::upper_bound(period_starts_, from.time) -
-                                               period_starts_.begin());
-      spool.add(row_of(from), row_of(to), tail);
-      tail.starts = 0;
+      parent = text;
+      claim = number == 0 ? zero : named;
+    }
+    return {name_of(id, track[0]), name_of(parent, track[0]), track[0].time, tag_of(track[0]),
+            claim};
+  }
+
+  void find_parents(const Field& column) {
+    const IdColumn parents(table_, column);
+    ids_are_numbers_ = !ids_->is_text() || !parents.is_text();
+    lineages_.emplace(path_, schema_.record_size, row_count_, options_.memory);
+    for (std::size_t pile = 0; pile < piles_.count(); ++pile) {
+      sort_pile(pile);
+      for (Track rest = keys_; !rest.empty();) {
+        const Track track = take_track(rest);
+        lineages_->add(describe(track, parents), row_of(track[0]));
+      }
+    }
+    if (const std::uint64_t orphans = lineages_->connect(time_ != nullptr); orphans > 0) {
+      monitor_.warn(fmt::format(
+          "{}: {} tracks start on their own, since their {} is not the {} of {}", path_.string(),
+          orphans, column.name, id_.name, time_ != nullptr ? "an earlier row" : "any row"));
+    }
+  }
+
+  [[nodiscard]] std::vector<std::uint32_t> branches_of(Track track) const {
+    if (time_ == nullptr || std::ranges::adjacent_find(track, {}, &Key::time) == track.end())
+      return {};
+    return find_branches(static_cast<std::uint32_t>(track.size()), [&](std::uint32_t i) {
+      const glm::dvec3 stored = visit(schema_.position().type, [&](auto zero) {
+        const auto xyz = load<std::array<decltype(zero), 3>>(row_of(track[i]));
+        return glm::dvec3(xyz[0], xyz[1], xyz[2]);
+      });
+      return Spot{stored * schema_.scale * schema_.stretch, track[i].time};
+    });
+  }
+
+  void add_segments(Track track, Spool& spool) {
+    const std::vector<std::uint32_t> branches = branches_of(track);
+    if (!branches.empty()) ++branched_;
+    // Before the first row, this wraps round to `kNobody`.
+    const auto source_of = [&](std::uint32_t i) { return branches.empty() ? i - 1 : branches[i]; };
+    const Lineages::Track* kin =
+        lineages_ ? lineages_->find(name_of(id_of(track[0]), track[0])) : nullptr;
+    const bool has_parent = kin != nullptr && kin->parent != kNobody;
+    const std::uint32_t tag = kin != nullptr ? kin->tag : tag_of(track[0]);
+    const auto add = [&](std::uint32_t from, const std::byte* to) {
+      const bool goes_on = source_of(from) != kNobody || (from == 0 && has_parent);
+      const auto period =
+          std::ranges::upper_bound(period_starts_, track[from].time) - period_starts_.begin();
+      spool.add(row_of(track[from]), to,
+                {goes_on ? 0.0F : 1.0F, tag, static_cast<std::uint16_t>(period)});
+    };
+    for (std::uint32_t i = 1; i < track.size(); ++i) {
+      const std::uint32_t from = source_of(i);
+      if (from == kNobody) continue;
+      if (time_ != nullptr && track[from].time == track[i].time) ++repeats_;
+      add(from, row_of(track[i]));
+    }
+    for (std::uint32_t i = kin != nullptr ? kin->first_daughter : kNobody; i != kNobody;) {
+      const Lineages::Track& daughter = (*lineages_)[i];
+      const auto birth = time_ != nullptr
+                             ? std::ranges::lower_bound(track, daughter.start, {}, &Key::time)
+                             : track.end();
+      add(static_cast<std::uint32_t>(birth - track.begin() - 1), lineages_->first_row(daughter));
+      i = daughter.next_sister;
     }
   }
 
   const RecordSource& table_;
   Schema schema_;
   const Field& id_;
+  const Field* parent_;
   const fs::path& path_;
   const OpenOptions& options_;
   Monitor& monitor_;
   const Field* time_;
   Piles piles_;
 
-  std::vector<std::string> id_labels_;
-  std::vector<std::string_view> sorted_labels_;
+  std::optional<IdColumn> ids_;
+  std::optional<Lineages> lineages_;
+  bool ids_are_numbers_ = false;
   std::vector<const Field*> namespaces_;
   std::unordered_set<double> times_;  // up to one too many
   std::vector<double> sampled_times_;
@@ -363,26 +384,41 @@ class Joiner {
   std::uint64_t row_count_ = 0;
   std::uint64_t without_id_ = 0;
   std::uint64_t repeats_ = 0;
+  std::uint64_t branched_ = 0;
   // Of the pile in hand.
   Bytes rows_;
   std::vector<Key> keys_;
 };
 
+std::unique_ptr<Input> join_rows(const Input& table, const fs::path& path, const FieldFinder& find,
+                                 const OpenOptions& options, Monitor& monitor) {
+  const std::string& wanted = options.tracks;
+  const std::size_t comma =
+      table.schema().find(wanted) != nullptr ? std::string::npos : wanted.find(',');
+  std::vector<Field> ids = {find(wanted.substr(0, comma))};
+  if (comma != std::string::npos)
+    ids.push_back(find(std::string(trimmed(wanted.substr(comma + 1)))));
+  for (const Field& id : ids) {
+    if (id.bits != 0)
+      fail("{}: {} is too short to be an id; give --tracks another", path.string(), id.name);
+  }
+  return Joiner(table, ids[0], ids.size() > 1 ? &ids[1] : nullptr, path, options, monitor).join();
+}
+
 }  // namespace
 
-std::unique_ptr<Input> join_tracks(const Input& table, const Field& id, const OpenOptions& options,
-                                   Monitor& monitor) {
-  return Joiner(table, id, table.path(), options, monitor).join();
+std::unique_ptr<Input> join_tracks(const Input& table, const FieldFinder& find,
+                                   const OpenOptions& options, Monitor& monitor) {
+  return join_rows(table, table.path(), find, options, monitor);
 }
 
 std::unique_ptr<Input> open_tracks(std::span<const fs::path> files, const OpenOptions& options,
                                    Monitor& monitor) {
   const auto table = open_points(files, options, monitor);
-  const Field id = find_id(table->schema(), files, options, options.tracks);
-  if (id.bits != 0) {
-    fail("{}: {} is too short to be an id; give --tracks another", files.front().string(), id.name);
-  }
-  return Joiner(*table, id, files.front(), options, monitor).join();
+  const auto find = [&](const std::string& wanted) {
+    return find_id(table->schema(), files, options, wanted);
+  };
+  return join_rows(*table, files.front(), find, options, monitor);
 }
 
 }  // namespace lodestream::formats::lines

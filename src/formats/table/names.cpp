@@ -24,7 +24,7 @@ constexpr std::array<std::string_view, 7> kHeights{"z",        "elevation", "ele
 constexpr std::array<std::string_view, 11> kPositionLists{
     "xyz",    "xy",     "position",    "positions", "pos",     "point",
     "points", "coords", "coordinates", "geometry",  "location"};
-constexpr std::array<std::string_view, 4> kTimes{"time", "t", "positiont", "frame"};
+constexpr std::array<std::string_view, 5> kTimes{"time", "t", "positiont", "frame", "spotframe"};
 
 struct MapAxes {
   std::string_view x, y;

@@ -175,6 +175,16 @@ bool is_numbering(const Row& row, const Row& next) {
   return true;
 }
 
+/// A header may be in two rows, with `Position` over `X`, `Y` and `Z`, and `Frame` over nothing.
+void fill_from_above(const Row& above, Texts& titles) {
+  if (above.comment || above.cells.size() != titles.size() ||
+      std::ranges::count_if(above.cells, is_word) < 2)
+    return;
+  for (std::size_t index = 0; index < titles.size(); ++index) {
+    if (titles[index].empty()) titles[index] = above.cells[index];
+  }
+}
+
 /// Sets the columns, and returns the index of the first row after the header.
 std::size_t find_header(const Reading& reading, std::vector<Column>& columns) {
   const std::vector<Row>& rows = reading.rows;
@@ -208,6 +218,7 @@ std::size_t find_header(const Reading& reading, std::vector<Column>& columns) {
     header = data - 1;
     titles = rows[data - 1].cells;
   }
+  if (header && *header > 0) fill_from_above(rows[*header - 1], titles);
   columns = columns_named(titles);
   if (!header) {
     const bool numbered = reading.delimiter != kBlanks && data == 0 && rows.size() > 1 &&
