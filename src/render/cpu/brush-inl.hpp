@@ -55,7 +55,7 @@ HWY_INLINE void for_each_part(Canvas& canvas, const TileBox box, const Paint& pa
       for (std::size_t part = 0; part < kParts; ++part) paint(row, std::countr_zero(open), part);
     }
   }
-  canvas.work += cells_in(box);
+  canvas.work += cell_count(box);
 }
 
 /// Applies `DrawItem::tint` to colours in which white is 255 * `unit`.

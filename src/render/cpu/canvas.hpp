@@ -48,7 +48,7 @@ struct Canvas {
          (std::uint64_t{1} << box.left / Canvas::kSide);
 }
 
-[[nodiscard]] inline int cells_in(TileBox box) {
+[[nodiscard]] inline int cell_count(TileBox box) {
   return std::popcount(columns_of(box)) *
          (box.bottom / Canvas::kSide - box.top / Canvas::kSide + 1);
 }

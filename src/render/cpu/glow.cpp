@@ -18,6 +18,7 @@ namespace {
 // A pixel is red, green, blue and a spare, so a vector holds from one to four pixels.
 constexpr int kChannels = 4;
 constexpr int kGroup = static_cast<int>(hn::MaxLanes(Floats())) / kChannels;
+constexpr std::ptrdiff_t kRowFloats = kChannels * Tile::kStride;
 
 // At a share p of its radius, a point has (1 - p^2)^4 of its peak: nearly a Gaussian, but it ends.
 HWY_INLINE FloatVec profile(FloatVec one_less_p_squared) {
@@ -80,10 +81,12 @@ class GlowPainter {
   }
 
   // Points no wider than a `kSide` other than 0 get a square of that side, with no clipping.
+  // The profile is found for four rows at once, one in each channel.
   template <int kSide>
   void paint_dots() {
     const Floats d;
     const auto pixel_of_lane = hn::ConvertTo(d, hn::ShiftRight<2>(hn::Iota(Ints(), 0)));
+    const auto row_of_lane = hn::ConvertTo(d, hn::And(hn::Iota(Ints(), 0), hn::Set(Ints(), 3)));
     const Rect area = tile_.area;
     const int origin = tile_.origin();
     float* const pixels = pixels_;
@@ -102,25 +105,31 @@ class GlowPainter {
         width = std::min(dots_.left[i] + side, area.right) - left;
       }
       // Distances count in radii.
-      auto across = hn::Mul(hn::Add(pixel_of_lane, all(float(left) + 0.5F - dots_.x[i])), step);
-      const auto first_down = hn::Mul(all(float(top) + 0.5F - dots_.y[i]), step);
-      float* const corner = pixels + kChannels * (origin + top * Tile::kStride + left);
-      HWY_UNROLL(2)
-      for (int column = 0; column < width; column += kGroup) {
-        const auto spare = hn::NegMulAdd(across, across, all(1));
-        across = hn::MulAdd(step, all(kGroup), across);
-        auto down = first_down;
-        HWY_UNROLL(5)
-        for (int row = 0; row < height; ++row, down = hn::Add(down, step)) {
-          const auto share = profile(hn::NegMulAdd(down, down, spare));
-          float* at = corner + kChannels * (row * Tile::kStride + column);
-          const auto old = hn::Load(d, at);
-          hn::Store(
-              kBrightest ? hn::Max(old, hn::Mul(color, share)) : hn::MulAdd(color, share, old), d,
-              at);
+      const auto first_across =
+          hn::Mul(hn::Add(pixel_of_lane, all(float(left) + 0.5F - dots_.x[i])), step);
+      auto down = hn::Mul(hn::Add(row_of_lane, all(float(top) + 0.5F - dots_.y[i])), step);
+      float* corner = pixels + kChannels * (origin + top * Tile::kStride + left);
+      for (int row = 0; row < height; row += kChannels, corner += kChannels * kRowFloats) {
+        const auto spare = hn::NegMulAdd(down, down, all(1));
+        down = hn::MulAdd(step, all(kChannels), down);
+        auto across = first_across;
+        for (int column = 0; column < width; column += kGroup) {
+          const auto shares = profile(hn::NegMulAdd(across, across, spare));
+          across = hn::MulAdd(step, all(kGroup), across);
+          float* const at = corner + kChannels * column;
+          add(color, hn::Broadcast<0>(shares), at);
+          if (row + 1 < height) add(color, hn::Broadcast<1>(shares), at + kRowFloats);
+          if (row + 2 < height) add(color, hn::Broadcast<2>(shares), at + 2 * kRowFloats);
+          if (row + 3 < height) add(color, hn::Broadcast<3>(shares), at + 3 * kRowFloats);
         }
       }
     }
+  }
+
+  static HWY_INLINE void add(FloatVec color, FloatVec share, float* pixels) {
+    const auto old = hn::Load(Floats(), pixels);
+    hn::Store(kBrightest ? hn::Max(old, hn::Mul(color, share)) : hn::MulAdd(color, share, old),
+              Floats(), pixels);
   }
 
   const Tile& tile_;

@@ -85,7 +85,7 @@ HWY_INLINE void paint_splat(const SplatSprite& splat, const ProjectedItem& item,
       }
     }
   }
-  canvas.work += cells_in(box);
+  canvas.work += cell_count(box);
 }
 
 void paint_splats(const SpritePile& pile, std::span<const SpriteKey> keys, Canvas& canvas) {
