@@ -112,6 +112,7 @@ bool Evictor::give_up_unused(Bytes waiting) {
 }
 
 std::uint32_t Evictor::make_room(Bytes waiting, Bytes first) {
+  if (waiting > 0) make_spare_room(waiting);
   // A capture has ended its dissolves from the index already.
   if (give_up_unused(waiting) || selections_.capture) return 0;
   Selection& shown = *selections_.shown;

@@ -36,8 +36,8 @@ class Evictor {
   /// Gives up whatever it takes for `waiting` more bytes to fit, once cancelled loads have ended.
   /// `first` is the size of the most urgent request. Returns how many groups it cut short.
   std::uint32_t make_room(Bytes waiting, Bytes first);
-  /// Gives up only what no view wants, now or ahead. True if `bytes` more fit.
-  bool make_spare_room(Bytes bytes) { return evict(bytes, false); }
+  /// Gives up only what no view wants, now or ahead. True if `bytes` more fit beside the slack.
+  bool make_spare_room(Bytes bytes) { return evict(bytes + pool_.slack(), false); }
 
  private:
   struct Candidate {

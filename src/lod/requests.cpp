@@ -153,9 +153,8 @@ void Scheduler::start_retries() {
     if (node == kNone) continue;
     const LevelIndex level = index_.nodes[node].first_level + number;
     if (index_.levels[level].loading) continue;
-    if (evictor_.make_spare_room(bytes_to_reserve(level))) {
-      loads_.start(level, Purpose::retry, moment_);
-    }
+    evictor_.make_spare_room(bytes_to_reserve(level));
+    loads_.start(level, Purpose::retry, moment_);
   }
   retries_.clear();
 }

@@ -27,8 +27,8 @@ class DeviceMemory {
  public:
   virtual ~DeviceMemory() = default;
 
-  /// Says that buffers and their textures will take `bytes` at most, so that it keeps no more spare
-  /// room than that leaves.
+  /// Keeps `allocated` within `bytes` from now on, provided that the buffers and their textures
+  /// fit. Call it again once they do. @throws DeviceFault
   virtual void set_ceiling(std::uint64_t bytes) = 0;
   /// Gives `buffer` its `residence`. @throws DeviceFault
   virtual void move_in(Buffer& buffer) = 0;

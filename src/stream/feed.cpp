@@ -15,7 +15,7 @@ std::vector<lod::NodeId> Feeds::enrol(lod::Registry& registry, std::span<const d
   std::vector<lod::NodeId> tops;
   tops.reserve(feeds_.size());
   for (const auto& feed : feeds_) {
-    const lod::Key first_key = lod::Key{first_layer_ + tops.size()} << 32;
+    const lod::Key first_key = key_of(static_cast<std::uint32_t>(first_layer_ + tops.size()), 0);
     tops.push_back(enrolled_.emplace_back(feed->enrol(registry, first_key, lengths, copies)).top);
     for (const auto& [node, number] : enrolled_.back().passing) registry.set_hidden(node, true);
   }
@@ -37,19 +37,19 @@ std::optional<std::uint64_t> Feeds::move_to(std::span<const Range> slice) {
 }
 
 bool Feeds::serves(lod::Key key) const {
-  return (key >> 32) - first_layer_ < feeds_.size();
+  return layer_of(key) - first_layer_ < feeds_.size();
 }
 
 const std::shared_ptr<const Feed>& Feeds::feed_of(lod::Key key) const {
-  return feeds_[(key >> 32) - first_layer_];
+  return feeds_[layer_of(key) - first_layer_];
 }
 
 std::string Feeds::name_of(lod::Key key) const {
-  return feed_of(key)->name_of(static_cast<std::uint32_t>(key));
+  return feed_of(key)->name_of(node_of(key));
 }
 
 Loader::Job Feeds::start(lod::Key key) {
-  const auto number = static_cast<std::uint32_t>(key);
+  const std::uint32_t number = node_of(key);
   const bool capture = mode_ == lod::Mode::capture;
   Leaf& leaf = leaves_[key];
   std::vector<Range> view = feed_of(key)->view_of(number, slice_);
@@ -67,7 +67,7 @@ Loader::Job Feeds::start(lod::Key key) {
   };
 }
 
-lod::Commit Feeds::take_in(lod::Key key, DeviceMemory* memory) {
+lod::Commit Feeds::take_in(lod::Key key) {
   Leaf& leaf = leaves_[key];
   if (const std::shared_ptr<Delivery> come = std::move(leaf.coming)) {
     std::vector<std::unique_ptr<Buffer>> buffers;
@@ -77,22 +77,23 @@ lod::Commit Feeds::take_in(lod::Key key, DeviceMemory* memory) {
     leaf.view = leaf.coming_view;
   }
   std::uint64_t count = 0;
-  for (const auto& buffer : leaf.held.buffers) {
-    if (memory != nullptr && !buffer->residence) memory->move_in(*buffer);
-    count += buffer->count;
-  }
+  for (const auto& buffer : leaf.held.buffers) count += buffer->count;
   return {.count = count, .complete = leaf.held.complete, .energy = leaf.held.energy};
+}
+
+std::span<const std::unique_ptr<Buffer>> Feeds::buffers_of(lod::Key key) const {
+  const auto leaf = leaves_.find(key);
+  if (leaf == leaves_.end()) return {};
+  return leaf->second.held.buffers;
 }
 
 // The box of a leaf may have only the centres of its elements, so it is drawn even off screen.
 void Feeds::add_items(const lod::Draw& draw, std::vector<DrawItem>& items) const {
-  const auto leaf = leaves_.find(draw.key);
-  if (leaf == leaves_.end()) return;
-  for (const auto& buffer : leaf->second.held.buffers) {
+  for (const auto& buffer : buffers_of(draw.key)) {
     items.push_back({.buffer = buffer.get(),
                      .start = draw.start,
                      .weight = draw.weight,
-                     .layer = static_cast<std::uint32_t>(draw.key >> 32),
+                     .layer = layer_of(draw.key),
                      .brightness = draw.brightness});
   }
 }

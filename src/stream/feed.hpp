@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "lodestream/lod.hpp"
-#include "scene/device_memory.hpp"
+#include "stream/key.hpp"
 #include "stream/loader.hpp"
 
 namespace lodestream::stream {
@@ -59,8 +59,8 @@ class Feed {
   [[nodiscard]] virtual unsigned useful_loads() const = 0;
 };
 
-/// The part of a stream that serves feeds, and holds what they have delivered. The high half of a
-/// key is the layer, and the feeds are the layers from `first_layer` on.
+/// The part of a stream that serves feeds, and holds what they have delivered. The feeds are
+/// the layers from `first_layer` on.
 class Feeds {
  public:
   Feeds(std::vector<std::shared_ptr<const Feed>> feeds, std::size_t first_layer, lod::Mode mode);
@@ -73,14 +73,16 @@ class Feeds {
   [[nodiscard]] bool serves(lod::Key key) const;
   [[nodiscard]] std::string name_of(lod::Key key) const;
   [[nodiscard]] std::uint32_t level_of(lod::Key key) const {
-    return feed_of(key)->level_of(static_cast<std::uint32_t>(key));
+    return feed_of(key)->level_of(node_of(key));
   }
 
   /// A job whose buffer is null: what it reads comes with `take_in`. Empty if that needs no
   /// reading.
   [[nodiscard]] Loader::Job start(lod::Key key);
-  /// After the job has run to its end. What it has read moves to `memory`, unless that is null.
-  [[nodiscard]] lod::Commit take_in(lod::Key key, DeviceMemory* memory);
+  /// After the job has run to its end.
+  [[nodiscard]] lod::Commit take_in(lod::Key key);
+  /// None unless the leaf is held.
+  [[nodiscard]] std::span<const std::unique_ptr<Buffer>> buffers_of(lod::Key key) const;
   /// True if the leaf was held.
   bool release(lod::Key key) { return leaves_.erase(key) > 0; }
   void add_items(const lod::Draw& draw, std::vector<DrawItem>& items) const;

@@ -19,21 +19,14 @@ constexpr std::uint32_t kNoLayer = ~std::uint32_t{0};
 // Marks a job that reads a page of the index, for which the policy has no load.
 constexpr lod::LoadId kIndexJob{~std::uint64_t{0}};
 
+// With one of so many parts of the budget free, a device seldom has to move buffers.
+constexpr std::uint64_t kPartsForSlack = 32;
+
 // The policy takes ten times as much.
 constexpr double kFarthest = 1e49;
 
 bool is_within_reach(const glm::dvec3& point) {
   return glm::all(glm::lessThanEqual(glm::abs(point), glm::dvec3(kFarthest)));
-}
-
-lod::Key key_of(std::uint32_t layer, std::uint32_t node) {
-  return lod::Key{layer} << 32 | node;
-}
-std::uint32_t layer_of(lod::Key key) {
-  return static_cast<std::uint32_t>(key >> 32);
-}
-std::uint32_t node_of(lod::Key key) {
-  return static_cast<std::uint32_t>(key);
 }
 
 lod::Camera camera_of(const Shot& shot) {
@@ -120,7 +113,7 @@ void Stream::set_budget(std::uint64_t budget) {
         budget, format_bytes(least));
   }
   pool_.set_budget(budget - shared_bytes_);
-  if (memory_ != nullptr) memory_->set_ceiling(budget);
+  if (memory_ != nullptr) pool_.set_slack(pool_.budget() / kPartsForSlack);
 }
 
 void Stream::set_policy(const lod::Settings& policy) {
@@ -165,9 +158,7 @@ void Stream::claim_heritage(const lod::Frame& frame) {
   for (bool more = true; more;) {
     const lod::Plan& plan = registry_.evaluate(frame);
     for (const lod::Key key : plan.release) buffers_.erase(key);
-    const std::vector<std::uint64_t> supplied_before = nodes_supplied_;
-    supply(plan.expand);
-    more = nodes_supplied_ != supplied_before;
+    more = supply(plan.expand);
     for (const lod::Load& load : plan.load) {
       const std::uint32_t layer = layer_of(load.key);
       if (layer >= heritage_.size() || !heritage_[layer].contains(node_of(load.key))) {
@@ -219,7 +210,8 @@ bool Stream::fetch_index(const lod::Expansion& expansion, const store::Node& par
   return true;
 }
 
-void Stream::supply(std::span<const lod::Expansion> expansions) {
+// True if it has supplied any.
+bool Stream::supply(std::span<const lod::Expansion> expansions) {
   std::vector<lod::TreeNode> children;
   for (const lod::Expansion& expansion : expansions) {
     const std::uint32_t index = layer_of(expansion.key);
@@ -237,6 +229,7 @@ void Stream::supply(std::span<const lod::Expansion> expansions) {
     }
     registry_.add_children(expansion.node, children);
   }
+  return !children.empty();
 }
 
 lod::Frame Stream::frame_for(double time, std::span<const Shot> shots,
@@ -265,12 +258,10 @@ void Stream::take_in_loads() {
     if (result.load.id == kIndexJob) {
       fetching_index_.erase(result.load.key);
       if (result.error) index_failure_ = std::move(*result.error);
-    } else if (result.buffer && feeds_.serves(result.load.key)) {
-      registry_.commit(result.load.id, feeds_.take_in(result.load.key, memory_));
     } else if (result.buffer) {
-      if (memory_ != nullptr && *result.buffer) memory_->move_in(**result.buffer);
-      buffers_[result.load.key] = std::move(*result.buffer);
-      registry_.commit(result.load.id);
+      const lod::Key key = arrived_.emplace_back(result.load.key);
+      if (!feeds_.serves(key)) buffers_[key] = std::move(*result.buffer);
+      registry_.commit(result.load.id, feeds_.serves(key) ? feeds_.take_in(key) : lod::Commit());
     } else if (result.error) {
       registry_.fail(result.load.id, std::move(*result.error));
     } else {
@@ -279,12 +270,27 @@ void Stream::take_in_loads() {
   }
 }
 
-// Buffers are freed before any load starts, so memory never passes what the pool counts.
-void Stream::act_on(const lod::Plan& plan, StreamFrame& frame) {
+// Of what has arrived, only that which the plan has kept.
+void Stream::move_to_device() {
+  const auto move = [&](const std::unique_ptr<Buffer>& buffer) {
+    if (buffer && !buffer->residence) memory_->move_in(*buffer);
+  };
+  memory_->set_ceiling(shared_bytes_ + pool_.budget());
+  for (const lod::Key key : arrived_) {
+    if (const auto held = buffers_.find(key); held != buffers_.end()) move(held->second);
+    std::ranges::for_each(feeds_.buffers_of(key), move);
+  }
+}
+
+// Buffers are freed before any is moved or any load starts, so memory never passes what the pool
+// counts. True if the index has grown.
+bool Stream::carry_out(const lod::Plan& plan, StreamFrame& frame) {
   peak_bytes_ = std::max(peak_bytes_, shared_bytes_ + pool_.resident());
   for (const lod::Key key : plan.release)
     frame.evictions += feeds_.release(key) ? 1 : buffers_.erase(key);
   for (const lod::LoadId load : plan.cancel) loader_.cancel(load);
+  if (memory_ != nullptr) move_to_device();
+  arrived_.clear();
   for (const lod::Load& load : plan.load) {
     if (layer_of(load.key) >= layers_.size()) {
       const Loader::Job job = feeds_.serves(load.key) ? feeds_.start(load.key) : nullptr;
@@ -300,8 +306,10 @@ void Stream::act_on(const lod::Plan& plan, StreamFrame& frame) {
                     });
     ++frame.loads;
   }
-  supply(plan.expand);
+  return supply(plan.expand);
+}
 
+void Stream::show(const lod::Plan& plan, StreamFrame& frame) {
   frame.state = plan.state;
   if (plan.failure) frame.failure = describe(*plan.failure);
   for (const auto& draws : plan.draw) {
@@ -357,7 +365,8 @@ StreamFrame Stream::settle(const Monitor& monitor) {
     const double now = seconds_now();
     const lod::Plan& plan = registry_.poll(now);
     frame.select_seconds += seconds_now() - now;
-    act_on(plan, frame);
+    carry_out(plan, frame);
+    show(plan, frame);
     if (frame.state != lod::State::loading) return frame;
     wait(std::min(frame.next_evaluation - now, kLongestSleep));
   }
@@ -369,10 +378,17 @@ StreamFrame Stream::evaluate(double time, std::span<const Shot> shots,
   take_in_loads();
   frame.first = !std::exchange(evaluated_, true);
   if (!heritage_.empty()) claim_heritage(frame_for(time, shots, {}));
-  const lod::Plan& plan = registry_.evaluate(frame_for(time, shots, upcoming));
-  const std::vector<std::uint64_t> supplied_before = nodes_supplied_;
-  act_on(plan, frame);
-  if (nodes_supplied_ != supplied_before) frame.next_evaluation = time;
+  const lod::Frame asked = frame_for(time, shots, upcoming);
+  const lod::Plan* plan = &registry_.evaluate(asked);
+  bool index_grew = carry_out(*plan, frame);
+  // After a cut, the loads that were cancelled before they began give their room back at once.
+  if (pool_.resident() > pool_.budget() && wait(0)) {
+    take_in_loads();
+    plan = &registry_.evaluate(asked);
+    index_grew |= carry_out(*plan, frame);
+  }
+  show(*plan, frame);
+  if (index_grew) frame.next_evaluation = time;
   if (!index_failure_.empty()) {  // shown for one frame, and tried again with the next
     frame.state = lod::State::failed;
     frame.failure = std::exchange(index_failure_, {});

@@ -13,6 +13,7 @@
 #include "lodestream/lod.hpp"
 #include "lodestream/monitor.hpp"
 #include "scene/camera.hpp"
+#include "scene/device_memory.hpp"
 #include "stream/feed.hpp"
 #include "stream/loader.hpp"
 #include "stream/styled_layer.hpp"
@@ -94,7 +95,8 @@ class Stream {
   Stream(std::vector<std::shared_ptr<const StyledLayer>> layers, std::span<const Lane> lanes,
          const Settings& settings);
 
-  /// Throws like the constructor.
+  /// Throws like the constructor. The next frame is within it, but for cancelled loads that a
+  /// thread is still in the middle of.
   void set_budget(std::uint64_t budget);
   void set_policy(const lod::Settings& policy);
   /// Names the level of a layer to show, from 0, in place of the policy's pick.
@@ -129,10 +131,12 @@ class Stream {
   [[nodiscard]] lod::Frame frame_for(double time, std::span<const Shot> shots,
                                      std::span<const Shot> upcoming);
   void claim_heritage(const lod::Frame& frame);
-  void supply(std::span<const lod::Expansion> expansions);
+  bool supply(std::span<const lod::Expansion> expansions);
   [[nodiscard]] bool fetch_index(const lod::Expansion& expansion, const store::Node& parent);
   void take_in_loads();
-  void act_on(const lod::Plan& plan, StreamFrame& frame);
+  void move_to_device();
+  bool carry_out(const lod::Plan& plan, StreamFrame& frame);
+  void show(const lod::Plan& plan, StreamFrame& frame);
   [[nodiscard]] std::string describe(const lod::Failure& failure) const;
 
   std::vector<std::shared_ptr<const StyledLayer>> layers_;
@@ -153,6 +157,7 @@ class Stream {
   std::vector<lod::SliceChoice> choices_;
   std::unordered_map<lod::Key, std::unique_ptr<Buffer>> buffers_;
   Feeds feeds_;
+  std::vector<lod::Key> arrived_;  // since the last plan
   std::set<lod::Key> fetching_index_;
   std::string index_failure_;
   Loader loader_;

@@ -8,8 +8,10 @@ import json
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 from lavapipe import LAVAPIPE, ON_LAVAPIPE
+from line_files import write_polylines
 from places import BINARY
 from scenes import MIB, above, film, hills, names_in, picture, psnr, write_las
 from viewer_client import Viewer
@@ -52,6 +54,10 @@ def test_auto_takes_hardware_and_otherwise_the_cpu_without_a_word(cli, land, fau
         assert len(drawn.stderr.splitlines()) == 1  # the summary
 
 
+def test_auto_leaves_a_gpu_that_draws_wrongly_alone(cli, land, faulty):
+    assert film(cli, land, env=faulty(most_groups=10)).report["device"] == "cpu"
+
+
 @pytest.mark.skipif(
     any(Path("/dev", name).exists() for name in ("dri", "nvidiactl", "dxg"))
     or any(name.startswith("VK_") for name in os.environ),
@@ -85,11 +91,23 @@ def test_a_failed_allocation_lowers_the_budget_and_the_film_is_that_of_the_lower
     assert (full.frames == film(cli, *args, "--budget", budget, path=[VIEW, VIEW]).frames).all()
 
 
-def test_a_gpu_with_no_room_at_all_leaves_auto_to_the_cpu(cli, land, faulty):
-    env = faulty(video_bytes=20_000)
-    drawn = film(cli, land, env=env)
+def test_a_small_budget_takes_little_memory_to_work_in(cli, faulty):
+    """With room to spare, these long lines would be cut into pieces that take 35 MiB."""
+    ends = np.random.default_rng(0).uniform(0, 100, (8192, 2, 3)) * (1, 1, 0.01)
+    write_polylines(cli.folder / "a.ply", ends)
+    args = ("a.ply", "--budget", "1MiB", "--level", "finest")
+    options = {"path": [VIEW], "size": (640, 360)}
+    drawn = film(cli, *args, "--device", "gpu", env=faulty(video_bytes=28 * MIB), **options)
+    assert drawn.report["budget_bytes"] == MIB
+    assert psnr(drawn.frames[0], picture(cli, *args, "--device", "cpu", **options), box=2) > 30
+
+
+def test_a_gpu_with_no_room_for_the_picture_leaves_auto_to_the_cpu(cli, land, faulty):
+    env = faulty(video_bytes=MIB)
+    drawn = film(cli, land, env=env, size=(640, 360))
     assert drawn.report["device"] == "cpu"
-    assert (drawn.frames == film(cli, land, "--device", "cpu").frames).all()
+    assert "the CPU draws" in drawn.stderr
+    assert (drawn.frames == film(cli, land, "--device", "cpu", size=(640, 360)).frames).all()
     refused = cli("render", land, "--device", "gpu", "-o", "a.png", env=env, status=1)
     assert "too little free memory" in refused.stderr
 
@@ -98,7 +116,7 @@ def test_a_gpu_with_no_room_at_all_leaves_auto_to_the_cpu(cli, land, faulty):
 def test_a_lost_device_ends_a_capture_with_an_error_and_keeps_the_finished_frames(cli, faulty):
     write_las(cli.folder / "a.las", hills(1000))
     args = ("a.las", "--orbit", "--frames", 60, "--size", "64x36", "-o", "f/%02d.png")
-    lost = cli("render", *args, env=faulty(lose_after=30), status=1)
+    lost = cli("render", *args, "--device", "gpu", env=faulty(lose_after=30), status=1)
     last = lost.stderr.splitlines()[-1]
     assert "was lost" in last
     assert "--device cpu" in last

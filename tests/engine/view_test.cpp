@@ -222,6 +222,20 @@ TEST_F(Viewing, CachedStepsStayWithinTheOneBudget) {
   EXPECT_THROW(view.set_budget(10), Error);
 }
 
+TEST_F(Viewing, AfterACutOnlyTheLoadsThatAreInTheMiddleOfAReadAreOverTheBudget) {
+  const std::uint64_t root = draw().resident_bytes;
+  let_one_load_arrive();
+  // Of 1,024 points of 16 bytes at most, and a page for their bounds, on each of two threads.
+  constexpr std::uint64_t kBeingRead = std::uint64_t{2} * (16 * 1024 + 4096);
+  for (int turn = 0; draw(0.1).resident_bytes <= root + kBeingRead; ++turn) {
+    ASSERT_LT(turn, 20);
+    let_one_load_arrive();
+  }
+  view.set_budget(root);
+  EXPECT_LE(draw().resident_bytes, root + kBeingRead);
+  EXPECT_EQ(settle().resident_bytes, root);
+}
+
 TEST_F(Viewing, PlayingLoadsTheNextStepAhead) {
   view.set_playing("time");
   settle();

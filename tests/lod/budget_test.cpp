@@ -234,6 +234,19 @@ TEST(Eviction, TakesWhatWasNeverShownThenTheLongestUnseenAndNeverAPinnedLevel) {
   EXPECT_EQ(rig.released(), (Keys{2, 3, 1}));
 }
 
+TEST(Eviction, ClearsUnusedLevelsFromTheSlackButLetsWantedOnesTakeIt) {
+  Rig rig(kNoDissolves, 1200);
+  rig.pool.set_slack(600);
+  rig.registry.add_group(ladder());
+  for (const int level : {2, 0}) rig.want(level), rig.settle();
+  EXPECT_EQ(rig.pool.resident(), 100 + 400);
+  rig.want(1), rig.step();
+  EXPECT_EQ(rig.released(), Keys{2});
+  rig.want(3);
+  EXPECT_EQ(rig.settle().state, State::settled);
+  EXPECT_EQ(rig.shown(), Keys{3});
+}
+
 TEST(Eviction, CountsALevelBehindTheGateAsShown) {
   Rig rig;
   rig.registry.add_group(ladder());

@@ -2,10 +2,12 @@
 // GPU, and fails as a real one may:
 //
 //   VIDEO_BYTES  no more than this can be in storage buffers at once
-//   LOSE_FILE    the device is lost at the first submission after this file appears, which it
-//   removes LOSE_AFTER   the same, after this many submissions
+//   LOSE_FILE    when this file appears, the next submission removes it and loses the device
+//   LOSE_AFTER   the device is lost after this many submissions
+//   MOST_GROUPS  a dispatch runs no more workgroups across than this, and says nothing
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
@@ -50,6 +52,7 @@ void (*real_properties)(void*, std::uint32_t*);
 int (*real_create_buffer)(void*, const BufferInfo*, const void*, void**);
 void (*real_destroy_buffer)(void*, void*, const void*);
 int (*real_submit)(void*, std::uint32_t, const void*, void*);
+void (*real_dispatch)(void*, std::uint32_t, std::uint32_t, std::uint32_t);
 
 void properties(void* device, std::uint32_t* words) {
   real_properties(device, words);
@@ -77,6 +80,10 @@ int submit(void* queue, std::uint32_t count, const void* batches, void* fence) {
   return real_submit(queue, count, batches, fence);
 }
 
+void dispatch(void* commands, std::uint32_t x, std::uint32_t y, std::uint32_t z) {
+  real_dispatch(commands, std::min<std::uint64_t>(x, number_in("MOST_GROUPS")), y, z);
+}
+
 Function device_lookup(void* device, const char* name);
 
 Function wrapped(std::string_view name, Function function) {
@@ -89,6 +96,7 @@ Function wrapped(std::string_view name, Function function) {
   wrap("vkGetPhysicalDeviceProperties", real_properties, &properties);
   wrap("vkCreateBuffer", real_create_buffer, &create_buffer);
   wrap("vkDestroyBuffer", real_destroy_buffer, &destroy_buffer);
+  wrap("vkCmdDispatch", real_dispatch, &dispatch);
   wrap("vkQueueSubmit", real_submit, &submit);
   return function;
 }

@@ -9,6 +9,7 @@
 #include <random>
 
 #include "render/gpu/gpu_renderer.hpp"
+#include "scene/mesh_buffer.hpp"
 #include "scene/point_buffer.hpp"
 
 namespace lodestream::render {
@@ -250,34 +251,68 @@ TEST(Gpu, ABufferLeavesTheHostButForItsBoundsAndCanBeBorrowedBack) {
   EXPECT_LE(pages_on_host(), 2);
 }
 
-TEST(Gpu, BuffersThatComeAndGoKeepTheirContentsAndStayUnderTheCeiling) {
+// Only as much is evicted as must be, so the free room lies in bits all over the arenas.
+void come_and_go(std::uint64_t arena_bytes) {
   std::uint64_t ceiling = 512 << 10;
-  const auto renderer = gpu_with({});
+  const auto renderer = gpu_with({.arena_bytes = arena_bytes});
   DeviceMemory& memory = *renderer->memory();
   memory.set_ceiling(ceiling);
   std::mt19937 random(1);
-  std::list<std::pair<PointBuffer, std::vector<std::byte>>> held;
-  const auto make_room_for = [&](std::uint64_t bytes) {
-    while (memory.used() + bytes > ceiling)
-      held.erase(std::next(held.begin(), random() % held.size()));
+  struct Held {
+    std::unique_ptr<Buffer> buffer;
+    std::vector<std::byte> loaded;
+    std::uint64_t bytes;
   };
-  for (unsigned i = 0; i < 120; ++i) {
-    if (i == 80) {
-      memory.set_ceiling(ceiling /= 2);
-      make_room_for(0);
-      std::ignore = draw_with(*renderer, {}, {});
+  std::list<Held> held;
+  std::uint64_t counted = 0;
+  const auto make_room_for = [&](std::uint64_t bytes) {
+    while (counted + bytes > ceiling) {
+      const auto evicted = std::next(held.begin(), std::ptrdiff_t(random() % held.size()));
+      counted -= evicted->bytes;
+      held.erase(evicted);
     }
-    PointBuffer buffer = buffer_of(scattered(1 + random() % 4000, i));
-    make_room_for(buffer.memory.size());
-    std::vector<std::byte> loaded = bytes_of(buffer);
-    memory.move_in(buffer);
-    held.emplace_back(std::move(buffer), std::move(loaded));
+    counted += bytes;
+    memory.set_ceiling(ceiling);
+  };
+  for (unsigned i = 0; i < 150; ++i) {
+    if (i % 50 == 49) ceiling = ceiling * (i < 50 ? 6 : 3) / 4 + 1;
+    std::unique_ptr<Buffer> buffer;
+    std::uint64_t bytes = 0;
+    if (i % 10 == 9) {
+      const auto set = std::make_shared<TextureSet>();
+      set->memory = Pages(bytes = std::size_t{4} * 100 * 100);
+      set->textures = {
+          {.texels = set->memory.as<std::uint32_t>(), .size = {100, 100}, .sampler = {}}};
+      auto mesh = std::make_unique<MeshBuffer>();
+      mesh->textures = set;
+      buffer = std::move(mesh);
+    } else {
+      buffer = std::make_unique<PointBuffer>(buffer_of(scattered(1 + random() % 4000, i)));
+      bytes = buffer->memory.size();
+    }
+    make_room_for(bytes);
     ASSERT_LE(memory.allocated(), ceiling) << i;
-    const auto loan = held.front().first.residence->borrow();
-    ASSERT_TRUE(bytes_of(held.front().first) == held.front().second) << i;
+    std::vector<std::byte> loaded = bytes_of(*buffer);
+    memory.move_in(*buffer);
+    held.push_back({std::move(buffer), std::move(loaded), bytes});
+    ASSERT_LE(memory.allocated(), ceiling) << i;
+    for (const Held& each : held) {
+      if (i % 10 != 0 || !each.buffer->residence) continue;
+      const auto loan = each.buffer->residence->borrow();
+      ASSERT_TRUE(bytes_of(*each.buffer) == each.loaded) << i;
+    }
   }
   held.clear();
+  memory.set_ceiling(0);
   EXPECT_EQ(memory.allocated(), 0U);
+}
+
+TEST(Gpu, BuffersAndTexturesThatComeAndGoKeepTheirContentsAndStayUnderTheCeiling) {
+  come_and_go(gpu::kSafeBinding);
+}
+
+TEST(Gpu, TheCeilingHoldsWithTheFreeRoomSpreadOverManyArenas) {
+  come_and_go(150'000);
 }
 
 }  // namespace

@@ -34,6 +34,9 @@ class Pool {
   /// Destroys idle buffers, largest first, until `resident() + waiting <= budget()` or none is
   /// left. A pool that keeps none has nothing to do.
   virtual void trim(Bytes waiting) = 0;
+  /// The room that is better left free, in memory that fragments. Unused levels are evicted for it,
+  /// and prefetching stays out of it. Wanted levels may take it, so it changes no picture.
+  [[nodiscard]] virtual Bytes slack() const { return 0; }
 };
 
 /// A pool that holds no memory, for hosts that follow `Plan::load` and `Plan::release` instead.
@@ -44,16 +47,19 @@ class CountingPool final : public Pool {
       : budget_(budget), keep_idle_(keep_idle) {}
 
   void set_budget(Bytes budget) { budget_ = budget; }
+  void set_slack(Bytes slack) { slack_ = slack; }
 
   [[nodiscard]] Bytes budget() const override { return budget_; }
   [[nodiscard]] Bytes resident() const override { return resident_; }
   [[nodiscard]] bool reserve(Key key, Bytes bytes) override;
   void release(Key key, Bytes bytes) override;
   void trim(Bytes waiting) override;
+  [[nodiscard]] Bytes slack() const override { return slack_; }
 
  private:
   Bytes budget_;
   bool keep_idle_;
+  Bytes slack_ = 0;
   Bytes resident_ = 0;
   std::vector<Bytes> idle_;  // Ascending.
 };

@@ -61,6 +61,9 @@ struct Device::State {
   WGPUPipelineLayout layout = nullptr;
   std::map<Kernel, Pipeline> pipelines;
 
+  std::mutex trial_mutex;
+  std::optional<bool> passed;
+
   std::atomic<bool> lost = false;
   std::string complaint;  // the first since `check`
   bool out_of_memory = false;
@@ -323,6 +326,17 @@ const std::string& Device::name() const {
 
 std::uint64_t Device::largest() const {
   return state_->largest;
+}
+
+bool Device::passes(const std::function<bool()>& trial) {
+  const std::scoped_lock lock(state_->trial_mutex);
+  std::optional<bool>& passed = state_->passed;
+  if (!passed) passed = trial();
+  return *passed;
+}
+
+void Device::give_up(std::string_view why) {
+  state_->lose(why);
 }
 
 Pipeline Device::pipeline(const Kernel& kernel) {

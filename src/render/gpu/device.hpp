@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -97,6 +98,12 @@ class Device {
   [[nodiscard]] const std::string& name() const;
   /// The size of the largest `Memory`.
   [[nodiscard]] std::uint64_t largest() const;
+
+  /// What `trial` returned the first time that it did not throw.
+  [[nodiscard]] bool passes(const std::function<bool()>& trial);
+
+  /// From now on it counts as lost, and `why` follows its name in the message.
+  [[noreturn]] void give_up(std::string_view why);
 
   /// Compiles it the first time.
   [[nodiscard]] Pipeline pipeline(const Kernel& kernel);

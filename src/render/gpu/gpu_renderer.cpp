@@ -6,6 +6,7 @@
 #include "base/workers.hpp"
 #include "render/constants.hpp"
 #include "render/gpu/passes.hpp"
+#include "render/gpu/trial.hpp"
 
 namespace lodestream::render {
 namespace gpu {
@@ -83,7 +84,8 @@ class GpuRenderer final : public Renderer {
       : name_("gpu: " + device.name()),
         workers_(threads),
         pool_(std::make_shared<Pool>(device, capacity.arena_bytes)),
-        workshop_(device, capacity) {}
+        capacity_(capacity),
+        workshop_(device) {}
 
   [[nodiscard]] std::string_view device() const override { return name_; }
   [[nodiscard]] DeviceMemory* memory() override { return pool_.get(); }
@@ -96,13 +98,12 @@ class GpuRenderer final : public Renderer {
   [[nodiscard]] Developing start(const Camera& camera, const Look& look,
                                  std::span<const DrawItem> items) override {
     const RasterView view = view_of(camera, look);
-    pool_->trim();
     project(items, camera, look, cast_.projected);
     cast_.describe(view, pool_->textures());
     workers_.for_each(cast_.projected.size(), [&](std::size_t item, unsigned) {
       cover_blocks(cast_.projected[item], view, &cast_.covers[cast_.first_covers[item]]);
     });
-    workshop_.begin(cast_, pool_->textures().memory());
+    workshop_.begin(cast_, pool_->textures().memory(), capacity_.within(pool_->ceiling()));
 
     const Frame whole = frame_of(cast_, camera, look, view);
     const u32 most_pixels = workshop_.capacity().pixels / std::max(planes_of(whole), 1U);
@@ -145,6 +146,7 @@ class GpuRenderer final : public Renderer {
   std::string name_;
   Workers workers_;
   std::shared_ptr<Pool> pool_;
+  Capacity capacity_;
   Workshop workshop_;
   Cast cast_;
 };
@@ -165,10 +167,12 @@ std::unique_ptr<Renderer> make_gpu_renderer(unsigned threads) {
 std::unique_ptr<Renderer> make_best_renderer(unsigned threads) {
   if (!gpu::Device::may_exist()) return make_cpu_renderer(threads);
   try {
-    return gpu::make_renderer(gpu::Device::shared(false), threads);
-  } catch (const Error&) {
-    return make_cpu_renderer(threads);
+    gpu::Device& device = gpu::Device::shared(false);
+    if (device.passes([&] { return gpu::draws_as_the_cpu_does(*gpu::make_renderer(device, 1)); }))
+      return gpu::make_renderer(device, threads);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the CPU always works
   }
+  return make_cpu_renderer(threads);
 }
 
 }  // namespace lodestream::render

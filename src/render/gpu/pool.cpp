@@ -5,7 +5,7 @@
 #include <utility>
 
 #include <algorithm>
-#include <vector>
+#include <ranges>
 
 #include "render/cover.hpp"
 
@@ -37,6 +37,7 @@ class Pool::Lot final : public Residence {
   ~Lot() override { pool_->vacate(*this); }
 
   [[nodiscard]] std::uint64_t size() const { return host_.size(); }
+  [[nodiscard]] std::span<const std::byte> host() const { return host_; }
   void leave_host() const { discard_pages(host_, index_); }
 
   [[nodiscard]] std::shared_ptr<void> borrow() const override {
@@ -72,6 +73,15 @@ std::uint64_t Pool::allocated() const {
   return bytes;
 }
 
+std::uint64_t Pool::room() const {
+  return ceiling_ - std::min(ceiling_, allocated());
+}
+
+std::vector<Pool::Lot*> Pool::Arena::tenants() const {
+  const auto all = std::views::values(lots);
+  return {all.begin(), all.end()};
+}
+
 Pool::Place Pool::place_of(const Buffer& buffer) {
   const Gap& gap = static_cast<const Lot&>(*buffer.residence).gap;
   return {&gap.arena->memory, static_cast<std::uint32_t>(gap.offset / 4)};
@@ -81,6 +91,12 @@ void Pool::settle(Lot& lot, const Gap& gap) {
   gap.arena->lots[gap.offset] = &lot;
   gap.arena->used += lot.size();
   lot.gap = gap;
+}
+
+void Pool::upload(Lot& lot, const Gap& gap) {
+  settle(lot, gap);
+  device_.write(gap.arena->memory, gap.offset, lot.host());
+  uploaded_ += lot.size();
 }
 
 // An arena goes with its last buffer.
@@ -131,11 +147,12 @@ Pool::Gap Pool::open_gap(std::uint64_t size, const Arena* except) {
   return {best, end};
 }
 
-// Each is as large as all before it, as far as the ceiling and the device allow.
+// Each is as large as all before it, as far as the ceiling and the device allow, and takes in a
+// remainder that would make a small one.
 Pool::Gap Pool::add_arena(std::uint64_t size) {
-  const std::uint64_t room = ceiling_ - std::min(ceiling_, allocated());
-  for (std::uint64_t wanted = std::min({std::max(allocated(), kFirstArena), largest_arena_, room});;
-       wanted /= 2) {
+  std::uint64_t wanted = std::max(allocated(), kFirstArena);
+  if (room() < wanted + kFirstArena) wanted = room();
+  for (wanted = std::min(wanted, largest_arena_);; wanted /= 2) {
     try {
       return {&arenas_.emplace_back(device_, std::max(size, wanted / 4 * 4)), 0};
     } catch (const DeviceFault& fault) {
@@ -145,46 +162,81 @@ Pool::Gap Pool::add_arena(std::uint64_t size) {
   }
 }
 
-// Its buffers go to the other arenas, and what is left of them to a smaller one.
-void Pool::evacuate(Arena& arena) {
-  std::vector<Lot*> lots;
-  lots.reserve(arena.lots.size());
-  for (const auto& [offset, lot] : arena.lots) lots.push_back(lot);
-  for (Lot* lot : lots) {
+// Moves its buffers to other arenas that have room, until it has `free` bytes. False if it has gone
+// with its last one.
+bool Pool::thin_out(Arena& arena, std::uint64_t free) {
+  for (Lot* lot : arena.tenants()) {
+    if (arena.free() >= free) break;
     Gap gap = find_gap(lot->size(), &arena);
     if (gap.arena == nullptr) gap = open_gap(lot->size(), &arena);
-    if (gap.arena == nullptr) {
-      const std::uint64_t room = ceiling_ - std::min(ceiling_, allocated() - arena.memory.size());
-      gap = {&arenas_.emplace_back(device_, std::max(arena.used, room / 4 * 4)), 0};
-    }
+    if (gap.arena == nullptr) continue;
     device_.submit(
         {{Copy{&arena.memory, lot->gap.offset, &gap.arena->memory, gap.offset, lot->size()}}});
+    const bool was_last = arena.lots.size() == 1;
     vacate(*lot);
     settle(*lot, gap);
+    if (was_last) return false;
+  }
+  return true;
+}
+
+// The old one goes before the new one is made, for the two together could pass the ceiling.
+void Pool::resize(Arena& arena, std::uint64_t size) {
+  const std::vector<Lot*> lots = arena.tenants();
+  std::vector<std::shared_ptr<void>> loans;
+  loans.reserve(lots.size());
+  for (const Lot* lot : lots) loans.push_back(lot->borrow());
+  for (Lot* lot : lots) vacate(*lot);
+  Arena& resized = arenas_.emplace_back(device_, size / 4 * 4);
+  for (Lot* lot : lots) upload(*lot, {&resized, resized.used});
+}
+
+// Gives up spare room until `bytes` more can be allocated, unless all of it would not be enough.
+void Pool::free_up(std::uint64_t bytes) {
+  if (allocated() + bytes > ceiling_) textures_.shrink();
+  while (allocated() + bytes > ceiling_ && used() + bytes <= ceiling_) {
+    Arena& emptiest = *std::ranges::max_element(arenas_, {}, &Arena::free);
+    if (!thin_out(emptiest, emptiest.memory.size())) continue;
+    const std::uint64_t excess = allocated() + bytes - ceiling_;
+    resize(emptiest, emptiest.memory.size() - std::min(excess, emptiest.free()));
   }
 }
 
-void Pool::trim() {
-  // Until the policy has evicted enough, and while there is little to gain, moving would not pay.
-  while (allocated() > ceiling_ && used() <= ceiling_) {
-    Arena& emptiest = *std::ranges::max_element(arenas_, {}, &Arena::free);
-    if (emptiest.free() < emptiest.memory.size() / 16) return;
-    evacuate(emptiest);
+void Pool::set_ceiling(std::uint64_t bytes) {
+  ceiling_ = bytes;
+  free_up(0);
+}
+
+// Tries the cheapest ways first.
+Pool::Gap Pool::make_gap(std::uint64_t size) {
+  if (const Gap gap = find_gap(size); gap.arena != nullptr) return gap;
+  if (arenas_.empty() || room() >= std::max(size, kFirstArena)) {
+    free_up(size);
+    return add_arena(size);
   }
+  thin_out(*std::ranges::max_element(arenas_, {}, &Arena::free), size);
+  if (const Gap gap = open_gap(size); gap.arena != nullptr) return gap;
+  free_up(size);
+  // Small arenas would multiply, and each takes dispatches of its own.
+  Arena& smallest =
+      *std::ranges::min_element(arenas_, {}, [](const Arena& each) { return each.memory.size(); });
+  if (room() < size || smallest.memory.size() + room() > largest_arena_) return add_arena(size);
+  resize(smallest, smallest.memory.size() + room());
+  return find_gap(size);
 }
 
 void Pool::move_in(Buffer& buffer) {
   if (buffer.kind == ElementKind::mesh) {
-    if (const auto& set = static_cast<const MeshBuffer&>(buffer).textures)
-      uploaded_ += textures_.hold(set);
+    if (const auto& set = static_cast<const MeshBuffer&>(buffer).textures) {
+      textures_.hold(set, [this](std::uint64_t bytes) {
+        free_up(bytes);
+        return room();
+      });
+    }
   }
   if (buffer.count == 0) return;
   auto lot = std::make_unique<Lot>(shared_from_this(), buffer);
-  Gap gap = find_gap(lot->size());
-  if (gap.arena == nullptr && allocated() + lot->size() > ceiling_) gap = open_gap(lot->size());
-  settle(*lot, gap.arena != nullptr ? gap : add_arena(lot->size()));
-  device_.write(lot->gap.arena->memory, lot->gap.offset, buffer.memory.bytes());
-  uploaded_ += lot->size();
+  upload(*lot, make_gap(lot->size()));
   lot->leave_host();
   buffer.residence = std::move(lot);
 }

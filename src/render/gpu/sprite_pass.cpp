@@ -40,7 +40,10 @@ class SpritePass {
       : cast_(cast),
         frame_(frame),
         workshop_(workshop),
-        room_(workshop.capacity().sprites / groups_for(frame.sprite_size, 4U)) {}
+        loose_room_(workshop.capacity().loose_sprites / groups_for(frame.sprite_size, 4U)),
+        room_(frame.film == kNoPlane
+                  ? loose_room_
+                  : workshop.capacity().sprites / groups_for(frame.sprite_size, 4U)) {}
 
   void draw() {
     const std::vector<Entry> entries = list_blocks();
@@ -83,7 +86,7 @@ class SpritePass {
       for (const BlockCover& cover : cast_.covers_of(item))
         segments += cover.pixels.empty() ? 0 : kBlockSegments;
     }
-    return std::clamp(static_cast<u32>(room_ / segments), 1U, kMostPiecesOfASegment);
+    return std::clamp(static_cast<u32>(loose_room_ / segments), 1U, kMostPiecesOfASegment);
   }
 
   // Where nothing hides anything, all depths count as 0.
@@ -206,6 +209,8 @@ class SpritePass {
     workshop_.dispatch({"scan.wgsl"}, ScanJob{job.starts, kSortSpan, totals}, rows);
     std::vector<u32> pairs_of_rows(rows);
     workshop_.fetch(totals, rows)(std::as_writable_bytes(std::span(pairs_of_rows)));
+    if (std::ranges::max(pairs_of_rows) > std::uint64_t{kSortSpan} * frame_.tiles)
+      workshop_.device().give_up("computes wrongly");
 
     std::vector<Task> tasks;
     u32 pairs = 0;
@@ -242,7 +247,9 @@ class SpritePass {
   const Cast& cast_;
   const Frame& frame_;
   Workshop& workshop_;
-  u32 room_;  // for sprites
+  // For sprites.
+  u32 loose_room_;
+  u32 room_;
   Variant needs_{.plain = true};
   u32 end_ = 0;
 };

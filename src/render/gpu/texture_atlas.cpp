@@ -1,7 +1,7 @@
 #include "render/gpu/texture_atlas.hpp"
 
+#include <algorithm>
 #include <utility>
-#include <vector>
 
 #include "render/gpu/layout.hpp"
 
@@ -23,18 +23,32 @@ std::span<const std::uint32_t> texels_from(const Texture& texture, std::uint32_t
           texture.texels + texture.starts[last] + texture.size.at_level(last).texels()};
 }
 
+std::uint64_t table_bytes(const TextureSet& set) {
+  return std::uint64_t{4} * kTextureWords * set.textures.size();
+}
+
 }  // namespace
 
-std::uint64_t TextureAtlas::bytes_of(const TextureSet& set) const {
-  std::uint64_t words = 0;
-  for (const Texture& texture : set.textures)
-    words += kTextureWords + texels_from(texture, first_level_of(texture, levels_dropped_)).size();
-  return 4 * words;
+TextureAtlas::Sets TextureAtlas::living() const {
+  Sets sets;
+  for (const auto& [held, table] : tables_) {
+    if (auto alive = held.lock()) sets.push_back(std::move(alive));
+  }
+  return sets;
+}
+
+std::uint64_t TextureAtlas::texel_bytes(const Sets& sets) const {
+  std::uint64_t bytes = 0;
+  for (const auto& set : sets) {
+    for (const Texture& texture : set->textures)
+      bytes += texels_from(texture, first_level_of(texture, levels_dropped_)).size_bytes();
+  }
+  return bytes;
 }
 
 void TextureAtlas::append(const std::shared_ptr<const TextureSet>& set) {
   std::vector<u32> tables;
-  std::uint64_t at = end_ + 4 * kTextureWords * set->textures.size();
+  std::uint64_t at = end_ + table_bytes(*set);
   for (const Texture& texture : set->textures) {
     const std::uint32_t first = first_level_of(texture, levels_dropped_);
     const auto [width, height] = texture.size.at_level(first);
@@ -52,33 +66,41 @@ void TextureAtlas::append(const std::shared_ptr<const TextureSet>& set) {
     at += texels.size();
   }
   device_.write(*memory_, end_, std::as_bytes(std::span(tables)));
+  table_bytes_ += table_bytes(*set);
+  uploaded_ += at - end_;
   tables_[set] = static_cast<u32>(std::exchange(end_, at) / 4);
 }
 
-std::uint64_t TextureAtlas::hold(const std::shared_ptr<const TextureSet>& set) {
-  if (tables_.contains(set)) return 0;
-  std::vector<std::shared_ptr<const TextureSet>> living = {set};
-  for (const auto& [held, table] : tables_) {
-    if (auto alive = held.lock()) living.push_back(std::move(alive));
-  }
-  const auto total = [&] {
-    std::uint64_t bytes = kFirstByte + kSpareBytes;
-    for (const auto& each : living) bytes += bytes_of(*each);
-    return bytes;
-  };
-  if (end_ + bytes_of(*set) <= size() && size() <= 2 * total()) {
-    append(set);
-    return bytes_of(*set);
-  }
-  // The host has them all still, so the old memory can go first.
+// The host has them all still, so the old memory can go first.
+void TextureAtlas::lay_out(const Sets& sets, const MakeRoom& make_room) {
   tables_.clear();
   memory_.reset();
+  if (sets.empty()) return;
+  std::uint64_t tables = kFirstByte;
+  for (const auto& set : sets) tables += table_bytes(*set);
   levels_dropped_ = 0;
-  while (total() > device_.largest() && levels_dropped_ < kMostTextureLevels) ++levels_dropped_;
-  memory_ = std::make_unique<Memory>(device_, total());
-  end_ = kFirstByte;
-  for (const auto& each : living) append(each);
-  return end_;
+  while (tables + texel_bytes(sets) + kSpareBytes > device_.largest() &&
+         levels_dropped_ < kMostTextureLevels)
+    ++levels_dropped_;
+  const std::uint64_t texels = texel_bytes(sets);
+  const std::uint64_t size = std::clamp(make_room(texels) / 4 * 4, texels, texels + kSpareBytes);
+  memory_ = std::make_unique<Memory>(device_, tables + size);
+  end_ = table_bytes_ = kFirstByte;
+  for (const auto& set : sets) append(set);
+}
+
+void TextureAtlas::hold(const std::shared_ptr<const TextureSet>& set, const MakeRoom& make_room) {
+  if (tables_.contains(set)) return;
+  Sets sets = living();
+  sets.push_back(set);
+  const bool fits = memory_ && end_ + table_bytes(*set) + texel_bytes({set}) <= memory_->size();
+  if (fits && size() <= 2 * (texel_bytes(sets) + kSpareBytes)) return append(set);
+  lay_out(sets, make_room);
+}
+
+void TextureAtlas::shrink() {
+  const Sets sets = living();
+  if (size() > texel_bytes(sets)) lay_out(sets, std::identity());
 }
 
 }  // namespace lodestream::render::gpu

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
+#include <vector>
 
 #include "render/gpu/device.hpp"
 #include "scene/mesh_buffer.hpp"
@@ -14,24 +16,37 @@ class TextureAtlas {
  public:
   explicit TextureAtlas(Device& device) : device_(device) {}
 
-  /// Has `set` on the device for as long as it lives. Returns the bytes that it has sent.
-  std::uint64_t hold(const std::shared_ptr<const TextureSet>& set);
+  /// Is told how many bytes are about to be allocated, and returns how many may be.
+  using MakeRoom = std::function<std::uint64_t(std::uint64_t)>;
+
+  /// Has `set` on the device for as long as it lives.
+  void hold(const std::shared_ptr<const TextureSet>& set, const MakeRoom& make_room);
+  /// Gives up its spare room, and that of sets which have gone.
+  void shrink();
   /// The word at which the tables of a set that is held start.
   [[nodiscard]] std::uint32_t tables_of(const std::shared_ptr<const TextureSet>& set) const {
     return tables_.at(set);
   }
 
-  /// Null if it has never held any.
+  /// Null if it holds none.
   [[nodiscard]] const Memory* memory() const { return memory_.get(); }
-  [[nodiscard]] std::uint64_t size() const { return memory_ ? memory_->size() : 0; }
+  /// Of the texels and the spare room. The tables that describe them are no part of the budget.
+  [[nodiscard]] std::uint64_t size() const { return memory_ ? memory_->size() - table_bytes_ : 0; }
+  [[nodiscard]] std::uint64_t uploaded() const { return uploaded_; }
 
  private:
-  [[nodiscard]] std::uint64_t bytes_of(const TextureSet& set) const;
+  using Sets = std::vector<std::shared_ptr<const TextureSet>>;
+
+  [[nodiscard]] Sets living() const;
+  [[nodiscard]] std::uint64_t texel_bytes(const Sets& sets) const;
+  void lay_out(const Sets& sets, const MakeRoom& make_room);
   void append(const std::shared_ptr<const TextureSet>& set);
 
   Device& device_;
   std::unique_ptr<Memory> memory_;
   std::uint64_t end_ = 0;  // in bytes
+  std::uint64_t table_bytes_ = 0;
+  std::uint64_t uploaded_ = 0;
   std::uint32_t levels_dropped_ = 0;
   std::map<std::weak_ptr<const TextureSet>, std::uint32_t, std::owner_less<>> tables_;
 };

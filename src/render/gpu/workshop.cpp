@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace lodestream::render::gpu {
 namespace {
@@ -20,7 +21,20 @@ std::uint64_t roomy(std::uint64_t bytes) {
 
 }  // namespace
 
-void Workshop::begin(const Cast& cast, const Memory* textures) {
+Capacity Capacity::within(std::uint64_t budget) const {
+  const auto share = [&](std::uint32_t most, std::uint64_t least, std::uint64_t bytes_each) {
+    return static_cast<u32>(
+        std::min<std::uint64_t>(most, std::max(least, budget / 4 / bytes_each)));
+  };
+  Capacity less = *this;
+  less.pixels = share(pixels, 1920 * 1080, sizeof(vec4f));
+  less.loose_sprites = share(loose_sprites, 1 << 17, 4 * sizeof(vec4f) + 6 * sizeof(u32));
+  less.pairs = share(pairs, 1 << 18, 4 * sizeof(u32));
+  return less;
+}
+
+void Workshop::begin(const Cast& cast, const Memory* textures, const Capacity& capacity) {
+  if (std::exchange(capacity_, capacity) != capacity) memories_ = {};
   commands_.clear();
   jobs_.clear();
   tasks_ = cast.cuts;

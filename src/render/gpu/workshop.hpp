@@ -16,11 +16,18 @@ struct Capacity {
   std::uint32_t pixels = kSafeBinding / sizeof(vec4f);
   /// Of a batch, if they have four vectors or fewer.
   std::uint32_t sprites = 1 << 21;
+  /// The same where their order does not matter, and the most that long segments are cut into.
+  std::uint32_t loose_sprites = sprites;
   /// Of a sprite and a tile, in a round of painting.
   std::uint32_t pairs = 1 << 22;
   /// Of a submission. Drivers reset a GPU that spends some seconds on one.
   std::uint64_t fragments = 1 << 30;
   std::uint64_t arena_bytes = kSafeBinding;
+
+  /// Less of what only saves turns, so that each takes about a quarter of `budget`.
+  [[nodiscard]] Capacity within(std::uint64_t budget) const;
+
+  bool operator==(const Capacity&) const = default;
 };
 
 /// Bytes that are on their way from the device.
@@ -29,12 +36,14 @@ using Delivery = std::function<void(std::span<std::byte>)>;
 /// The memory that kernels work in, and the commands that have yet to be submitted.
 class Workshop {
  public:
-  Workshop(Device& device, const Capacity& capacity) : device_(device), capacity_(capacity) {}
+  explicit Workshop(Device& device) : device_(device) {}
 
+  [[nodiscard]] Device& device() const { return device_; }
   [[nodiscard]] const Capacity& capacity() const { return capacity_; }
 
-  /// Starts a picture, and forgets what is left of one that has failed.
-  void begin(const Cast& cast, const Memory* textures);
+  /// Starts a picture, and forgets what is left of one that has failed. Another `capacity` frees
+  /// all memory.
+  void begin(const Cast& cast, const Memory* textures, const Capacity& capacity);
   /// What follows is for this band.
   void set_frame(const Frame& frame);
   /// Makes a binding at least this large. Only `lists` then keeps what it has.

@@ -127,6 +127,7 @@ class Session {
     if (dice_.chance(0.5)) pilots_.resize(1, pilots_[0]);
     for (std::uint32_t i = dice_.below(4); i < 4; ++i) add_layer();
     pool_.set_budget(random_budget(dice_, world_, registry_));
+    if (dice_.chance(0.5)) pool_.set_slack(pool_.budget() / 8);
     if (dice_.chance(0.7)) version_ = 0;
     prefetches_ = dice_.chance(0.5);
   }
@@ -299,6 +300,7 @@ std::vector<Picture> film(std::uint64_t seed, const Take& take) {
     if (take.whole_index) world.supply_all(registry, *layers.back());
   }
   pool.set_budget(random_budget(dice, world, registry));
+  if (seed % 2 == 0) pool.set_slack(pool.budget() / 8);
   std::vector<Pilot> path(1, Pilot(dice));
   while (path.size() < kFilmFrames + 5) path.emplace_back(path.back()).step(dice, layers);
 
