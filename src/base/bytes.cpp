@@ -52,11 +52,11 @@ std::uint64_t parse_bytes(std::string_view text) {
 }
 
 std::string format_bytes(std::uint64_t bytes) {
-  const auto in_units = [&](int bits) { return (bytes + (std::uint64_t{1} << bits) - 1) >> bits; };
   if (bytes < 1024) return fmt::format("{}B", bytes);
-  if (in_units(20) < 16) return fmt::format("{}KiB", in_units(10));
-  if (in_units(30) < 16) return fmt::format("{}MiB", in_units(20));
-  return fmt::format("{}GiB", in_units(30));
+  const int prefix = bytes < 1 << 20 ? 1 : bytes < 1 << 30 ? 2 : 3;
+  const double units = std::ldexp(static_cast<double>(bytes), -10 * prefix);
+  const double steps = units < 10 ? 100 : units < 100 ? 10 : 1;  // three digits, rounded up
+  return fmt::format("{}{}iB", std::ceil(units * steps) / steps, " KMG"[prefix]);
 }
 
 std::uint64_t available_memory() {

@@ -3,7 +3,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cstdio>
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 #include <thread>
@@ -23,10 +22,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void print(const std::string& text) {
-  if (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
-    fail_system("standard output", "write");
-  }
+// A sentence has a space before the unit, which an option's value has not.
+std::string in_prose(std::uint64_t bytes) {
+  std::string text = format_bytes(bytes);
+  return text.insert(text.find_first_not_of("0123456789."), " ");
 }
 
 std::string with_commas(std::uint64_t count) {
@@ -61,10 +60,10 @@ void run_build(const Arguments& args, Terminal& terminal) {
 Report film(Capture& capture, const Scene& scene, const std::string& output, Terminal& terminal) {
   const double start = seconds_now();
   Report report = capture.run(scene);
-  terminal.say(fmt::format("{}: {} frame{} in {:.1f} s, with at most {} of a {} budget",
+  terminal.say(fmt::format("{}: {} frame{} in {:.1f} s, with at most {} of its {} budget",
                            output == "-" ? "standard output" : output, report.frames.size(),
                            report.frames.size() == 1 ? "" : "s", seconds_now() - start,
-                           format_bytes(report.peak_bytes), format_bytes(report.budget_bytes)));
+                           in_prose(report.peak_bytes), in_prose(report.budget_bytes)));
   return report;
 }
 
@@ -118,7 +117,7 @@ void run_view(const Arguments& args, Terminal& terminal) {
   const Viewer viewer(std::move(wanted), {args.port, for_cache(args)}, terminal);
   // No browser is started for what fails at once.
   bool opening = !viewer.wait_until_open(kMoment);
-  print(viewer.url() + "\n");
+  terminal.print(viewer.url() + "\n");
   if (args.no_open || !has_screen || !viewer.open_browser()) {
     const std::size_t colon = viewer.url().rfind(':');
     terminal.say(fmt::format(
@@ -203,10 +202,10 @@ std::string describe(const DimensionInfo& dimension) {
 void run_info(const Arguments& args, Terminal& terminal) {
   const Scene scene = Scene::open_sources(gather_scene(args.sources, args.build).sources,
                                           for_cache(args), terminal);
-  if (args.json) return print(describe_as_json(scene));
-  for (const LayerInfo& layer : scene.layers()) print(describe(layer));
+  if (args.json) return terminal.print(describe_as_json(scene));
+  for (const LayerInfo& layer : scene.layers()) terminal.print(describe(layer));
   for (const DimensionInfo& dimension : scene.dimensions()) {
-    if (!dimension.displayed) print(describe(dimension));
+    if (!dimension.displayed) terminal.print(describe(dimension));
   }
 }
 

@@ -8,7 +8,7 @@ int main(int count, char** words) {
   using namespace lodestream;
   cli::Terminal terminal;
   const auto stop = [&](const std::string& cause, int status) {
-    terminal.say("lodestream: " + (terminal.cancelled() ? "interrupted" : cause));
+    terminal.say_failure(cause);
     terminal.pass_on_signal();
     return status;
   };

@@ -6,11 +6,14 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cerrno>
 #include <csignal>
+#include <cstdio>
 #include <indicators/progress_bar.hpp>
 #include <iostream>
 
 #include "base/clock.hpp"
+#include "base/fail.hpp"
 
 namespace lodestream::cli {
 namespace {
@@ -96,12 +99,27 @@ void Terminal::say(std::string_view message) {
   std::cerr << printable(message) << '\n';
 }
 
+void Terminal::print(const std::string& text) {
+  const std::scoped_lock lock(mutex_);
+  end_bar();
+  if (std::fputs(text.c_str(), stdout) >= 0 && std::fflush(stdout) == 0) return;
+  if (errno != EPIPE) fail_system("standard output", "write");
+  received_signal = SIGPIPE;
+  throw Cancelled();
+}
+
+void Terminal::say_failure(const std::string& cause) {
+  if (received_signal != SIGPIPE) say("lodestream: " + (cancelled() ? "interrupted" : cause));
+}
+
 bool Terminal::cancelled() const {
   return received_signal != 0;
 }
 
 void Terminal::pass_on_signal() const {
-  if (cancelled()) std::raise(received_signal);
+  if (!cancelled()) return;
+  std::signal(received_signal, SIG_DFL);
+  std::raise(received_signal);
 }
 
 }  // namespace lodestream::cli

@@ -26,6 +26,10 @@ class Terminal final : public Monitor {
   [[nodiscard]] bool cancelled() const override;
 
   void say(std::string_view message);
+  /// Writes to standard output. If its reader has left, as `head` does, that cancels the work.
+  void print(const std::string& text);
+  /// Says why the work has failed, unless it is only that the reader has left.
+  void say_failure(const std::string& cause);
 
   /// If a signal cancelled the work, ends the process by it, as a shell expects.
   void pass_on_signal() const;

@@ -34,6 +34,8 @@ TEST(Sizes, APrintedSizeIsEnoughAndLittleMore) {
     EXPECT_GE(printed, bytes);
     EXPECT_LE(printed, bytes + std::max<std::uint64_t>(bytes / 15, 1023));
   }
+  EXPECT_EQ(format_bytes(3584 << 10), "3.5MiB");
+  EXPECT_EQ(format_bytes(std::uint64_t{2048} << 20), "2GiB");
 }
 
 TEST(Workers, RunEachTaskOnceAndNeverShareAWorker) {

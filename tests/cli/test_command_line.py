@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import signal
 import subprocess
 
 import laspy
@@ -135,6 +136,14 @@ def test_a_missing_source_is_status_1_and_one_line_that_names_it(cli, command):
     (message,) = cli(*command.split(), "absent.las", status=1).stderr.splitlines()
     assert "absent.las" in message
     assert names_in(cli.folder) == []
+
+
+def test_info_ends_quietly_when_its_reader_has_left(cli, store):
+    reading, writing = os.pipe()
+    os.close(reading)
+    process = cli.start("info", store, stdout=writing)
+    os.close(writing)
+    assert (process.communicate()[1], process.returncode) == (b"", -signal.SIGPIPE)
 
 
 def test_a_reader_that_leaves_early_ends_the_film(cli, store):

@@ -56,7 +56,7 @@ def scene():
         ({"size": (1, 2, 3)}, ValueError, "^size=.* is not two whole numbers"),
         ({"size": ()}, ValueError, "^size= needs a value"),
         ({"blend": "mix"}, ValueError, "is not one of opaque"),
-        ({"budget": 10}, ValueError, r'budget="\d+KiB" or more'),
+        ({"budget": 10}, ValueError, r'budget="[\d.]+KiB" or more'),
         ({"slice": {"time": 3}}, ValueError, "dims= makes one of a column"),
         ({"slice": {"z": 3}}, ValueError, 'as with axes="x,y"'),
         ({"where": {"z": slice(1, 2)}}, TypeError, "low, high"),
