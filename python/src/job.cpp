@@ -8,6 +8,16 @@
 #include "zarr/storage/stop_scope.hpp"
 
 namespace lodestream::python {
+namespace {
+
+template <class Bytes>
+nb::object array_owning(Bytes bytes) {
+  auto* kept = new Bytes(std::move(bytes));
+  const nb::capsule owner(kept, [](void* held) noexcept { delete static_cast<Bytes*>(held); });
+  return nb::cast(nb::ndarray<nb::numpy, std::uint8_t>(kept->data(), {kept->size()}, owner));
+}
+
+}  // namespace
 
 nb::object Job::start(Work work) {
   nb::object handle = nb::type<Job>()();
@@ -90,11 +100,12 @@ nb::str to_python(std::string_view text) {
 }
 
 nb::object to_array(std::vector<std::byte> bytes) {
-  using Bytes = std::vector<std::byte>;
   bytes.reserve(1);
-  auto* kept = new Bytes(std::move(bytes));
-  const nb::capsule owner(kept, [](void* held) noexcept { delete static_cast<Bytes*>(held); });
-  return nb::cast(nb::ndarray<nb::numpy, std::uint8_t>(kept->data(), {kept->size()}, owner));
+  return array_owning(std::move(bytes));
+}
+
+nb::object to_array(Pages bytes) {
+  return array_owning(std::move(bytes));
 }
 
 void bind_jobs(nb::module_& module) {

@@ -11,6 +11,7 @@
 #include <thread>
 #include <vector>
 
+#include "base/pages.hpp"
 #include "lodestream/monitor.hpp"
 
 namespace lodestream::python {
@@ -71,5 +72,6 @@ class Job final : public Monitor {
 
 /// A flat NumPy array of `uint8` that takes over `bytes`.
 [[nodiscard]] nb::object to_array(std::vector<std::byte> bytes);
+[[nodiscard]] nb::object to_array(Pages bytes);
 
 }  // namespace lodestream::python

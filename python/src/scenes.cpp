@@ -19,9 +19,11 @@ nb::tuple tuple_of(const Vector& v) {
 }
 
 // Gives Python the frame, as rows of pixels.
-Job::Result frame_of(std::vector<std::byte> pixels, const ViewOptions& view) {
-  return [pixels = std::move(pixels), width = view.width, height = view.height]() mutable {
-    return to_array(std::move(pixels)).attr("reshape")(height, width, -1);
+template <class Bytes>
+Job::Result frame_of(Bytes pixels, const ViewOptions& view) {
+  return [held = std::make_shared<Bytes>(std::move(pixels)), width = view.width,
+          height = view.height] {
+    return to_array(std::move(*held)).attr("reshape")(height, width, -1);
   };
 }
 
@@ -75,7 +77,7 @@ nb::object frames(const OpenScene& opened, const Request& request) {
     const ViewOptions view = opened.view(request);
     const auto hand_over = [&](std::span<const std::uint8_t> pixels) {
       const auto bytes = std::as_bytes(pixels);
-      job.yield(frame_of({bytes.begin(), bytes.end()}, view));
+      job.yield(frame_of(std::vector(bytes.begin(), bytes.end()), view));
     };
     render_frames(opened.scene, view, request.movie, hand_over, job);
     return nullptr;
@@ -146,10 +148,9 @@ nb::object draw(const Photographer& self, const Request& request) {
   return Job::start([=](Job& job) {
     const ViewOptions view = self.opened.view(request);
     const std::vector<Keyframe>& path = request.movie.path;
-    std::vector<std::byte> pixels(std::size_t{1} * view.width * view.height *
-                                  (view.background ? 3 : 4));
+    Pages pixels(std::size_t{1} * view.width * view.height * (view.background ? 3 : 4));
     self.stills->draw(path.empty() ? std::nullopt : std::optional(path.front().pose), view.slices,
-                      {reinterpret_cast<std::uint8_t*>(pixels.data()), pixels.size()}, job);
+                      {pixels.as<std::uint8_t>(), pixels.size()}, job);
     return frame_of(std::move(pixels), view);
   });
 }

@@ -6,6 +6,7 @@
 #include "base/bytes.hpp"
 #include "base/clock.hpp"
 #include "base/fail.hpp"
+#include "base/pages.hpp"
 #include "capture/take.hpp"
 #include "capture/track.hpp"
 #include "output/frame_sink.hpp"
@@ -27,14 +28,18 @@ output::FrameFormat format_of(const ViewOptions& view) {
 class CallbackSink final : public output::FrameSink {
  public:
   CallbackSink(const output::FrameFormat& format, const Consumer& consume)
-      : pixels_(format.bytes()), consume_(consume) {}
+      : memory_(format.bytes()), consume_(consume) {}
 
-  [[nodiscard]] std::span<std::uint8_t> next_frame() override { return pixels_; }
-  void submit() override { consume_(pixels_); }
+  [[nodiscard]] std::span<std::uint8_t> next_frame() override { return pixels(); }
+  void submit() override { consume_(pixels()); }
   void finish() override {}
 
  private:
-  std::vector<std::uint8_t> pixels_;
+  [[nodiscard]] std::span<std::uint8_t> pixels() const {
+    return {memory_.as<std::uint8_t>(), memory_.size()};
+  }
+
+  Pages memory_;
   const Consumer& consume_;
 };
 
