@@ -14,8 +14,9 @@ from . import lod
 from ._build import build
 from ._core import __version__
 from ._errors import Error, LodestreamWarning
+from ._info import DimensionInfo, LayerInfo
 from ._options import Camera, Keyframe, Layer
-from ._scene import DimensionInfo, LayerInfo, Scene, open
+from ._scene import Scene, open
 from ._viewer import Viewer
 
 __all__ = [

@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from . import _cluster, _core, _jobs, _options
 from ._batches import Batch, is_batch
 from ._errors import warn
+from ._info import ELEMENTS
 from ._options import BuildOptions, Column, PathLike
-from ._scene import ELEMENTS, Scene, open
+from ._scene import Scene, open
 
 
 @_options.takes(BuildOptions)

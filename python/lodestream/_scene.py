@@ -2,21 +2,19 @@ import json
 import os
 import weakref
 from collections.abc import Generator, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _cluster, _core, _jobs, _options
+from . import _cluster, _core, _elements, _info, _jobs, _options
 from ._errors import warn
+from ._info import ELEMENTS, DimensionInfo, LayerInfo
 from ._options import (
-    Axis,
     Camera,
     ExportOptions,
     FramesOptions,
-    Kind,
     Layer,
     LookOptions,
     MovieOptions,
@@ -34,45 +32,7 @@ from ._viewer import Viewer
 type Picture = NDArray[np.uint8]
 type Source = PathLike | Layer | Scene
 
-ELEMENTS = {"points": "points", "splats": "splats", "lines": "segments", "mesh": "triangles"}
-_NUMBER_TYPES = ("u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f4", "f8")
 _COLORS = {"color", "color_by", "colormap", "color_range"}
-
-
-@dataclass(frozen=True)
-class LayerInfo:
-    """What a layer holds."""
-
-    name: str
-    kind: Kind
-    count: int
-    """The points, splats, segments or triangles of the finest level, over all slices."""
-    dropped: int
-    """The elements of the input that had no usable position."""
-    levels: int
-    bounds: tuple[tuple[float, float, float], tuple[float, float, float]]
-    """The lower and the upper corner, as measured."""
-    attributes: list[str]
-    crs: str = field(repr=False)
-    """WKT or ``EPSG:n``; empty if unknown."""
-    up: Axis
-    harmonic_degree: int | None
-
-
-@dataclass(frozen=True)
-class DimensionInfo:
-    """A coordinate, or a further dimension such as time."""
-
-    name: str
-    kind: str
-    """``discrete``, ``categorical`` or ``continuous``."""
-    displayed: bool
-    range: tuple[float, float]
-    unit: str
-    steps: list[float] = field(repr=False)
-    """Empty for a continuous one."""
-    labels: list[str] = field(repr=False)
-    """The names of the steps of a categorical one."""
 
 
 class Scene:
@@ -129,20 +89,7 @@ class Scene:
 
     def info(self) -> dict[str, Any]:
         """`layers` and `dimensions`, in the form of ``lodestream info --json``."""
-
-        def of_layer(layer: LayerInfo) -> dict[str, Any]:
-            low, high = map(list, layer.bounds)
-            entry = vars(layer) | {"bounds": {"min": low, "max": high}, "crs": layer.crs or None}
-            return {k: v for k, v in entry.items() if (k, v) != ("harmonic_degree", None)}
-
-        def of_dimension(each: DimensionInfo) -> dict[str, Any]:
-            entry = vars(each) | {"range": list(each.range), "steps": len(each.steps) or None}
-            return {k: v for k, v in entry.items() if (k, v) != ("labels", [])}
-
-        return {
-            "layers": [of_layer(layer) for layer in self.layers],
-            "dimensions": [of_dimension(dimension) for dimension in self.dimensions],
-        }
+        return _info.as_json(self.layers, self.dimensions)
 
     def _in_units(self, cuts: Any) -> Any:
         if not isinstance(cuts, Mapping):
@@ -287,7 +234,7 @@ class Scene:
         moves = any(wanted.get(key) for key in ("orbit", "path", "play", "frames"))
         if not moves and Path(output).suffix in (".mp4", ".webm"):
             warn("the film has one frame; pass --orbit, --path or --play")
-        return _Report(report)
+        return _info.Report(report)
 
     @takes(Threads)
     def read(
@@ -327,31 +274,13 @@ class Scene:
         wanted = self._settle(options, Threads)
         wanted |= {k: self._in_units(v) for k, v in (("slice", slice), ("where", where)) if v}
         if box is not None:
-            corners = np.asarray(box, float)
-            if corners.shape == (2, 2):
-                corners = np.column_stack([corners, [-np.inf, np.inf]])
-            if corners.shape not in ((2, 3), (6,)) or not np.all(
-                np.less_equal(*corners.reshape(2, 3))
-            ):
-                raise ValueError(
-                    "box= is the lower corner and the upper: ((x0, y0, z0), (x1, y1, z1))"
-                )
-            wanted["clip"] = corners
+            wanted["clip"] = _elements.corners_of(box)
         names = [attributes] if isinstance(attributes, str) else attributes
+        index = _elements.index_of(layer, [each.name for each in self.layers])
         job = self._core.read(
-            self._index_of(layer), None if names is None else list(names), _options.request(wanted)
+            index, None if names is None else list(names), _options.request(wanted)
         )
-        return {name: _array_of(*rest) for name, *rest in _jobs.run(job, progress)}
-
-    def _index_of(self, layer: int | str | None) -> int:
-        names = [each.name for each in self.layers]
-        if layer is None and len(names) == 1:
-            return 0
-        if isinstance(layer, str) and names.count(layer) == 1:
-            return names.index(layer)
-        if isinstance(layer, int) and -len(names) <= layer < len(names):
-            return layer % len(names)
-        raise ValueError(f"layer= takes the index or the name of one of {', '.join(names)}")
+        return {name: _elements.array_of(*rest) for name, *rest in _jobs.run(job, progress)}
 
     @takes(ExportOptions)
     def export(
@@ -415,25 +344,6 @@ def _close_all() -> None:
 
 # A forked child would get what they keep, but not its threads.
 os.register_at_fork(before=_close_all)
-
-
-class _Report(dict[str, Any]):
-    """Short, since a notebook shows it after every film."""
-
-    def __repr__(self) -> str:
-        peak, budget = (self[key] / 2**20 for key in ("peak_bytes", "budget_bytes"))
-        return f"<report: {len(self['frames'])} frames, in {peak:.0f} of {budget:.0f} MiB>"
-
-
-def _array_of(
-    data: Picture, kind: int, shape: tuple[int, int, int], labels: list[str], is_text: bool
-) -> NDArray[Any]:
-    values: NDArray[Any] = data.view(_NUMBER_TYPES[kind]).reshape(shape)
-    if is_text:
-        values = np.char.decode(values.view(f"S{shape[2]}"), "utf-8").reshape(*shape[:2], 1)
-    elif labels:
-        values = np.array(labels, object)[values]
-    return values.squeeze(tuple(axis for axis in (1, 2) if values.shape[axis] == 1))
 
 
 def _absolute(path: PathLike) -> str:
