@@ -18,6 +18,7 @@ from pathlib import Path
 import pytest
 from lavapipe import ON_LAVAPIPE
 from places import BINARY, ROOT
+from viewer_fixtures import land, series, view  # noqa: F401
 
 DATA = (ROOT / os.environ.get("LODESTREAM_TEST_DATA", "../shared/data")).resolve()
 TOOLS = ROOT / ".env/bin"
