@@ -74,7 +74,7 @@ def _side_by_side(work: str, seconds: dict[str, float], remark: str = "") -> Res
 
 @contextmanager
 def _tab(source: Path, cache: Path) -> Iterator[Any]:
-    command = [LODESTREAM, "view", source, "--no-open"]
+    command = [str(LODESTREAM), "view", str(source), "--no-open"]
     env = {**os.environ, "XDG_CACHE_HOME": str(cache)}
     with subprocess.Popen(command, env=env, stdout=PIPE, stderr=PIPE) as process:
         try:
@@ -108,7 +108,8 @@ def _orbit(fit: Pose) -> list[Pose]:
 
 
 def _from_inside(_: Pose) -> list[Pose]:
-    poses = np.linspace(*np.array(wide.INSIDE), FRAMES).tolist()
+    first, last = np.array(wide.INSIDE)
+    poses = np.linspace(first, last, FRAMES).tolist()
     return [{"position": position, "target": target} for position, target in poses]
 
 

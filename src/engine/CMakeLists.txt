@@ -2,7 +2,8 @@ lodestream_library(engine
   SOURCES scene.cpp
           building/build.cpp building/cache.cpp
           inspecting/element.cpp inspecting/inventory.cpp inspecting/picking.cpp
-          options/options.cpp options/scene_file.cpp options/sources.cpp options/values.cpp
+          options/options.cpp options/scene_file.cpp options/scene_writing.cpp options/sources.cpp
+          options/values.cpp
           slicing/dimensions.cpp slicing/slicer.cpp
           styling/authored.cpp styling/channels.cpp styling/coloring.cpp styling/framing.cpp
           styling/overview.cpp styling/placing.cpp styling/restyling.cpp styling/style_lines.cpp
@@ -17,8 +18,8 @@ get_target_property(own_sources lodestream_engine SOURCES)
 set_source_files_properties(${own_sources} PROPERTIES UNITY_GROUP engine)
 add_subdirectory(cluster)
 add_subdirectory(luxar)
-# It is read once, and the optimiser would take long over the JSON library.
-set_source_files_properties(options/scene_file.cpp PROPERTIES COMPILE_OPTIONS -O0
-                            SKIP_PRECOMPILE_HEADERS ON)
+# They run once, and the optimiser would take long over the JSON library.
+set_source_files_properties(options/scene_file.cpp options/scene_writing.cpp
+                            PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 target_compile_definitions(lodestream_engine PRIVATE LODESTREAM_VERSION="${PROJECT_VERSION}")
 add_subdirectory(luxar_export)

@@ -1,6 +1,6 @@
 lodestream_library(viewer
-  SOURCES downloads.cpp guest.cpp host.cpp lobby.cpp pacer.cpp protocol.cpp shoot.cpp tab.cpp
-          viewer.cpp web_server.cpp
+  SOURCES downloads.cpp errand_thread.cpp guest.cpp host.cpp lobby.cpp pacer.cpp protocol.cpp
+          shoot.cpp tab.cpp viewer.cpp web_server.cpp
   PUBLIC lodestream_capture
   PRIVATE nlohmann_json::nlohmann_json)
 include(${PROJECT_SOURCE_DIR}/cmake/embed.cmake)

@@ -67,10 +67,9 @@ void Guest::send_frame(bool loading) {
                   .quality = lossless ? 0 : pacer_.quality(),
                   .standing = studio_.holds(seat_)   ? Picture::Standing::held
                               : lossless && !loading ? Picture::Standing::last
-                                                     : Picture::Standing::passing,
-                  .pixels = tab_->spare_pixels()};
-  picture.pixels.resize(std::size_t{3} * picture.width * picture.height);
-  if (!studio_.draw(seat_, picture.width, picture.height, picture.pixels)) return;
+                                                     : Picture::Standing::passing};
+  picture.memory = tab_->memory_for(picture.width, picture.height);
+  if (!studio_.draw(seat_, picture.width, picture.height, picture.pixels())) return;
   ++frames_;
   drawn_at_ = seconds_now();
   picture.draw_seconds = draw_seconds_ = drawn_at_ - start;

@@ -3,7 +3,6 @@
 #include <malloc.h>
 
 #include <algorithm>
-#include <utility>
 
 #include "base/clock.hpp"
 #include "base/fail.hpp"
@@ -17,6 +16,8 @@ using Event = Lobby::Event;
 
 // A dissolve asks to be evaluated without a pause.
 constexpr double kLeastInterval = 0.008;
+// From any work until the heap is trimmed, which is too dear for every frame.
+constexpr double kTrimDelay = 2;
 // During a capture, the tabs get one of so many.
 constexpr std::uint64_t kSharesOfBudget = 8;
 
@@ -84,14 +85,16 @@ double Host::serve(std::span<const Event> events) {
     status.frame.failure = error.what();
   }
   for (auto& [tab, guest] : guests_) next = std::min(next, guest.serve(status, drawable));
-  trim_heap_once(!shoot_ && status.frame.state != ViewState::loading && next == lod::kInfinity);
-  return next;
+  return std::min(next, trim_heap());
 }
 
 // Loads and captures come and go on many threads, and the heap of each keeps the holes that they
 // leave. This gives those back to the system, and changes no setting of the host's process.
-void Host::trim_heap_once(bool at_rest) {
-  if (!std::exchange(heap_is_trimmed_, at_rest) && at_rest) ::malloc_trim(0);
+double Host::trim_heap() {
+  const double now = seconds_now();
+  if (now < trim_at_) return trim_at_ = std::min(trim_at_, now + kTrimDelay);
+  ::malloc_trim(0);
+  return trim_at_ = lod::kInfinity;
 }
 
 void Host::take(const Event& event) {
@@ -215,7 +218,8 @@ void Host::start_shoot(const Tag& tag, const CaptureRequest& request, const Gues
   std::ignore = capture::frames_of(movie, std::nullopt);
   view.budget = lend_budget();
   try {
-    shoot_ = std::make_unique<Shoot>(std::move(order), downloads_, [this] { lobby_->wake(); });
+    shoot_ = std::make_unique<Shoot>(std::move(order), shoot_thread_, downloads_,
+                                     [this] { lobby_->wake(); });
   } catch (...) {
     end_shoot();
     throw;

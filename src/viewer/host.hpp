@@ -34,7 +34,8 @@ class Host {
   [[nodiscard]] std::uint64_t lend_budget();
   void end_shoot();
   void require_no_shoot() const;
-  void trim_heap_once(bool at_rest);
+  /// Does so if it is due, and returns when it is next.
+  [[nodiscard]] double trim_heap();
 
   std::string title_;
   SceneFile wanted_;
@@ -48,8 +49,9 @@ class Host {
   std::uint64_t budget_;
   std::uint64_t wanted_bytes_ = 0;  // by all tabs, when they were last served
   bool paused_ = false;             // `shoot_` has the whole budget
+  ErrandThread shoot_thread_;
   std::unique_ptr<Shoot> shoot_;
-  bool heap_is_trimmed_ = true;
+  double trim_at_ = lod::kInfinity;
 };
 
 }  // namespace lodestream::viewer

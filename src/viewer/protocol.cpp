@@ -135,11 +135,14 @@ std::string text_of(const char* type, const Tag& tag, const Json& keys) {
 
 // The engine names the way out as an option of the command line, where the page has a control.
 std::string for_page(std::string_view message) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kWordings = {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 8> kWordings = {
       {{"--slice, --where and --clip", "the slices, the filters and the clip box"},
        {"; pass --budget ", "; set it to "},
        {"; pass a smaller --budget", "; lower the budget"},
        {"; raise --budget", "; raise the budget"},
+       {"; pass --color-by", "; colour a layer by an attribute"},
+       {"; pass a larger --size", "; choose a larger size"},
+       {"; name it, as in --scale-bar m", ""},
        {"; --budget ", "; a budget of "}}};
   std::string text(message);
   for (const auto& [option, control] : kWordings) {
@@ -350,11 +353,7 @@ std::string error_message(const Tag& tag, std::string_view message) {
 }
 
 std::string scene_file_text(const SceneFile& scene) {
-  try {
-    return engine::json_of_scene(scene).dump(2) + "\n";
-  } catch (const Json::type_error&) {
-    fail("a scene file holds only UTF-8, and a name or path is not; rename it");
-  }
+  return engine::text_of_scene(scene, {});
 }
 
 }  // namespace lodestream::viewer

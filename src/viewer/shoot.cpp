@@ -1,10 +1,12 @@
 #include "viewer/shoot.hpp"
 
+#include "zarr/storage/stop_scope.hpp"
+
 namespace lodestream::viewer {
 
-Shoot::Shoot(Order order, Downloads& downloads, std::function<void()> on_end)
+Shoot::Shoot(Order order, ErrandThread& thread, Downloads& downloads, std::function<void()> on_end)
     : order_(std::move(order)) {
-  thread_ = std::thread([this, &downloads, on_end = std::move(on_end)] {
+  errand_ = thread.start([this, &downloads, on_end = std::move(on_end)] {
     answer_ = run(downloads);
     ended_ = true;
     on_end();
@@ -13,10 +15,11 @@ Shoot::Shoot(Order order, Downloads& downloads, std::function<void()> on_end)
 
 Shoot::~Shoot() {
   cancel();
-  thread_.join();
+  errand_.wait();
 }
 
 std::string Shoot::run(Downloads& downloads) {
+  const zarr::StopScope scope(*this);
   try {
     progress({}, 0, 0);
     const Downloads::Entry entry = downloads.reserve(order_.name);

@@ -2,15 +2,15 @@
 
 #include <atomic>
 #include <functional>
-#include <thread>
 
 #include "viewer/downloads.hpp"
+#include "viewer/errand_thread.hpp"
 #include "viewer/protocol.hpp"
 #include "viewer/tab.hpp"
 
 namespace lodestream::viewer {
 
-/// A screenshot or a film that is being made for a tab, on a thread of its own.
+/// A screenshot or a film that is being made for a tab.
 class Shoot final : Monitor {
  public:
   struct Order {
@@ -22,8 +22,8 @@ class Shoot final : Monitor {
     std::string name;
   };
 
-  /// `on_end` is called on that thread. `downloads` must outlive this.
-  Shoot(Order order, Downloads& downloads, std::function<void()> on_end);
+  /// `on_end` is called on `thread`, which like `downloads` must outlive this.
+  Shoot(Order order, ErrandThread& thread, Downloads& downloads, std::function<void()> on_end);
   /// Cancels it, and waits.
   ~Shoot() override;
   Shoot(const Shoot&) = delete;
@@ -45,7 +45,7 @@ class Shoot final : Monitor {
   std::string answer_;
   std::atomic<bool> cancelled_ = false;
   std::atomic<bool> ended_ = false;
-  std::thread thread_;
+  std::future<void> errand_;
 };
 
 }  // namespace lodestream::viewer

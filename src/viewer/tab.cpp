@@ -46,9 +46,11 @@ void Tab::show(Picture picture) {
   post({{}, {}, std::move(picture)});
 }
 
-std::vector<std::uint8_t> Tab::spare_pixels() {
+Pages Tab::memory_for(int width, int height) {
+  const std::size_t size = std::size_t{3} * width * height;
   const std::scoped_lock lock(mutex_);
-  return std::exchange(spare_, {});
+  Pages spare = std::exchange(spare_, {});
+  return spare.size() >= size ? std::move(spare) : Pages(size);
 }
 
 void Tab::post(Letter letter) {
@@ -83,7 +85,7 @@ void Tab::deliver() {
       socket_.cut();  // for want of memory; the page comes back by itself
     }
     lock.lock();
-    if (letter.text.empty()) spare_ = std::move(letter.picture.pixels);
+    if (letter.text.empty()) spare_ = std::move(letter.picture.memory);
   }
 }
 
@@ -98,8 +100,8 @@ void Tab::send(const Picture& picture) {
   };
   try {
     picture.quality == 0
-        ? output::encode_png(format, picture.pixels, append)
-        : output::encode_jpeg(format, picture.pixels, {picture.quality, true}, append);
+        ? output::encode_png(format, picture.pixels(), append)
+        : output::encode_jpeg(format, picture.pixels(), {picture.quality, true}, append);
   } catch (const Cancelled&) {
     return;
   }

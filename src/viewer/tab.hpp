@@ -6,8 +6,8 @@
 #include <mutex>
 #include <string>
 #include <thread>
-#include <vector>
 
+#include "base/pages.hpp"
 #include "viewer/web_server.hpp"
 
 namespace lodestream::viewer {
@@ -25,7 +25,12 @@ struct Picture {
   int quality = 0;
   Standing standing = Standing::passing;
   double draw_seconds = 0;
-  std::vector<std::uint8_t> pixels{};  ///< RGB
+  Pages memory{};  ///< at least for `pixels`
+
+  /// RGB.
+  [[nodiscard]] std::span<std::uint8_t> pixels() const {
+    return {memory.as<std::uint8_t>(), std::size_t{3} * width * height};
+  }
 };
 
 /// What goes out to one page. It is encoded and sent on a thread of its own, so no call waits for
@@ -41,8 +46,8 @@ class Tab {
   void say(std::string message, std::string_view topic = {});
   /// One that is not on its way yet is dropped for the next.
   void show(Picture picture);
-  /// Memory that an earlier picture had, if there is any.
-  [[nodiscard]] std::vector<std::uint8_t> spare_pixels();
+  /// Memory for a picture of this size: that of an earlier one, if it will do.
+  [[nodiscard]] Pages memory_for(int width, int height);
 
  private:
   struct Letter {
@@ -59,7 +64,7 @@ class Tab {
   std::mutex mutex_;
   std::condition_variable posted_;
   std::deque<Letter> letters_;
-  std::vector<std::uint8_t> spare_;
+  Pages spare_;
   std::uint32_t newest_ = 0;
   bool closed_ = false;
   std::thread thread_;

@@ -1,13 +1,11 @@
 #include "lodestream/scene_file.hpp"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <cmath>
 #include <set>
 
 #include "base/fail.hpp"
-#include "base/staging.hpp"
+#include "base/file.hpp"
 #include "engine/options/scene_json.hpp"
 #include "engine/options/sources.hpp"
 #include "formats/text.hpp"
@@ -20,7 +18,6 @@ namespace fs = std::filesystem;
 using engine::Entry;
 using engine::Json;
 using engine::kMostLayers;
-using engine::Names;
 
 constexpr std::uint64_t kMostBytes = 16 << 20;
 constexpr int kMostDepth = 8;
@@ -37,33 +34,6 @@ constexpr std::array kLayerKeys = {"source",     "layer",   "name",     "columns
 // So many of those say where a layer comes from.
 constexpr std::size_t kSourceKeys = 9;
 constexpr std::array kTransformKeys = {"translate", "rotate", "scale", "pivot", "matrix"};
-
-Json parse(const std::string& text, const std::string& name) {
-  std::vector<std::set<std::string>> keys;  // of each open object
-  std::size_t objects = 0;
-  const auto watch = [&](int depth, Json::parse_event_t event, const Json& parsed) {
-    using Event = Json::parse_event_t;
-    if (depth > kMostDepth) fail("{}: is nested more than {} deep", name, kMostDepth);
-    if (event == Event::object_start) keys.emplace_back();
-    if (event == Event::object_end) keys.pop_back();
-    if (event == Event::key && !keys.back().insert(parsed.get<std::string>()).second) {
-      fail("{}: has \"{}\" twice in one object; keep one", name,
-           formats::excerpt(parsed.get<std::string>()));
-    }
-    if ((event == Event::object_start && ++objects > kMostObjects) ||
-        (event == Event::key && keys.back().size() > kMostKeys)) {
-      fail("{}: has more than {} objects, or {} keys in one, and so is no scene file", name,
-           kMostObjects, kMostKeys);
-    }
-    return true;
-  };
-  try {
-    return Json::parse(text, watch);
-  } catch (const Json::exception& error) {
-    const std::string_view cause = error.what();
-    fail("{}: not valid JSON: {}", name, formats::to_utf8(cause.substr(cause.find(' ') + 1, 200)));
-  }
-}
 
 std::vector<fs::path> read_inputs(const Entry& entry, const fs::path& folder) {
   std::vector<fs::path> inputs;
@@ -205,8 +175,57 @@ ViewOptions read_settings(const Entry& scene) {
   return view;
 }
 
-SceneFile scene_from(const std::string& text, const fs::path& file) {
-  const Json json = parse(text, file.string());
+}  // namespace
+
+Json engine::parse_json(const std::string& text, const std::string& name) {
+  std::vector<std::set<std::string>> keys;  // of each open object
+  std::size_t objects = 0;
+  const auto watch = [&](int depth, Json::parse_event_t event, const Json& parsed) {
+    using Event = Json::parse_event_t;
+    if (depth > kMostDepth) fail("{}: is nested more than {} deep", name, kMostDepth);
+    if (event == Event::object_start) keys.emplace_back();
+    if (event == Event::object_end) keys.pop_back();
+    if (event == Event::key && !keys.back().insert(parsed.get<std::string>()).second) {
+      fail("{}: has \"{}\" twice in one object; keep one", name,
+           formats::excerpt(parsed.get<std::string>()));
+    }
+    if ((event == Event::object_start && ++objects > kMostObjects) ||
+        (event == Event::key && keys.back().size() > kMostKeys)) {
+      fail("{}: has more than {} objects, or {} keys in one, and so is no scene file", name,
+           kMostObjects, kMostKeys);
+    }
+    return true;
+  };
+  try {
+    return Json::parse(text, watch);
+  } catch (const Json::exception& error) {
+    const std::string_view cause = error.what();
+    fail("{}: not valid JSON: {}", name, formats::to_utf8(cause.substr(cause.find(' ') + 1, 200)));
+  }
+}
+
+std::vector<Slice> engine::read_slices(const Entry& slices) {
+  std::vector<Slice> read;
+  for (const auto& [name, value] : slices.named(R"({"time": 3, "z": [0, 9]})")) {
+    read.push_back({name, value.value()});
+  }
+  return read;
+}
+
+ViewOptions engine::read_look(const Entry& look) {
+  look.require_keys(kSceneKeys);
+  ViewOptions view = read_settings(look);
+  const auto layers = look.find("layers");
+  for (Entry layer : layers ? layers->parts() : std::vector<Entry>()) {
+    layer.place = fmt::format("layer {}", view.layers.size() + 1);
+    layer.require_keys(std::span(kLayerKeys).subspan(kSourceKeys));
+    view.layers.push_back(read_options(layer));
+  }
+  return view;
+}
+
+SceneFile parse_scene_file(const std::string& text, const fs::path& file) {
+  const Json json = engine::parse_json(text, file.string());
   const Entry root{json, file.string()};
   if (json.contains("keyframes")) {
     fail("{0}: is a camera path, not a source; pass it as --path {0}", root.place);
@@ -233,157 +252,8 @@ SceneFile scene_from(const std::string& text, const fs::path& file) {
   return scene;
 }
 
-// What equals its default is left out.
-template <class T>
-void put(Json& json, const char* key, const T& value, const T& usual = {}) {
-  if (value != usual) json[key] = value;
-}
-
-template <class Choice>
-void put_choice(Json& json, const char* key, const std::optional<Choice>& choice, Names names) {
-  if (choice) json[key] = names[static_cast<std::size_t>(*choice)];
-}
-
-std::string text_of(const Color& color) {
-  return fmt::format("#{:02x}", fmt::join(color, ""));
-}
-
-double nearest_finite(double value) {
-  return std::clamp(value, std::numeric_limits<double>::lowest(),
-                    std::numeric_limits<double>::max());
-}
-
-Json json_of(const Value& value) {
-  return std::visit([](const auto& held) { return Json(held); }, value);
-}
-
-// A link keeps its own name, whose ending may be all that tells its format.
-std::string path_from(const fs::path& folder, const fs::path& input) {
-  if (zarr::is_url(input)) return zarr::shown_name(input);  // scene files get passed around
-  const fs::path whole = fs::absolute(input);
-  const fs::path real = fs::weakly_canonical(whole.parent_path()) / whole.filename();
-  return real.lexically_normal().lexically_proximate(folder).string();
-}
-
-Json json_of(const Source& source, const LayerOptions& own, const fs::path& folder) {
-  Json json = Json::object();
-  for (const fs::path& input : source.inputs) json["source"].push_back(path_from(folder, input));
-  if (source.inputs.size() == 1) json["source"] = Json(json["source"][0]);
-  put(json, "layer", source.layer);
-  put(json, "name", source.name);
-  put(json, "columns", source.columns);
-  put(json, "dims", source.dimensions);
-  put(json, "tracks", source.tracks);
-  put_choice(json, "kind", source.kind, kElementKindNames);
-  put(json, "scale", source.scale, Source().scale);
-  put(json, "sequence", source.sequence);
-  put(json, "visible", own.visible, true);
-  Json transform;
-  put(transform, "scale", own.transform.scale, Transform().scale);
-  put(transform, "rotate", own.transform.rotate);
-  put(transform, "pivot", own.transform.pivot);
-  put(transform, "translate", own.transform.translate);
-  put(transform, "matrix", own.transform.matrix);
-  put(json, "transform", transform);
-  if (own.color) json["color"] = text_of(*own.color);
-  put(json, "color_by", own.color_by);
-  put(json, "colormap", own.colormap);
-  put(json, "color_range", own.color_range);
-  put(json, "opacity", own.opacity);
-  put_choice(json, "blend", own.blend, kBlendNames);
-  put(json, "exposure", own.exposure);
-  put(json, "absorption", own.absorption);
-  put(json, "point_size", own.point_size);
-  put(json, "line_width", own.line_width);
-  put_choice(json, "shading", own.lighting, engine::kShadingNames);
-  put(json, "level", own.level);
-  for (const Where& where : own.where) {
-    Json values = Json::array();
-    for (const Value& value : where.values) values.push_back(json_of(value));
-    json["where"].push_back(Json::object({{where.attribute, values}}));
-  }
-  return json;
-}
-
-Json json_of(const SceneFile& scene, const fs::path& folder) {
-  const ViewOptions& view = scene.view;
-  Json json;
-  if (view.background != Color{})
-    json["background"] = view.background ? text_of(*view.background) : "none";
-  put_choice(json, "up", view.up, kAxisNames);
-  put(json, "axes", view.axes);
-  for (const Slice& slice : view.slices) json["slice"][slice.dimension] = json_of(slice.value);
-  if (view.clip) {
-    for (const Vector& corner : {view.clip->min, view.clip->max}) {
-      for (const double x : corner) json["clip"].push_back(nearest_finite(x));
-    }
-  }
-  if (view.trail) json["trail"] = nearest_finite(*view.trail);
-  for (std::size_t i = 0; i < scene.sources.size(); ++i) {
-    json["layers"].push_back(json_of(
-        scene.sources[i], i < view.layers.size() ? view.layers[i] : LayerOptions(), folder));
-  }
-  return json;
-}
-
-}  // namespace
-
-Json engine::parse_json(const std::string& text, const std::string& name) {
-  return parse(text, name);
-}
-
-std::vector<Slice> engine::read_slices(const Entry& slices) {
-  std::vector<Slice> read;
-  for (const auto& [name, value] : slices.named(R"({"time": 3, "z": [0, 9]})")) {
-    read.push_back({name, value.value()});
-  }
-  return read;
-}
-
-ViewOptions engine::read_look(const Entry& look) {
-  look.require_keys(kSceneKeys);
-  ViewOptions view = read_settings(look);
-  const auto layers = look.find("layers");
-  for (Entry layer : layers ? layers->parts() : std::vector<Entry>()) {
-    layer.place = fmt::format("layer {}", view.layers.size() + 1);
-    layer.require_keys(std::span(kLayerKeys).subspan(kSourceKeys));
-    view.layers.push_back(read_options(layer));
-  }
-  return view;
-}
-
-Json engine::json_of_look(const ViewOptions& view) {
-  return json_of(SceneFile{std::vector<Source>(view.layers.size()), view}, {});
-}
-
-Json engine::json_of_scene(const SceneFile& scene) {
-  return json_of(scene, {});
-}
-
-SceneFile parse_scene_file(const std::string& text, const fs::path& file) {
-  return scene_from(text, file);
-}
-
 SceneFile read_scene_file(const fs::path& file) {
-  return scene_from(File::open(file).read_text(kMostBytes), file);
-}
-
-void write_scene_file(const SceneFile& scene, const fs::path& file, bool overwrite) {
-  engine::check(scene.view);
-  require_free_for_file(file, overwrite);
-  const Staging staging(file);
-  std::string text;
-  try {
-    text = json_of(scene, fs::canonical(fs::absolute(file).parent_path())).dump(2) + "\n";
-  } catch (const Json::type_error&) {
-    fail("{}: a scene file holds only UTF-8, and a name or path is not; rename it", file.string());
-  }
-  std::ignore = scene_from(text, file);
-  const fs::path staged = staging.folder() / "scene";
-  File written = File::create(staged, file);
-  written.write_text(text);
-  written.close();
-  staging.publish(staged, file, overwrite);
+  return parse_scene_file(File::open(file).read_text(kMostBytes), file);
 }
 
 }  // namespace lodestream

@@ -16,7 +16,8 @@ namespace lodestream::engine {
 
 [[nodiscard]] std::vector<Slice> read_slices(const Entry& slices);
 
-/// With absolute paths, so that it can be saved anywhere.
-[[nodiscard]] Json json_of_scene(const SceneFile& scene);
+/// What is to be saved as `file`. Without one its paths are absolute, so that it can go anywhere.
+/// @throws Error
+[[nodiscard]] std::string text_of_scene(const SceneFile& scene, const std::filesystem::path& file);
 
 }  // namespace lodestream::engine
