@@ -6,11 +6,13 @@
 #define LODESTREAM_RENDER_DOTS_INL
 #endif
 
+#include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
 #include <algorithm>
 
-#include "render/cpu/vectors-inl.hpp"
+#include "render/cpu/frame.hpp"
+#include "render/vectors-inl.hpp"
 #include "scene/point_buffer.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -70,11 +72,21 @@ HWY_INLINE hn::Vec<Floats> cut(const PointBuffer& points, const RasterView& view
   return hn::Sqrt(hn::Max(left, hn::Zero(d)));
 }
 
-/// With `kPlain`, the buffer must have no planes.
+/// The block of the entry after `entry`, which is one of the tile's, or its own for the last.
+HWY_INLINE std::span<const std::byte> block_after(const TileEntry& entry, const Tile& tile) {
+  const TileEntry& next = &entry == &tile.entries.back() ? entry : (&entry)[1];
+  const PointBuffer& points = tile.items[next.item].as<PointBuffer>();
+  const std::size_t size = points.format.block_size();
+  return {points.memory.data() + next.block * size, size};
+}
+
+/// With `kPlain`, the buffer must have no planes. Blocks are not met in the order of memory, so
+/// `ahead` is fetched meanwhile, a little at a time.
 template <class Coordinate, bool kPlain>
 void project_block(const ProjectedItem& item, const TileEntry& entry, const RasterView& shared,
-                   const Rect area, Dots& dots) {
-  const RasterView view = shared;  // which the stores below cannot be taken to change
+                   const Rect area, std::span<const std::byte> ahead, Dots& dots) {
+  constexpr std::size_t kPointsInALine = 4;  // of the cache, at least
+  const RasterView view = shared;            // which the stores below cannot be taken to change
   const Floats d;
   const Words u;
   const PointBuffer& points = item.as<PointBuffer>();
@@ -88,6 +100,8 @@ void project_block(const ProjectedItem& item, const TileEntry& entry, const Rast
   const std::size_t live = std::min(kBlockPoints, points.count - first);
   std::size_t count = 0;
   for (std::size_t i = 0; i < live; i += hn::Lanes(d)) {
+    for (std::size_t point = 0; point < kLanes; point += kPointsInALine)
+      hwy::Prefetch(ahead.data() + (i + point) * (ahead.size() / kBlockPoints));
     const auto a = load(&block.axes[0][i]);
     const auto b = load(&block.axes[1][i]);
     const auto c = load(&block.axes[2][i]);
@@ -139,11 +153,11 @@ void project_block(const ProjectedItem& item, const TileEntry& entry, const Rast
 
 template <bool kPlain>
 HWY_INLINE void project(const ProjectedItem& item, const TileEntry& entry, const RasterView& view,
-                        const Rect& area, Dots& dots) {
+                        const Rect& area, std::span<const std::byte> ahead, Dots& dots) {
   if (item.as<PointBuffer>().format.wide) {
-    project_block<float, kPlain>(item, entry, view, area, dots);
+    project_block<float, kPlain>(item, entry, view, area, ahead, dots);
   } else {
-    project_block<std::uint16_t, kPlain>(item, entry, view, area, dots);
+    project_block<std::uint16_t, kPlain>(item, entry, view, area, ahead, dots);
   }
 }
 

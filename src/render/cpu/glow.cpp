@@ -48,7 +48,7 @@ class GlowPainter {
     std::memset(pixels_, 0, sizeof(float) * kChannels * Tile::kStride * rows);
     for (const TileEntry& entry : tile_.entries) {
       const ProjectedItem& item = tile_.items[entry.item];
-      project<false>(item, entry, view_, tile_.area, dots_);
+      project<false>(item, entry, view_, tile_.area, block_after(entry, tile_), dots_);
       find_corners(dots_);
       prepare(item);
       if (entry.widest <= 3) {
@@ -162,7 +162,7 @@ struct PointSprite {
 void project_soft_points(const ProjectedItem& item, const TileEntry& entry, const RasterView& view,
                          const Rect& area, SpritePile& pile) {
   Dots dots;
-  project<false>(item, entry, view, area, dots);
+  project<false>(item, entry, view, area, {}, dots);
   const bool has_light = item.as<PointBuffer>().format.light;
   for (std::size_t first = 0; first < dots.count; first += kLanes) {
     const auto x = hn::Sub(load(&dots.x[first]), all(static_cast<float>(area.left)));

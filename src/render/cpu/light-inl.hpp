@@ -6,7 +6,7 @@
 #define LODESTREAM_RENDER_LIGHT_INL
 #endif
 
-#include "render/cpu/vectors-inl.hpp"
+#include "render/vectors-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace lodestream::render::HWY_NAMESPACE {

@@ -27,11 +27,11 @@ class TilePainter {
   TilePainter(const Tile& tile, const RasterView& view)
       : view_(view), area_(tile.area), pixels_(tile.opaque_pixels()), origin_(tile.origin()) {}
 
-  void draw(const ProjectedItem& item, const TileEntry& entry) {
+  void draw(const ProjectedItem& item, const TileEntry& entry, std::span<const std::byte> ahead) {
     if (item.as<PointBuffer>().format.planes() == 0) {
-      project<true>(item, entry, view_, area_, dots_);
+      project<true>(item, entry, view_, area_, ahead, dots_);
     } else {
-      project<false>(item, entry, view_, area_, dots_);
+      project<false>(item, entry, view_, area_, ahead, dots_);
     }
     for (std::size_t i = 0; item.unlit && i < dots_.count; ++i) dots_.look[i] |= kLitAlready;
     if (item.dither_count == 0) {
@@ -233,7 +233,8 @@ void clear_opaque(const Tile tile) {
 
 void paint_opaque_points(const Tile& tile, const RasterView& view) {
   TilePainter painter(tile, view);
-  for (const TileEntry& entry : tile.entries) painter.draw(tile.items[entry.item], entry);
+  for (const TileEntry& entry : tile.entries)
+    painter.draw(tile.items[entry.item], entry, block_after(entry, tile));
 }
 
 void copy_opaque(const Tile tile, const Frame frame) {

@@ -8,7 +8,7 @@
 
 #include <hwy/highway.h>
 
-#include "render/cpu/frame.hpp"
+#include "render/projection.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace lodestream::render::HWY_NAMESPACE {
