@@ -25,6 +25,9 @@ class Layer {
   /// How messages name the layer.
   [[nodiscard]] std::string location() const { return storage_->name_of(path_); }
 
+  /// See `zarr::Storage::keep_open`.
+  [[nodiscard]] std::shared_ptr<const void> keep_open() const { return storage_->keep_open(); }
+
   /// A row of the node table, whose page is read if need be. @pre `id < manifest().node_count`
   [[nodiscard]] Node node(std::uint32_t id) const;
   /// Whether `node(id)` would return without reading.

@@ -61,6 +61,7 @@ class FinestRecords final : public RecordSource {
   }
 
   const Layer& layer_;
+  std::shared_ptr<const void> open_files_ = layer_.keep_open();
   std::vector<std::uint32_t> leaves_;
   zarr::StopScope::Stop stop_ = zarr::StopScope::current();
 };

@@ -91,6 +91,7 @@ void check_points(const Layer& layer, const Node& node, Workspace& workspace) {
 
 void validate(const Layer& layer, Workers& workers, Monitor& monitor) {
   const zarr::StopScope opening(monitor);
+  const auto open_files = layer.keep_open();
   layer.check_metadata();
   check_tree(layer);
   constexpr std::uint64_t kPiece = 16 << 20;

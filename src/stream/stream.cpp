@@ -299,11 +299,11 @@ bool Stream::carry_out(const lod::Plan& plan, StreamFrame& frame) {
       continue;
     }
     const auto& style = layers_[layer_of(load.key)];
-    loader_.request(load,
-                    [style, node = style->layer->node(node_of(load.key))](ValueReader& reader) {
-                      if (!style->clipped_away(node)) style->layer->prefetch({&node, 1});
-                      return style->load(node, reader);
-                    });
+    loader_.request(load, [style, node = style->layer->node(node_of(load.key)),
+                           open_files = style->layer->keep_open()](ValueReader& reader) {
+      if (!style->clipped_away(node)) style->layer->prefetch({&node, 1});
+      return style->load(node, reader);
+    });
     ++frame.loads;
   }
   return supply(plan.expand);

@@ -55,6 +55,11 @@ class Storage {
   /// one round trip. It is only a hint: memory stays bounded, and it is the reads that fail.
   virtual void prefetch(std::span<const Extent> /*extents*/) const {}
 
+  /// While anybody holds what this returns, files that are read in parts stay open from one read
+  /// to the next, which spares a network file system its round trips. For a burst of reads: an open
+  /// file takes room even if it is deleted, and one that is replaced is noticed a second late.
+  [[nodiscard]] virtual std::shared_ptr<const void> keep_open() const { return nullptr; }
+
   /// Like `read_if_present`, for a file without which the store is damaged.
   void read(const std::string& key, std::int64_t offset, std::span<std::byte> into) const;
   /// Like `read_whole`, for metadata without which the store is damaged.

@@ -32,6 +32,26 @@ TEST(Storage, NoKeyLeadsOutOfTheRoot) {
   }
 }
 
+TEST(Storage, NoFileStaysOpenOnceNobodyAsksForThat) {
+  const testing::TemporaryFolder folder;
+  std::filesystem::create_directories(folder / "root");
+  File::create(folder / "root/a").write_text("1");
+  File::create(folder / "secret").write_text("2");
+  std::filesystem::create_symlink("../secret", folder / "root/link");
+  const auto storage = open_storage(folder / "root");
+  std::byte letter{};
+  {
+    const auto open_files = storage->keep_open();
+    EXPECT_TRUE(storage->read_if_present("a", 0, {&letter, 1}));
+    EXPECT_TRUE(storage->read_if_present("a", -1, {&letter, 1}));
+    EXPECT_EQ(letter, std::byte{'1'});
+    EXPECT_THAT([&] { storage->read("link", 0, {&letter, 1}); },
+                ThrowsMessage<Error>(HasSubstr("leads out of the store")));
+  }
+  std::filesystem::remove(folder / "root/a");
+  EXPECT_FALSE(storage->read_if_present("a", 0, {&letter, 1}));
+}
+
 TEST(Storage, AKeyStaysInThePathOfItsUrl) {
   const Url url("https://me:secret@host/my store/?key=secret#part");
   EXPECT_EQ(url.of("%2e%2e/a?b#c"),

@@ -1,4 +1,9 @@
+#include <sys/resource.h>
+
 #include <algorithm>
+#include <chrono>
+#include <mutex>
+#include <unordered_map>
 #include <utility>
 
 #include "base/fail.hpp"
@@ -10,6 +15,41 @@ namespace lodestream::zarr {
 namespace {
 
 namespace fs = std::filesystem;
+
+struct OpenFile {
+  File file;
+  std::uint64_t size = file.size();
+  std::chrono::steady_clock::time_point opened = std::chrono::steady_clock::now();
+
+  [[nodiscard]] bool is_stale() const {
+    return std::chrono::steady_clock::now() - opened > std::chrono::seconds(1);
+  }
+};
+
+class OpenFiles {
+ public:
+  [[nodiscard]] std::shared_ptr<const OpenFile> find(const std::string& key) const {
+    const std::scoped_lock lock(mutex_);
+    const auto found = files_.find(key);
+    return found != files_.end() && !found->second->is_stale() ? found->second : nullptr;
+  }
+
+  // A descriptor is the lowest that was free, so keeping only low ones bounds the files that all
+  // folders of the process keep between them.
+  void offer(const std::string& key, std::shared_ptr<const OpenFile> open) {
+    rlimit limit{};
+    ::getrlimit(RLIMIT_NOFILE, &limit);
+    const bool low =
+        std::cmp_less(open->file.descriptor(), std::min<rlim_t>(limit.rlim_cur / 4, 256));
+    const std::scoped_lock lock(mutex_);
+    std::erase_if(files_, [](const auto& entry) { return entry.second->is_stale(); });
+    if (low) files_[key] = std::move(open);
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  std::unordered_map<std::string, std::shared_ptr<const OpenFile>> files_;
+};
 
 class Folder final : public Storage {
  public:
@@ -27,10 +67,22 @@ class Folder final : public Storage {
 
   [[nodiscard]] bool read_if_present(const std::string& key, std::int64_t offset,
                                      std::span<std::byte> into) const override {
-    if (!links_to(key)) return false;
-    const File file = File::open(root_ / key);
-    file.read(start_of(offset, into.size(), file.size(), file.path()), into);
+    const std::shared_ptr<OpenFiles> kept = open_files();
+    std::shared_ptr<const OpenFile> open = kept ? kept->find(key) : nullptr;
+    if (!open) {
+      if (!links_to(key)) return false;
+      open = std::make_shared<OpenFile>(File::open(root_ / key));
+      if (kept) kept->offer(key, open);
+    }
+    open->file.read(start_of(offset, into.size(), open->size, open->file.path()), into);
     return true;
+  }
+
+  [[nodiscard]] std::shared_ptr<const void> keep_open() const override {
+    const std::scoped_lock lock(mutex_);
+    std::shared_ptr<OpenFiles> kept = open_files_.lock();
+    if (!kept) open_files_ = kept = std::make_shared<OpenFiles>();
+    return kept;
   }
 
   [[nodiscard]] std::optional<std::vector<std::string>> list(
@@ -53,6 +105,11 @@ class Folder final : public Storage {
   }
 
  private:
+  [[nodiscard]] std::shared_ptr<OpenFiles> open_files() const {
+    const std::scoped_lock lock(mutex_);
+    return open_files_.lock();
+  }
+
   [[noreturn]] void fail_to_open(const std::string& key, const std::error_code& error) const {
     fail("{}: cannot open: {}", name_of(key), error.message());
   }
@@ -82,6 +139,8 @@ class Folder final : public Storage {
   }
 
   fs::path root_;
+  mutable std::mutex mutex_;
+  mutable std::weak_ptr<OpenFiles> open_files_;
 };
 
 }  // namespace
