@@ -286,9 +286,18 @@ void Channel::read(Rows rows, std::span<std::uint8_t> into) const {
   source_->read(rows, into);
 }
 
-void Channel::add_extents(Rows rows, std::vector<zarr::Extent>& extents) const {
-  if (!is_uniform()) return source_->array.add_extents(rows, extents);
-  if (source_->encoding.table.empty()) source_->array.add_extents({0, 1}, extents);
+Rows Channel::stored(Rows rows) const {
+  if (!is_uniform()) return rows;
+  return {0, source_->encoding.table.empty() ? 1U : 0U};
+}
+
+void Channel::prefetch(const zarr::Storage& storage, std::span<const Part> parts) {
+  if (!storage.is_remote()) return;
+  std::vector<zarr::plain::Array::Part> of_arrays;
+  for (const auto& [channel, rows] : parts) {
+    of_arrays.push_back({&channel->source_->array, channel->stored(rows)});
+  }
+  zarr::plain::Array::prefetch(storage, of_arrays);
 }
 
 }  // namespace lodestream::luxar

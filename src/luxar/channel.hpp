@@ -48,11 +48,19 @@ class Channel {
   void read(Rows rows, std::span<std::uint32_t> into) const;
   void read(Rows rows, std::span<std::uint8_t> into) const;
 
-  /// Appends what `read` would fetch, for `zarr::Storage::prefetch`.
-  void add_extents(Rows rows, std::vector<zarr::Extent>& extents) const;
+  struct Part {
+    const Channel* channel;
+    Rows rows;
+  };
+  /// As `zarr::plain::Array::prefetch`, if `storage` is remote.
+  static void prefetch(const zarr::Storage& storage, std::span<const Part> parts);
 
  private:
   struct Source;
+
+  /// The rows of the array that hold `rows`.
+  [[nodiscard]] Rows stored(Rows rows) const;
+
   std::shared_ptr<const Source> source_;
 };
 

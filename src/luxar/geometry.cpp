@@ -64,11 +64,11 @@ void read_indices(const Geometry& geometry, Rows rows, std::span<std::uint32_t> 
 void prefetch_vertices(const zarr::Storage& storage, const Geometry& geometry,
                        std::span<const Rows> rows) {
   if (!storage.is_remote()) return;
-  std::vector<zarr::Extent> extents;
+  std::vector<Channel::Part> parts;
   for (const Channel* channel : geometry.vertex_channels()) {
-    for (const Rows& range : rows) channel->add_extents(range, extents);
+    for (const Rows& range : rows) parts.push_back({channel, range});
   }
-  storage.prefetch(extents);
+  Channel::prefetch(storage, parts);
 }
 
 }  // namespace lodestream::luxar

@@ -62,7 +62,8 @@ Channel Members::follow(const std::string& path, int references) {
   zarr::plain::Metadata stored =
       zarr::plain::parse_metadata(member->second.array, encoding.place());
   Encoding parsed = parse_encoding(encoding, stored);
-  return channels_[path] = Channel({storage_, path, std::move(stored)}, std::move(parsed));
+  return channels_[path] =
+             Channel({storage_, indexes_, path, std::move(stored)}, std::move(parsed));
 }
 
 }  // namespace lodestream::luxar

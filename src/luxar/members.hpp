@@ -31,6 +31,8 @@ class Members {
   Channel follow(const std::string& path, int references);
 
   std::shared_ptr<const zarr::Storage> storage_;
+  std::shared_ptr<zarr::plain::ShardIndexes> indexes_ =
+      std::make_shared<zarr::plain::ShardIndexes>();
   std::unique_ptr<const Documents> hierarchy_;
   std::map<std::string, Channel> channels_;
 };

@@ -73,6 +73,7 @@ void validate(const Store& store, const std::function<void(double)>& progress) {
     fail("{}: in this group of levels, {}; correct its attributes or write the store again",
          store.storage->name_of(node.path), node.fault);
   }
+  const auto open_files = store.storage->keep_open();
   double done = 0;
   Checker checker([&] {
     if (progress) progress(done / total);

@@ -7,10 +7,7 @@
 namespace lodestream::luxar {
 namespace {
 
-struct Sample {
-  const Channel* array;
-  Rows rows;
-};
+using Sample = Channel::Part;
 
 // The starts of chunks from all over `arrays`, or of all their chunks if those are few.
 std::vector<Sample> samples_of(std::span<const Channel* const> arrays) {
@@ -55,13 +52,11 @@ Range range_of(const Store& store, Channel Geometry::* array) {
   }
 
   const std::vector<Sample> samples = samples_of(unknown);
-  std::vector<zarr::Extent> extents;
-  for (const Sample& sample : samples) sample.array->add_extents(sample.rows, extents);
-  store.storage->prefetch(extents);
+  Channel::prefetch(*store.storage, samples);
   std::vector<float> values;
   for (const Sample& sample : samples) {
-    values.resize(sample.rows.size() * sample.array->columns());
-    sample.array->read(sample.rows, values);
+    values.resize(sample.rows.size() * sample.channel->columns());
+    sample.channel->read(sample.rows, values);
     std::ranges::for_each(values, include);
   }
   return all[0] < all[1] ? all : Range{0, 1};

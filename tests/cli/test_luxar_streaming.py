@@ -25,6 +25,8 @@ from luxar_scenes import (
 from scenes import MIB, above, covered, film, picture
 from servers import NO_PROXY, Reply, serve
 
+import zarr
+
 TOPOLOGIES = FIXTURES / "topologies.luxar.zarr.zip"
 TIME = {"name": "time", "discrete": True, "range": [0, 9], "step": 1}
 
@@ -228,6 +230,24 @@ def test_a_folder_a_zip_and_their_urls_give_one_film(cli, name):
         server.tamper = lambda request, _: time.sleep(len(request.path) % 5 / 500)
         for url in (server.url(archive.stem), server.url(archive.name)):
             assert np.array_equal(film(cli, url, *moves, env=NO_PROXY).frames, expected)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_the_chunks_of_shards_come_together_from_a_server(cli):
+    header = {"type": "scene", "format_version": "0.2"}
+    root = zarr.create_group(cli.folder / "s.luxar.zarr", attributes=header)
+    bounds = {"min": [-1, -1, -1], "max": [1, 1, 1]}
+    dots = root.create_group("dots", attributes={"type": "points", "position_bounds": bounds})
+    values = np.random.default_rng(0).uniform(0, 1, (2, 4000, 3)).astype("f4")
+    for name, data in zip(("positions", "colors"), values, strict=True):
+        dots.create_array(name, data=data, chunks=(100, 3), shards=(1000, 3))
+    zarr.consolidate_metadata(root.store)
+    with serve(cli.folder) as server:
+        remote = film(cli, server.url("s.luxar.zarr"), env=NO_PROXY).frames
+    assert remote.any()
+    assert np.array_equal(remote, film(cli, "s.luxar.zarr").frames)
+    # The index of each of 8 shards, and its 10 chunks as one range.
+    assert sum("/c/" in request.path for request in server.requests) <= 2 * 8
 
 
 def test_a_refused_chunk_is_an_error_and_never_fill(cli):

@@ -283,12 +283,16 @@ def plain_zarr():
             "positions", shape=(5, 3), **{"dtype": "f4", "chunks": (4, 3), **options}
         )[:] = XYZ
 
+    unchecked = zarr.codecs.ShardingCodec(
+        chunk_shape=(2, 3), index_codecs=[zarr.codecs.BytesCodec()], index_location="start"
+    )
     layouts = [
         *((2, {"compressors": c()}) for c in (numcodecs.Blosc, numcodecs.LZ4, numcodecs.Zlib)),
         *((2, {"compressors": c()}) for c in (numcodecs.BZ2, numcodecs.LZMA)),
         (2, {"dtype": ">f8", "compressors": None, "filters": [numcodecs.Shuffle(8)]}),
         (3, {"dtype": "f2", "compressors": [zarr.codecs.ZstdCodec(), zarr.codecs.Crc32cCodec()]}),
         (3, {"chunks": (2, 2), "shards": (4, 4), "compressors": None}),
+        (3, {"serializer": unchecked, "compressors": None}),
     ]
     for zarr_format, options in layouts:
         files = written(write, "a.luxar.zarr", zarr_format, **options)

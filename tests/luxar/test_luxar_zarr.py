@@ -32,6 +32,11 @@ LAYOUTS = {
     "checksum": {"compressors": [codecs.GzipCodec(), codecs.Crc32cCodec()]},
     "split-columns": {"chunks": (64, 2)},
     "shards": {"shards": (256, 3)},
+    "unchecked-shards": {
+        "chunks": (256, 3),
+        "compressors": None,
+        "serializer": codecs.ShardingCodec(chunk_shape=(64, 3), index_codecs=[codecs.BytesCodec()]),
+    },
     "split-shards": {"chunks": (64, 1), "shards": {"shape": (128, 2), "index_location": "start"}},
 }
 
@@ -76,6 +81,21 @@ def test_a_wrong_checksum_is_refused(tmp_path):
     chunk = store / "cloud/positions/c/0/0"
     chunk.write_bytes(b"\1" + chunk.read_bytes()[1:])
     assert "wrong checksum" in dump("validate", store, status=1)
+
+
+@pytest.mark.parametrize("location", ["start", "end"])
+def test_a_shard_whose_index_points_at_other_chunks_is_refused(location, tmp_path):
+    shards = {"shape": (256, 3), "index_location": location}
+    store = write(tmp_path / "s", numbers(), shards=shards, compressors=None)
+    shard = store / "cloud/positions/c/1/0"
+    sound = shard.read_bytes()
+    at = 0 if location == "start" else len(sound) - (4 * 16 + 4)
+    for first_entry in (sound[at + 16 : at + 32], b"\xff" * 16):  # its neighbour's, and none
+        shard.write_bytes(sound[:at] + first_entry + sound[at + 16 :])
+        with pytest.raises(ValueError, match="checksum"):
+            zarr.open_array(store / "cloud/positions")[:]
+        message = dump("decode", store, status=1)
+        assert "cloud/positions/c/1/0: the index of the shard has a wrong checksum" in message
 
 
 def test_validation_names_a_value_that_is_not_finite(tmp_path):

@@ -120,6 +120,7 @@ class LayerFeed final : public stream::Feed {
     const LeafStyle& style = layer_.nodes[leaf];
     const std::vector<Geometry>& increments = style.node->leaf.increments;
     const auto whole = static_cast<std::uint32_t>(increments.size());
+    const auto open_files = scene_.store->storage->keep_open();
     const std::optional<Section> section = section_of(scene_, style, slice);
     stream::Delivery delivery{.buffers = {}, .increments = all || !section ? whole : first + 1};
     delivery.complete = delivery.increments == whole;
@@ -311,7 +312,7 @@ class LayerFeed final : public stream::Feed {
 void fetch_indexes(const StoreStyle& scene, std::span<const LayerStyle> layers) {
   constexpr std::uint64_t kMostBytes = 256 << 20;
   const zarr::Storage& storage = *scene.store->storage;
-  std::vector<zarr::Extent> extents;
+  std::vector<Channel::Part> parts;
   std::uint64_t bytes = 0;
   for (const LayerStyle& layer : layers) {
     for (const LeafStyle& leaf : layer.nodes) {
@@ -325,11 +326,11 @@ void fetch_indexes(const StoreStyle& scene, std::span<const LayerStyle> layers) 
               "or needs longer chunks",
               storage.name_of(""), kMostBytes);
         }
-        if (bounds && storage.is_remote()) bounds.add_extents({0, bounds.rows()}, extents);
+        if (bounds) parts.push_back({&bounds, {0, bounds.rows()}});
       }
     }
   }
-  storage.prefetch(extents);
+  Channel::prefetch(storage, parts);
 }
 
 }  // namespace

@@ -1,9 +1,7 @@
 #include "zarr/plain/array.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cstring>
-#include <limits>
 #include <stdexcept>
 #include <utility>
 
@@ -15,8 +13,7 @@ namespace {
 
 /// How many bands of chunks are asked of a remote storage ahead of their use.
 constexpr std::uint64_t kBandsAhead = 64;
-
-using IndexEntry = std::array<std::uint64_t, 2>;  // offset and size
+constexpr std::uint64_t kLongestShard = std::uint64_t{1} << 62;
 
 /// No codec makes a chunk larger than this.
 std::uint64_t stored_limit(const Metadata& metadata) {
@@ -57,8 +54,9 @@ class Array::Loader {
 
   /// All of the chunk, valid until the next call; empty if it is absent.
   std::span<const std::byte> load(const Shape& chunk) {
-    const Extent extent = array_.locate(chunk);
-    const std::optional<std::string> file = fetch(extent);
+    const Place place = array_.locate(chunk);
+    const Extent& extent = place.extent;
+    const std::optional<std::string> file = fetch(place);
     if (!file) return {};
     std::span stored = std::as_bytes(std::span(*file));
     if (metadata_.checksum) {
@@ -96,19 +94,14 @@ class Array::Loader {
     return {buffer.get(), metadata_.chunk_bytes()};
   }
 
-  [[nodiscard]] std::optional<std::string> fetch(const Extent& extent) const {
+  [[nodiscard]] std::optional<std::string> fetch(const Place& place) const {
     const Storage& storage = *array_.storage_;
-    if (extent.whole) return storage.read_whole(extent.key, extent.size);
-    IndexEntry entry{};
-    const std::span entry_bytes = std::as_writable_bytes(std::span(entry));
-    if (!storage.read_if_present(extent.key, extent.offset, entry_bytes)) return std::nullopt;
-    const auto [offset, size] = entry;
-    if ((offset & size) == std::numeric_limits<std::uint64_t>::max()) return std::nullopt;
-    if (!std::in_range<std::int64_t>(offset) || size > stored_limit(metadata_)) {
-      damaged(extent, "the index of the shard is wrong");
-    }
-    std::string bytes(size, '\0');
-    storage.read(extent.key, offset, std::as_writable_bytes(std::span(bytes)));
+    if (place.extent.whole) return storage.read_whole(place.extent.key, place.extent.size);
+    const auto index = array_.indexes_->read(storage, place.extent, metadata_.index_checksum);
+    const std::optional extent = index ? array_.look_up(place, *index) : std::nullopt;
+    if (!extent) return std::nullopt;
+    std::string bytes(extent->size, '\0');
+    storage.read(extent->key, extent->offset, std::as_writable_bytes(std::span(bytes)));
     return bytes;
   }
 
@@ -118,8 +111,12 @@ class Array::Loader {
   std::unique_ptr<std::byte[]> spare_;
 };
 
-Array::Array(std::shared_ptr<const Storage> storage, std::string path, Metadata metadata)
-    : storage_(std::move(storage)), path_(std::move(path)), metadata_(std::move(metadata)) {}
+Array::Array(std::shared_ptr<const Storage> storage, std::shared_ptr<ShardIndexes> indexes,
+             std::string path, Metadata metadata)
+    : storage_(std::move(storage)),
+      indexes_(std::move(indexes)),
+      path_(std::move(path)),
+      metadata_(std::move(metadata)) {}
 
 std::vector<Shape> Array::chunks_in(std::uint64_t band) const {
   std::vector<Shape> chunks;
@@ -135,12 +132,12 @@ std::vector<Shape> Array::chunks_in(std::uint64_t band) const {
   return chunks;
 }
 
-Extent Array::locate(const Shape& chunk) const {
+Array::Place Array::locate(const Shape& chunk) const {
   const bool sharded = !metadata_.chunks_per_shard.empty();
   std::string key = path_.empty() ? "" : path_ + '/';
   if (metadata_.prefixed_keys) key += 'c';
-  std::int64_t entry = 0;
-  std::int64_t entries = 1;
+  std::size_t entry = 0;
+  std::size_t entries = 1;
   for (std::size_t axis = 0; axis < chunk.size(); ++axis) {
     const std::uint64_t side = sharded ? metadata_.chunks_per_shard[axis] : 1;
     if (axis > 0 || metadata_.prefixed_keys) key += metadata_.separator;
@@ -148,21 +145,66 @@ Extent Array::locate(const Shape& chunk) const {
     entry = entry * side + chunk[axis] % side;
     entries *= side;
   }
-  if (!sharded) return {.key = std::move(key), .size = stored_limit(metadata_), .whole = true};
-  const std::int64_t index_size =
-      entries * sizeof(IndexEntry) + (metadata_.index_checksum ? kChecksumSize : 0);
-  const std::int64_t offset = entry * sizeof(IndexEntry);
-  return {.key = std::move(key),
-          .offset = metadata_.index_first ? offset : offset - index_size,
-          .size = sizeof(IndexEntry)};
+  if (!sharded) return {{.key = std::move(key), .size = stored_limit(metadata_), .whole = true}};
+  const std::size_t size =
+      entries * sizeof(ChunkRange) + (metadata_.index_checksum ? kChecksumSize : 0);
+  return {{std::move(key), metadata_.index_first ? 0 : -static_cast<std::int64_t>(size), size},
+          entry};
+}
+
+std::vector<Array::Place> Array::places_of(Rows rows) const {
+  std::vector<Place> places;
+  if (rows.size() == 0 || metadata_.row_length() == 0) return places;
+  const std::uint64_t height = metadata_.chunk[0];
+  for (std::uint64_t band = rows.begin / height; band * height < rows.end; ++band) {
+    for (const Shape& chunk : chunks_in(band)) places.push_back(locate(chunk));
+  }
+  return places;
+}
+
+std::optional<Extent> Array::look_up(const Place& place,
+                                     const std::vector<ChunkRange>& index) const {
+  const std::string& key = place.extent.key;
+  // The index is too short only if the keys of two arrays coincide.
+  const auto [offset, size] =
+      place.entry < index.size() ? index[place.entry] : ChunkRange{.size = 0};
+  if ((offset & size) == ChunkRange::kAbsent) return std::nullopt;
+  if (offset >= kLongestShard || size > stored_limit(metadata_)) {
+    fail_damaged(storage_->name_of(key), "the index of the shard is wrong");
+  }
+  return Extent{key, static_cast<std::int64_t>(offset), size};
 }
 
 void Array::add_extents(Rows rows, std::vector<Extent>& extents) const {
-  if (rows.size() == 0 || metadata_.row_length() == 0) return;
-  const std::uint64_t height = metadata_.chunk[0];
-  for (std::uint64_t band = rows.begin / height; band * height < rows.end; ++band) {
-    for (const Shape& chunk : chunks_in(band)) extents.push_back(locate(chunk));
+  for (Place& place : places_of(rows)) {
+    if (const auto index = place.extent.whole ? nullptr : indexes_->find(place.extent.key)) {
+      if (std::optional chunk = look_up(place, *index)) extents.push_back(std::move(*chunk));
+    } else if (extents.empty() || extents.back().key != place.extent.key) {
+      extents.push_back(std::move(place.extent));
+    }
   }
+}
+
+bool Array::read_indexes(Rows rows) const {
+  if (metadata_.chunks_per_shard.empty()) return false;
+  bool any = false;
+  for (const Place& place : places_of(rows)) {
+    if (indexes_->find(place.extent.key) || !storage_->reads_in_parts(place.extent.key)) continue;
+    any |= indexes_->read(*storage_, place.extent, metadata_.index_checksum) != nullptr;
+  }
+  return any;
+}
+
+void Array::prefetch(const Storage& storage, std::span<const Part> parts) {
+  const auto ask = [&] {
+    std::vector<Extent> extents;
+    for (const auto& [array, rows] : parts) array->add_extents(rows, extents);
+    storage.prefetch(extents);
+  };
+  ask();
+  bool more = false;
+  for (const auto& [array, rows] : parts) more |= array->read_indexes(rows);
+  if (more) ask();
 }
 
 void Array::read(Rows rows, const std::function<void(std::span<const std::byte>)>& take) const {
@@ -184,11 +226,9 @@ void Array::read(Rows rows, const std::function<void(std::span<const std::byte>)
     const std::uint64_t skipped = row % height;
     const std::uint64_t count = std::min(rows.end - row, height - skipped);
     if (storage_->is_remote() && asked < std::min(rows.end, row + kBandsAhead / 2 * height)) {
-      const Rows ahead{asked, std::min(rows.end, (band + kBandsAhead) * height)};
-      std::vector<Extent> extents;
-      add_extents(ahead, extents);
-      storage_->prefetch(extents);
-      asked = ahead.end;
+      const Part ahead{this, {asked, std::min(rows.end, (band + kBandsAhead) * height)}};
+      prefetch(*storage_, {&ahead, 1});
+      asked = ahead.rows.end;
     }
     row += count;
 
