@@ -1,7 +1,7 @@
 lodestream_library(output
   SOURCES child_process.cpp downsample.cpp frame_sink.cpp overlay.cpp picture_codecs.cpp
           picture_encoder.cpp pipe_writer.cpp raw_encoder.cpp typeface.cpp video_encoder.cpp
-  PRIVATE lodestream_base Freetype::Freetype hwy::hwy PNG::PNG libjpeg-turbo::turbojpeg)
+  PRIVATE lodestream_base Freetype::Freetype hwy::hwy PNG::PNG)
 
 # The font of figures is compiled in, so that they look the same on any machine.
 find_file(LODESTREAM_FONT DejaVuSans.ttf PATHS ${CMAKE_PREFIX_PATH} /usr/share

@@ -1,13 +1,12 @@
 #include "output/picture_codecs.hpp"
 
 #include <png.h>
-#include <turbojpeg.h>
 #include <zlib.h>
 
-#include <memory>
 #include <new>
 
 #include "base/fail.hpp"
+#include "base/jpeg.hpp"
 
 namespace lodestream::output {
 namespace {
@@ -73,23 +72,7 @@ void write_png(const File& file, const FrameFormat& format, Pixels pixels) {
 }
 
 void write_jpeg(const File& file, const FrameFormat& format, Pixels pixels) {
-  encode_jpeg(format, pixels, {}, append_to(file));
-}
-
-void encode_jpeg(const FrameFormat& format, Pixels pixels, const JpegOptions& options,
-                 const Append& append) {
-  const std::unique_ptr<void, decltype(&tj3Destroy)> codec(tj3Init(TJINIT_COMPRESS), tj3Destroy);
-  if (!codec) throw std::bad_alloc();
-  tj3Set(codec.get(), TJPARAM_QUALITY, options.quality);
-  tj3Set(codec.get(), TJPARAM_SUBSAMP, options.halve_color ? TJSAMP_420 : TJSAMP_444);
-
-  unsigned char* data = nullptr;
-  std::size_t size = 0;
-  const int status = tj3Compress8(codec.get(), pixels.data(), format.width, 0, format.height,
-                                  TJPF_RGB, &data, &size);
-  const std::unique_ptr<void, decltype(&tj3Free)> owner(data, tj3Free);
-  if (status != 0) fail("cannot encode a JPEG: {}", tj3GetErrorStr(codec.get()));
-  append(std::as_bytes(std::span(data, size)));
+  file.write(0, encode_jpeg(pixels, format.width, format.height));
 }
 
 }  // namespace lodestream::output

@@ -8,16 +8,10 @@
 #include <memory>
 #include <new>
 
+#include "base/jpeg.hpp"
+
 namespace lodestream {
 namespace {
-
-using Jpeg = std::unique_ptr<void, decltype(&tj3Destroy)>;
-
-Jpeg make_jpeg(int purpose) {
-  Jpeg jpeg(tj3Init(purpose), tj3Destroy);
-  if (!jpeg) throw std::bad_alloc();
-  return jpeg;
-}
 
 struct Png : png_image {
   Png() : png_image{} { version = PNG_IMAGE_VERSION; }
@@ -45,7 +39,8 @@ std::optional<ImageSize> read_image(std::span<const std::byte> file, std::uint32
       return std::nullopt;
     }
   } else {
-    const Jpeg jpeg = make_jpeg(TJINIT_DECOMPRESS);
+    const std::unique_ptr<void, decltype(&tj3Destroy)> jpeg(tj3Init(TJINIT_DECOMPRESS), tj3Destroy);
+    if (!jpeg) throw std::bad_alloc();
     if (tj3DecompressHeader(jpeg.get(), data, file.size()) != 0) return std::nullopt;
     width = tj3Get(jpeg.get(), TJPARAM_JPEGWIDTH);
     height = tj3Get(jpeg.get(), TJPARAM_JPEGHEIGHT);
@@ -99,19 +94,8 @@ std::vector<std::byte> encode_image(const std::uint32_t* texels, ImageSize size,
     file.resize(length);
     return file;
   }
-  constexpr int kQuality = 92;
-  const Jpeg jpeg = make_jpeg(TJINIT_COMPRESS);
-  tj3Set(jpeg.get(), TJPARAM_QUALITY, kQuality);
-  tj3Set(jpeg.get(), TJPARAM_SUBSAMP, TJSAMP_444);
-  unsigned char* bytes = nullptr;
-  std::size_t length = 0;
-  const int status = tj3Compress8(jpeg.get(), reinterpret_cast<const unsigned char*>(texels),
-                                  static_cast<int>(size.width), 0, static_cast<int>(size.height),
-                                  TJPF_RGBA, &bytes, &length);
-  const std::unique_ptr<unsigned char, decltype(&tj3Free)> owner(bytes, tj3Free);
-  if (status != 0) throw std::bad_alloc();
-  const auto written = std::as_bytes(std::span(bytes, length));
-  return {written.begin(), written.end()};
+  return encode_jpeg({reinterpret_cast<const std::uint8_t*>(texels), 4 * size.texels()},
+                     static_cast<int>(size.width), static_cast<int>(size.height));
 }
 
 void halve_image(const std::uint32_t* from, ImageSize size, std::uint32_t* to) {

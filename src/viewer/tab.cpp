@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/clock.hpp"
+#include "base/jpeg.hpp"
 #include "output/picture_codecs.hpp"
 
 namespace lodestream::viewer {
@@ -99,9 +100,9 @@ void Tab::send(const Picture& picture) {
     message.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
   };
   try {
-    picture.quality == 0
-        ? output::encode_png(format, picture.pixels(), append)
-        : output::encode_jpeg(format, picture.pixels(), {picture.quality, true}, append);
+    picture.quality == 0 ? output::encode_png(format, picture.pixels(), append)
+                         : append(encode_jpeg(picture.pixels(), format.width, format.height,
+                                              {picture.quality, true}));
   } catch (const Cancelled&) {
     return;
   }
