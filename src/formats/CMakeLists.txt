@@ -5,7 +5,7 @@ lodestream_library(formats
           las/fields.cpp las/header.cpp las/laszip.cpp las/laz.cpp las/reader.cpp
           las/record_maker.cpp las/writer.cpp
           pcd/lzf.cpp pcd/reader.cpp
-          ply/header.cpp ply/reader.cpp ply/writer.cpp
+          ply/header.cpp ply/indexed_writer.cpp ply/reader.cpp ply/rows.cpp ply/writer.cpp
           table/binary_table.cpp table/dates.cpp table/labels.cpp table/layout.cpp table/names.cpp
           table/numbers.cpp table/packer.cpp table/roles.cpp table/source.cpp table/survey.cpp
           table/table.cpp

@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 #include <condition_variable>
+#include <limits>
 #include <mutex>
 #include <utility>
 
@@ -60,6 +61,44 @@ void apply_gains(std::span<const double> gains, const Schema& schema,
   });
 }
 
+/// Runs a task for each part side by side, and lets them take turns in the order of the parts.
+/// Parts start in rising order, so the one whose turn it is has always started.
+class Turns {
+ public:
+  void for_each(std::size_t parts, Workers& workers,
+                const std::function<void(std::size_t, unsigned)>& task) {
+    workers.for_each(parts, [&](std::size_t part, unsigned worker) {
+      try {
+        task(part, worker);
+        if (await(part)) pass(part + 1);
+      } catch (...) {
+        pass(kFailed);
+        throw;
+      }
+    });
+  }
+
+  /// The turn lasts until the task ends. False if another has failed.
+  [[nodiscard]] bool await(std::size_t part) {
+    std::unique_lock lock(mutex_);
+    passed_.wait(lock, [&] { return turn_ >= part; });
+    return turn_ == part;
+  }
+
+ private:
+  static constexpr std::size_t kFailed = std::numeric_limits<std::size_t>::max();
+
+  void pass(std::size_t to) {
+    const std::scoped_lock lock(mutex_);
+    turn_ = std::max(turn_, to);
+    passed_.notify_all();
+  }
+
+  std::mutex mutex_;
+  std::condition_variable passed_;
+  std::size_t turn_ = 0;
+};
+
 }  // namespace
 
 ExportColumn::ExportColumn(std::string title, const Field& of, std::uint32_t component)
@@ -98,6 +137,23 @@ std::vector<ExportColumn> export_columns(const Schema& schema) {
   return columns;
 }
 
+void read_in_order(const RecordSource& source, Workers& workers, Monitor& monitor,
+                   const RecordSource::Consumer& take) {
+  const std::size_t record_size = source.schema().record_size;
+  std::vector<Bytes> scratch(workers.count(), Bytes(1024 * record_size));
+  std::uint64_t done = 0;
+  Turns turns;
+  turns.for_each(source.part_count(), workers, [&](std::size_t part, unsigned worker) {
+    source.read(part, scratch[worker], [&](std::span<const std::byte> records) {
+      monitor.throw_if_cancelled();
+      if (!turns.await(part)) return;
+      take(records);
+      done += records.size() / record_size;
+    });
+    if (turns.await(part)) monitor.progress("Writing", done, source.count());
+  });
+}
+
 std::uint64_t write_records(
     const RecordSource& source, const File& output, std::uint64_t offset, Workers& workers,
     Monitor& monitor,
@@ -112,41 +168,26 @@ std::uint64_t write_records(
   std::vector<Bytes> scratch(workers.count(), Bytes(1024 * schema.record_size));
   std::vector<std::string> encoded(workers.count());
   std::uint64_t written = 0;
-  // Parts are encoded side by side, and take turns to be written. They start in rising order, so
-  // the one whose turn it is has always started.
-  std::mutex mutex;
-  std::condition_variable turn_passed;
-  std::size_t turn = 0;
-  bool failed = false;
-  workers.for_each(source.part_count(), [&](std::size_t part, unsigned worker) {
+  Turns turns;
+  turns.for_each(source.part_count(), workers, [&](std::size_t part, unsigned worker) {
     std::string& text = encoded[worker];
     std::uint64_t count = 0;
-    const auto flush = [&](bool last) {
-      std::unique_lock lock(mutex);
-      turn_passed.wait(lock, [&] { return turn == part || failed; });
-      if (!failed) output.write(offset, std::as_bytes(std::span(text)));
-      offset += text.size();
+    const auto flush = [&] {
+      if (turns.await(part)) {
+        output.write(std::exchange(offset, offset + text.size()), std::as_bytes(std::span(text)));
+        monitor.progress("Writing", written += std::exchange(count, 0), source.count());
+      }
       text.clear();
-      monitor.progress("Writing", written += std::exchange(count, 0), source.count());
-      if (last) ++turn;
-      turn_passed.notify_all();
     };
-    try {
-      source.read(part, scratch[worker], [&](std::span<const std::byte> records) {
-        monitor.throw_if_cancelled();
-        if (!gains.empty())
-          apply_gains(gains, schema, std::span(scratch[worker]).first(records.size()));
-        encode(records, text);
-        count += records.size() / schema.record_size;
-        if (text.size() > kMostHeld) flush(false);
-      });
-      flush(true);
-    } catch (...) {
-      const std::scoped_lock lock(mutex);
-      failed = true;
-      turn_passed.notify_all();
-      throw;
-    }
+    source.read(part, scratch[worker], [&](std::span<const std::byte> records) {
+      monitor.throw_if_cancelled();
+      if (!gains.empty())
+        apply_gains(gains, schema, std::span(scratch[worker]).first(records.size()));
+      encode(records, text);
+      count += records.size() / schema.record_size;
+      if (text.size() > kMostHeld) flush();
+    });
+    flush();
   });
   return written;
 }

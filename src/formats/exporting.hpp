@@ -41,6 +41,11 @@ class ExportColumn {
     return divisor_ != 0 ? (stored + steps_) / divisor_ : (stored * field.scale) + field.shift;
   }
 
+  /// On a grid with a whole number of steps in a unit, that number; otherwise 0.
+  [[nodiscard]] double steps_in_a_unit() const { return divisor_; }
+  /// On such a grid, how many steps from 0 a stored number lies.
+  [[nodiscard]] double steps(double stored) const { return stored + steps_; }
+
   std::string name;
   Field field;  ///< narrowed to this one value
 
@@ -51,6 +56,17 @@ class ExportColumn {
 
 /// The axes, the colour channels and every attribute of `schema` but the number of the source file.
 [[nodiscard]] std::vector<ExportColumn> export_columns(const Schema& schema);
+
+/// Makes `rows` longer by `size` bytes, and returns the first of them.
+[[nodiscard]] inline std::byte* grow(std::string& rows, std::size_t size) {
+  rows.resize(rows.size() + size);
+  return reinterpret_cast<std::byte*>(rows.data()) + (rows.size() - size);
+}
+
+/// Hands all records to `take` in the order of the parts, one call at a time, while the other
+/// workers read ahead.
+void read_in_order(const RecordSource& source, Workers& workers, Monitor& monitor,
+                   const RecordSource::Consumer& take);
 
 /// Appends what `encode` makes of all records to `output`, from `offset` on, in the order of the
 /// parts. Colours of files that differ in depth are first brought to one. Returns the count.

@@ -1,11 +1,12 @@
 // A vertex is written when it is first met, and forgotten once all triangles at its place have
 // been. Memory therefore holds only the border between what is written and what is not.
-#include <unordered_map>
+#include <algorithm>
+#include <cstring>
 
 #include "base/fail.hpp"
-#include "formats/exporting.hpp"
 #include "formats/mesh/mesh.hpp"
 #include "formats/ply/comments.hpp"
+#include "formats/ply/indexed_writer.hpp"
 #include "formats/text.hpp"
 #include "scene/mesh_record.hpp"
 
@@ -18,61 +19,93 @@ struct Stretch {
   std::size_t size;
 };
 
-// Calls `write(vertices, faces)` with the rows that each piece of `source` adds.
-void for_each_piece(
-    const RecordSource& source, std::span<const Stretch> stretches, Monitor& monitor,
-    const std::function<void(std::string_view, std::span<const std::byte>)>& write) {
-  struct Place {
-    std::uint16_t share = 0;
-    std::vector<std::pair<std::string, std::uint32_t>> vertices;  // the rest of a row, its number
-  };
-  const Schema& schema = source.schema();
-  const MeshLayout layout = MeshLayout::of_mesh(schema);
-  const Field* step = schema.dimensions.empty() ? nullptr : schema.find(schema.dimensions.front());
-  std::unordered_map<std::string, Place> open;
-  std::uint32_t count = 0;
-  std::string key;
-  std::string rest;
-  std::string vertices;
-  Bytes faces;
-  const auto number_of = [&](const std::byte* record, std::size_t corner) {
-    const auto* vertex = reinterpret_cast<const char*>(record + corner * layout.vertex_size);
-    key.assign(vertex, layout.position_size());
-    rest.clear();
-    for (const auto [offset, size] : stretches) rest.append(vertex + offset, size);
-    const auto found = open.try_emplace(key).first;
-    Place& place = found->second;
-    auto known = std::ranges::find_if(place.vertices, [&](auto& v) { return v.first == rest; });
-    if (known == place.vertices.end()) {
-      known = place.vertices.insert(known, {rest, count++});
-      vertices.append(key).append(rest);
+// The vertices that triangles to come may still use, chained by the hash of their place.
+class Border {
+ public:
+  /// A vertex is a row of the file, and starts with its place.
+  Border(std::size_t place_size, std::size_t row_size)
+      : place_size_(place_size), row_size_(row_size) {}
+
+  /// The number of the vertex `row`, for a corner with this `share` of its place.
+  std::uint32_t number(const std::byte* row, std::uint16_t share) {
+    if (free_ == kNone) enlarge();
+    std::uint32_t& head = head_of(row);
+    std::uint32_t keeper = kNone;
+    std::uint32_t found = kNone;
+    for (std::uint32_t at = head; at != kNone && found == kNone; at = entries_[at].next) {
+      if (!alike(at, row, place_size_)) continue;
+      if (keeper == kNone) keeper = at;
+      if (alike(at, row, row_size_)) found = at;
     }
-    const std::uint32_t number = known->second;
-    place.share += load<std::uint16_t>(record + layout.share->offset + 2 * corner);
-    if (place.share == 0) open.erase(found);
-    return number;
-  };
-  Bytes scratch(16384 * schema.record_size);
-  for (std::size_t part = 0; part < source.part_count(); ++part) {
-    source.read(part, scratch, [&](std::span<const std::byte> records) {
-      monitor.throw_if_cancelled();
-      for (std::size_t at = 0; at < records.size(); at += schema.record_size) {
-        faces.push_back(std::byte{3});
-        for (std::size_t k = 0; k < 3; ++k) append(faces, bytes_of(number_of(&records[at], k)));
-        if (step != nullptr) append(faces, records.subspan(at + step->offset, size_of(step->type)));
-      }
-      write(vertices, faces);
-      vertices.clear();
-      faces.clear();
-    });
-    monitor.progress("Writing", part + 1, source.part_count());
+    if (found == kNone) {
+      found = std::exchange(free_, entries_[free_].next);
+      std::uint32_t& link = keeper != kNone ? entries_[keeper].next : head;
+      entries_[found] = {.next = std::exchange(link, found), .number = count_++};
+      std::memcpy(row_at(found), row, row_size_);
+      if (keeper == kNone) keeper = found;
+    }
+    if ((entries_[keeper].share += share) == 0) forget(head, row);
+    return entries_[found].number;
   }
-}
+
+  [[nodiscard]] std::uint32_t count() const { return count_; }
+
+ private:
+  static constexpr std::uint32_t kNone = ~0U;
+
+  struct Entry {
+    std::uint32_t next = kNone;
+    std::uint32_t number = 0;
+    std::uint16_t share = 0;  // of its place so far, if it is the first there in its chain
+  };
+
+  std::byte* row_at(std::uint32_t entry) { return &rows_[entry * row_size_]; }
+  std::uint32_t& head_of(const std::byte* row) {
+    return heads_[ply::hash_of(row, place_size_) & (heads_.size() - 1)];
+  }
+  bool alike(std::uint32_t entry, const std::byte* row, std::size_t size) {
+    return std::memcmp(row_at(entry), row, size) == 0;
+  }
+
+  void forget(std::uint32_t& head, const std::byte* place) {
+    for (std::uint32_t* link = &head; *link != kNone;) {
+      const std::uint32_t at = *link;
+      if (alike(at, place, place_size_)) {
+        *link = std::exchange(entries_[at].next, std::exchange(free_, at));
+      } else {
+        link = &entries_[at].next;
+      }
+    }
+  }
+
+  // Each chain parts into two, in which the entries keep their order.
+  void enlarge() {
+    const std::size_t old_size = entries_.size();
+    const std::size_t size = std::max<std::size_t>(2 * old_size, 4096);
+    entries_.resize(size);
+    rows_.resize(size * row_size_);
+    for (std::uint32_t at = size; at-- > old_size;) entries_[at].next = std::exchange(free_, at);
+    std::vector<std::uint32_t> chain;
+    for (const std::uint32_t head : std::exchange(heads_, std::vector(2 * size, kNone))) {
+      for (std::uint32_t at = head; at != kNone; at = entries_[at].next) chain.push_back(at);
+      for (; !chain.empty(); chain.pop_back()) {
+        entries_[chain.back()].next = std::exchange(head_of(row_at(chain.back())), chain.back());
+      }
+    }
+  }
+
+  std::size_t place_size_;
+  std::size_t row_size_;
+  std::vector<std::uint32_t> heads_;
+  std::vector<Entry> entries_;
+  Bytes rows_;
+  std::uint32_t free_ = kNone;  // the chain of unused entries
+  std::uint32_t count_ = 0;
+};
 
 }  // namespace
 
-void write_ply(const RecordSource& source, const File& output, Workers& /*workers*/,
-               Monitor& monitor) {
+void write_ply(const RecordSource& source, const File& output, Workers& workers, Monitor& monitor) {
   const Schema& schema = source.schema();
   const MeshLayout layout = MeshLayout::of_mesh(schema);
   UniqueNames names;
@@ -85,8 +118,7 @@ void write_ply(const RecordSource& source, const File& output, Workers& /*worker
                        names.claim(ply::as_word(name)));
   };
   std::string of_vertex;
-  std::vector<Stretch> stretches;
-  std::size_t row_size = layout.position_size();
+  std::vector<Stretch> stretches{{0, layout.position_size()}};
   for (const char* axis : {"x", "y", "z"}) of_vertex += declare(*layout.position, axis);
   for (const Field& field : schema.fields) {
     if (&field == layout.color) {
@@ -101,32 +133,49 @@ void write_ply(const RecordSource& source, const File& output, Workers& /*worker
       continue;
     }
     stretches.push_back({field.offset, field.components * size_of(field.type)});
-    row_size += stretches.back().size;
   }
   std::string of_face = "property list uchar int vertex_indices\n";
-  if (!schema.dimensions.empty()) {
-    of_face += declare(*schema.find(schema.dimensions.front()), schema.dimensions.front());
-  }
+  const Field* step = schema.dimensions.empty() ? nullptr : schema.find(schema.dimensions.front());
+  if (step != nullptr) of_face += declare(*step, step->name);
 
-  std::uint64_t vertex_bytes = 0;
-  for_each_piece(source, stretches, monitor,
-                 [&](std::string_view vertices, auto) { vertex_bytes += vertices.size(); });
-  if (vertex_bytes / row_size > std::numeric_limits<std::int32_t>::max()) {
-    fail("{}: PLY cannot number so many vertices; keep the store", output.path().string());
-  }
-  const std::string header = fmt::format(
-      "ply\nformat binary_little_endian 1.0\n{}element vertex {}\n{}element face "
-      "{}\n{}end_header\n",
-      ply::up_comment(schema.up), vertex_bytes / row_size, of_vertex, source.count(), of_face);
-  output.write_text(header);
-  std::uint64_t next_vertex = header.size();
-  std::uint64_t next_face = next_vertex + vertex_bytes;
-  for_each_piece(source, stretches, monitor, [&](std::string_view vertices, auto faces) {
-    output.write(next_vertex, std::as_bytes(std::span(vertices)));
-    output.write(next_face, faces);
-    next_vertex += vertices.size();
-    next_face += faces.size();
-  });
+  const auto header = [&](const std::string& vertices) {
+    return fmt::format("{}element vertex {}\n{}element face {}\n{}end_header\n",
+                       ply::up_comment(schema.up), vertices, of_vertex, source.count(), of_face);
+  };
+
+  std::size_t row_size = 0;
+  for (const Stretch& stretch : stretches) row_size += stretch.size;
+  const std::size_t step_size = step != nullptr ? size_of(step->type) : 0;
+  const std::size_t face_size = 1 + (3 * sizeof(std::int32_t)) + step_size;
+  Border border(layout.position_size(), row_size);
+  Bytes rows;
+  const auto add = [&](std::span<const std::byte> records, std::string& vertices,
+                       std::string& faces) {
+    const std::size_t count = records.size() / schema.record_size;
+    rows.resize(3 * count * row_size);
+    std::byte* row = rows.data();
+    for (std::size_t corner = 0; corner < 3 * count; ++corner) {
+      const std::byte* vertex =
+          &records[(corner / 3 * schema.record_size) + (corner % 3 * layout.vertex_size)];
+      for (const auto [offset, size] : stretches) row = std::copy_n(vertex + offset, size, row);
+    }
+    row = rows.data();
+    std::byte* face = grow(faces, count * face_size);
+    for (std::size_t at = 0; at < records.size(); at += schema.record_size) {
+      *face++ = std::byte{3};
+      for (const auto share :
+           load<std::array<std::uint16_t, 3>>(&records[at + layout.share->offset])) {
+        const std::uint32_t next = border.count();
+        const std::uint32_t number = border.number(row, share);
+        if (number == next) vertices.append(reinterpret_cast<const char*>(row), row_size);
+        store(std::exchange(face, face + sizeof number), number);
+        row += row_size;
+      }
+      if (step != nullptr) face = std::copy_n(&records[at + step->offset], step_size, face);
+    }
+    return border.count();
+  };
+  ply::write_indexed({header, add}, source, output, workers, monitor);
 }
 
 }  // namespace lodestream::formats::mesh

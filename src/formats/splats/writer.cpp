@@ -66,8 +66,7 @@ class PlyEncoder {
     const std::size_t row_size = (4 * (17 + harmonics_of_degree(degree_))) +
                                  (far_reaching_ ? 12 : 0) + (step_ != nullptr ? 4 : 0);
     for (std::size_t at = 0; at < records.size(); at += schema_.record_size) {
-      into.resize(into.size() + row_size);
-      encode_one(&records[at], reinterpret_cast<std::byte*>(&into[into.size() - row_size]));
+      encode_one(&records[at], grow(into, row_size));
     }
   }
 
