@@ -1,5 +1,6 @@
 """The limits of docs/limits.md, under a cap on memory and on processor time."""
 
+import itertools
 import json
 import resource
 import struct
@@ -17,7 +18,7 @@ import pyarrow.parquet as pq
 import pytest
 import splat_files
 from las_files import random_las
-from scenes import MIB, above, write_npy
+from scenes import MIB, above, picture, write_npy
 
 GIB = 1 << 30
 TRIANGLE = "v 0 0 0\nv 1 0 0\nv 0 1 0\n"
@@ -249,6 +250,116 @@ def bytes_in_a_luxar_root(n):
     return [Path(save("a.luxar.zarr/zarr.json", "{}", n)).parent]
 
 
+def luxar_changed(store, change):
+    """`change` is given the documents of all members."""
+    root = json.loads((store / "zarr.json").read_text())
+    change(root["consolidated_metadata"]["metadata"])
+    (store / "zarr.json").write_text(json.dumps(root))
+    return store
+
+
+def drawn(source):
+    return ["render", source, "--size", "8x8", "-o", "-"]
+
+
+def luxar_references(n):
+    def chain(members):
+        names = ["a/radii", *(f"a/r{i}" for i in range(n))]
+        array = members["a/radii"]
+        members[names[-1]] = array
+        for name, target in itertools.pairwise(names):
+            encoding = {"name": "array_ref", "target": target}
+            members[name] = array | {"attributes": {"encoding": encoding}}
+
+    return drawn(luxar_changed(*luxar_with(), chain))
+
+
+def luxar_positions(shape, chunk):
+    def reshape(members):
+        members["a/positions"]["shape"] = shape
+        members["a/positions"]["chunk_grid"]["configuration"]["chunk_shape"] = chunk
+
+    return [luxar_changed(*luxar_with(a=luxar_scenes.leaf("points", (0, 0, 0))), reshape)]
+
+
+def luxar_rows(n):
+    return luxar_positions([n, 3], [8192, 3])
+
+
+def luxar_chunks(n):
+    return luxar_positions([n, 3], [1, 3])
+
+
+def bytes_in_a_luxar_chunk(n):
+    return luxar_positions([1, 3], [n // 16, 4])
+
+
+def luxar_texels_across(n):
+    texture = {"texture": np.zeros((1, n), "u1"), "uvs": np.zeros((4, 2), "f4")}
+    size = {"texture_width": n, "texture_height": 1, "texture_channels": 1}
+    return drawn(*luxar_with(a=luxar_scenes.square(**texture, **size)))
+
+
+def bytes_of_chunk_bounds(n, leaves=1):
+    """All points are at time 0, which the slice misses."""
+    runs = 8192
+    bounds = np.zeros((runs, 4, 2), "f4")
+    leaf = luxar_scenes.leaf("points", np.zeros((runs, 4)), chunk_size=1, chunk_bounds=bounds)
+    time = {"name": "t", "discrete": True, "range": [1, 2], "step": 1}
+    [store] = luxar_with([*luxar_scenes.XYZ, time], **{f"a{i}": leaf for i in range(leaves)})
+    luxar_scenes.claim_rows(store, dict.fromkeys(("positions", "chunk_bounds"), n // 32))
+    return drawn(store)
+
+
+def leaves_with_the_most_chunk_bounds(n):
+    return bytes_of_chunk_bounds(64 * MIB, n)
+
+
+def sog_splats(n):
+    return sog_with(lambda meta: json.dumps(meta | {"count": n}))
+
+
+def coordinates(n):
+    return [save("a.xyz", f"{-n} 0 0\n{n} {n} {n}\n")]
+
+
+def width_of_a_layer(n):
+    return [save("a.xyz", f"0 0 0\n{n} {n} {n}\n")]
+
+
+def bytes_in_a_pcd_header(n):
+    start = "VERSION 0.7\nFIELDS x y z\nSIZE 4 4 4\nTYPE F F F\nWIDTH 1\nHEIGHT 1\nPOINTS 1\n"
+    end = "\nDATA ascii\n"
+    return [save("a.pcd", f"{start}#".ljust(n - len(end)) + f"{end}1 2 3\n")]
+
+
+def bytes_in_an_npy_header(n):
+    header = str({"descr": "<f4", "fortran_order": False, "shape": (1, 3)}).ljust(n - 13) + "\n"
+    start = b"\x93NUMPY\2\0" + struct.pack("<I", len(header))
+    return [save("a.npy", start + header.encode(), n + 12)]
+
+
+def bytes_in_an_swc_line(n):
+    return [save("a.swc", "1 1 0 0 0 1 -1\n2 1 1 0 0 1 1\n#", n)]
+
+
+def labels(n):
+    rows = "".join(f"{i},0,0,a{i}\n" for i in range(n))
+    return [*drawn(save("a.csv", f"x,y,z,name\n{rows}")), "--color-by", "name"]
+
+
+def objects_in_a_scene_file(n):
+    return [save("a.json", json.dumps({"layers": [{}] * (n - 1)}))]
+
+
+def brackets_in_a_scene_file(n):
+    return [save("a.json", f'{{"layers": {nest(n)}}}')]
+
+
+def supersamples(n):
+    return [*pixels_across(2048), "--supersample", n]
+
+
 def frames(n):
     save("a.xyz", "1 2 3\n4 5 6\n")
     return [
@@ -266,6 +377,14 @@ def frames(n):
     ]
 
 
+def frames_a_second(n):
+    return [*frames(2), "--fps", n]
+
+
+def seconds_a_frame(n):
+    return frames_a_second(1 / n)
+
+
 def pixels_across(n):
     return ["render", save("a.xyz", "1 2 3\n"), "--size", f"{n}x8", "-o", "-"]
 
@@ -279,7 +398,7 @@ LIMITS = [
     (bytes_in_a_las_point, 1024, [1025], "limit of 1024"),
     (extended_las_records, 65_536, [65_537, 2**31], "too many extended records"),
     (bytes_in_a_line, 60 * MIB, [64 * GIB], "longer than 64 MiB"),
-    (items_in_a_ply_list, None, [2**24 + 1], "face 0"),
+    (items_in_a_ply_list, None, [2**24 + 1], "face 0 has a list of over 2^24"),
     (triangles, None, [2**31], "over a billion"),
     (triangles, None, [10**8], "--memory"),
     (edges, None, [2**30 + 1], "2^30"),
@@ -306,9 +425,29 @@ LIMITS = [
     (luxar_steps, 2**20, [2**20 + 1, 10**15], "steps"),
     (luxar_groups, 100, [101], "100 deep"),
     (bytes_in_a_luxar_root, None, [256 * MIB + 1], "limit"),
+    (luxar_references, 16, [17], "long chain"),
+    (luxar_rows, 2**32 - 1, [2**32], "limit of 4294967295"),
+    (luxar_chunks, 2**20, [2**20 + 1], "chunks are past the limit"),
+    (bytes_in_a_luxar_chunk, 256 * MIB, [256 * MIB + 16], "bytes in a chunk"),
+    (luxar_texels_across, 16_384, [16_385], "16384"),
+    (bytes_of_chunk_bounds, 64 * MIB, [64 * MIB + 32], "past the limit"),
+    (leaves_with_the_most_chunk_bounds, None, [5], "together are past the limit"),
+    (sog_splats, None, [2**28 + 1], "no image can hold"),
+    (coordinates, 1e40, [1.1e40], "beyond 1e+40"),
+    (width_of_a_layer, 1e-25, [0.9e-25], "less than 1e-25 wide"),
+    (bytes_in_a_pcd_header, MIB, [MIB + 100], "header"),
+    (bytes_in_an_npy_header, MIB, [MIB + 100], "header"),
+    (bytes_in_an_swc_line, None, [64 * GIB], "longer than 64 MiB"),
+    (labels, 65_536, [65_537], "only for export"),
+    (objects_in_a_scene_file, None, [8193], "8192 objects"),
+    (brackets_in_a_scene_file, None, [9, MIB], "8 deep"),
+    (supersamples, 8, [9], "8"),
+    (frames_a_second, 1000, [1001], "1000"),
+    (seconds_a_frame, 100, [101], "0.01"),
     (frames, 10**6, [10**6 + 1], "1000000"),
     (pixels_across, 16_384, [16_385], "16384"),
 ]
+OPTIONS = (frames, frames_a_second, seconds_a_frame, pixels_across, supersamples)
 
 
 @pytest.fixture(autouse=True)
@@ -323,7 +462,7 @@ def test_input_is_read_up_to_a_limit_and_refused_past_it(cli, make, most, too_ma
     if most is not None:
         capped(cli, *make(most), status=0)
     for count in too_many:
-        message = capped(cli, *make(count), status=2 if make in (frames, pixels_across) else 1)
+        message = capped(cli, *make(count), status=2 if make in OPTIONS else 1)
         assert cause in message
         assert message.count("\n") <= 2
 
@@ -377,6 +516,26 @@ def a_fan_of_many_triangles():
 )
 def test_awkward_input_within_the_limits_keeps_within_the_caps(cli, make):
     capped(cli, *make(), status=0)
+
+
+def test_columns_past_the_size_of_a_point_are_left_out_with_a_warning(cli):
+    assert "left out" not in capped(cli, *columns(120), status=0)
+    assert "left out" in capped(cli, *columns(300), status=0)
+
+
+def test_many_textures_are_found_in_any_case_and_each_is_shown_in_its_place(cli):
+    side = 24
+    colors = np.random.default_rng(0).integers(40, 256, (side, side, 3))
+    library, model = "", "mtllib a.mtl\nvt .5 .5\n"
+    for y, x in np.ndindex(side, side):
+        save(f"T{x}-{y}.png", mesh_files.image_file(np.tile(colors[y, x], (2, 2, 1))))
+        library += f"newmtl {x}-{y}\nmap_Kd t{x}-{y}.PNG\n"
+        corners = "".join(f"v {x + i} {-y - j} 0\n" for i, j in ((0, 0), (0, 1), (1, 1), (1, 0)))
+        model += f"usemtl {x}-{y}\n{corners}f -4/1 -3/1 -2/1 -1/1\n"
+    save("a.mtl", library)
+    look = (save("a.obj", model), "--shading", "none", "--level", "finest", "--up", "z")
+    shown = picture(cli, *look, size=(4 * side,) * 2, path=[above(side / 2, -side / 2, side / 2)])
+    assert np.abs(shown[2::4, 2::4] - colors).max() <= 1
 
 
 def test_a_line_may_not_grow_past_the_limit_by_going_on_in_the_next(cli):

@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 from scenes import (
     MIB,
+    above,
     covered,
     pose,
 )
@@ -117,6 +118,17 @@ def test_an_overlong_message_or_a_seventeenth_tab_costs_only_its_own_connection(
     with pytest.raises(ConnectionError):
         send_too_much()
     assert covered(tabs[1].settle()).any()
+
+
+def test_a_view_a_message_and_a_preview_may_reach_their_limits_and_no_more(view, series):
+    tab = view(series).tab()
+    assert tab.settle(width=8192, height=8).shape[:2] == (8, 8192)
+    assert "8192" in tab.ask("view", input=9, width=8193, height=8)["message"]
+    tab.send_text(b'{"type": "shell"}'.ljust(MIB))
+    assert "shell" in tab.expect("error")["message"]
+    keyframes = [{"time": t, **above(t, 0, 50)} for t in (0, 1)]
+    assert len(tab.ask("preview", keyframes=keyframes, frames=18_000)["frames"]) == 18_000
+    assert "18000 frames" in tab.ask("preview", keyframes=keyframes, frames=18_001)["message"]
 
 
 def test_connections_that_come_together_do_not_wait_for_each_other(view, series):

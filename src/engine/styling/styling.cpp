@@ -11,6 +11,7 @@
 #include "engine/styling/kinds.hpp"
 #include "engine/styling/overview.hpp"
 #include "engine/styling/placing.hpp"
+#include "formats/formats.hpp"
 #include "scene/camera.hpp"
 #include "scene/statistics.hpp"
 #include "zarr/storage/stop_scope.hpp"
@@ -27,6 +28,11 @@ void require_channel(Layers layers, const std::string& name) {
   const auto has_it = [&](const auto& layer) { return find_channel(layer->manifest(), name); };
   if (std::ranges::none_of(layers, [&](const auto& l) { return has_it(l).has_value(); })) {
     const store::LayerManifest& first = layers.front()->manifest();
+    if (const Field* text = first.schema.find(name);
+        text != nullptr && text->unit == formats::kTextUnit) {
+      fail("{}: \"{}\" has too many different texts, and is kept only for export; choose from {}",
+           first.name, name, channel_names(first));
+    }
     fail("{}: has no attribute \"{}\"; choose from {}", first.name, name, channel_names(first));
   }
 }

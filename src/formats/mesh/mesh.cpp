@@ -45,8 +45,9 @@ std::vector<fs::path> companions(const fs::path& file) {
   const Format* format = format_of(file);
   std::vector<fs::path> files;
   if (format == nullptr || format->names == nullptr) return files;
+  Listings listings;
   for (const std::string& name : format->names(file)) {
-    if (auto place = seek(file, name)) files.push_back(std::move(*place));
+    if (auto place = seek(file, name, listings)) files.push_back(std::move(*place));
   }
   return files;
 }

@@ -74,7 +74,7 @@ void Reading::require_room(std::uint64_t vertices, std::uint64_t triangles, doub
 }
 
 std::optional<File> Reading::open_optional(const std::string& name) const {
-  const auto place = seek(path, name);
+  const auto place = seek(path, name, textures.listings);
   std::error_code ignored;
   if (place && std::filesystem::is_regular_file(*place, ignored)) return File::open(*place);
   warn(fmt::format("\"{}\" is {}, so the model is shown without it; put it beside the model",

@@ -66,10 +66,12 @@ void triangulate(std::span<const glm::dvec3> positions, std::span<const std::uin
 /// Nothing if that is outside the model's folder, or a URL.
 [[nodiscard]] std::optional<std::filesystem::path> resolve(const std::filesystem::path& model,
                                                            std::string name);
-/// The same, but a file that is not there is sought beside the model, since exporters often write
-/// paths of the machine that they ran on.
+/// The names in each folder that has been searched, by their lower case.
+using Listings = std::map<std::filesystem::path, std::map<std::string, std::string>>;
+/// As `resolve`, but a file that is not there is sought beside the model, since exporters often
+/// write paths of the machine that they ran on.
 [[nodiscard]] std::optional<std::filesystem::path> seek(const std::filesystem::path& model,
-                                                        std::string name);
+                                                        std::string name, Listings& listings);
 
 /// The textures of all files of a layer.
 struct Textures {
@@ -77,6 +79,7 @@ struct Textures {
   Bytes images;
   /// By the hash and length of the image.
   std::map<std::tuple<std::size_t, std::size_t, Sampler>, std::uint16_t> numbers;
+  Listings listings;  ///< of where they were sought
 
   [[nodiscard]] FormatHeader header() const;
 };

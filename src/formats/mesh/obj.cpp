@@ -271,6 +271,7 @@ Model read_obj(const Reading& reading) {
 
 // Libraries are named before the first face, and in a large file that is near the start.
 std::vector<std::string> names_in_obj(const std::filesystem::path& path) {
+  Listings listings;
   constexpr std::uint64_t kMostSearched = 16 << 20;
   const File file = File::open(path);
   std::set<std::string> libraries;
@@ -284,7 +285,7 @@ std::vector<std::string> names_in_obj(const std::filesystem::path& path) {
   }
   Materials materials;
   for (const std::string& name : libraries) {
-    const auto place = seek(path, name);
+    const auto place = seek(path, name, listings);
     if (std::error_code ignored; place && std::filesystem::is_regular_file(*place, ignored)) {
       read_library(File::open(*place), folder_of(name), materials);
     }

@@ -12,6 +12,8 @@ using ply::Element;
 using Encoding = ply::Header::Encoding;
 using Per = Column::Per;
 
+constexpr int kLongestList = 1 << 24;
+
 // Reads the rows of one element in turn.
 class Rows {
  public:
@@ -22,7 +24,7 @@ class Rows {
         element_(element),
         swapped_(header.encoding == Encoding::big_endian),
         left_(file.size() - start),
-        longest_list_(static_cast<double>(std::min<std::uint64_t>(left_, 1 << 24))),
+        longest_list_(static_cast<double>(std::min<std::uint64_t>(left_, kLongestList))),
         values_(element.properties.size()),
         lists_(element.properties.size()) {
     if (header.encoding == Encoding::ascii) lines_.emplace(file, start);
@@ -40,6 +42,10 @@ class Rows {
       const ply::Property& property = element_.properties[i];
       values_[i] = take(property.count_type.value_or(property.type));
       if (!property.count_type) continue;
+      if (values_[i] > kLongestList) {
+        reading_.refuse("{} {} has a list of over 2^24 items; split it", excerpt(element_.name),
+                        row_ - 1);
+      }
       if (!(values_[i] >= 0 && values_[i] <= longest_list_)) refuse_row();
       lists_[i].resize(static_cast<std::size_t>(values_[i]));
       for (double& item : lists_[i]) item = take(property.type);

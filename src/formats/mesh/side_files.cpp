@@ -12,19 +12,25 @@ namespace fs = std::filesystem;
 namespace {
 
 // As `resolve`, but as Windows would find it, whatever the case. Nothing if it is not there.
-std::optional<fs::path> find_in_any_case(const fs::path& model, const fs::path& name) {
+std::optional<fs::path> find_in_any_case(const fs::path& model, const fs::path& name,
+                                         Listings& listings) {
   std::error_code error;
   if (auto place = resolve(model, name); !place || fs::exists(*place, error)) return place;
   std::optional<fs::path> place = resolve(model, ".");
   for (const fs::path& part : name.lexically_normal()) {
     if (!place) break;
-    std::optional<fs::path> match;
-    for (fs::directory_iterator entry(*place, error); entry != end(entry); entry.increment(error)) {
-      if (lower_case(entry->path().filename().native()) == lower_case(part.native())) {
-        match = std::min(entry->path(), match.value_or(entry->path()));
+    const auto [listing, is_new] = listings.try_emplace(*place);
+    auto& names = listing->second;
+    if (is_new) {
+      for (fs::directory_iterator entry(*place, error); entry != end(entry);
+           entry.increment(error)) {
+        const std::string own = entry->path().filename();
+        std::string& least = names.try_emplace(lower_case(own), own).first->second;
+        least = std::min(least, own);
       }
     }
-    place = match ? resolve(model, *match) : std::nullopt;
+    const auto match = names.find(lower_case(part.native()));
+    place = match != names.end() ? resolve(model, *place / match->second) : std::nullopt;
   }
   return place;
 }
@@ -43,11 +49,11 @@ std::optional<fs::path> resolve(const fs::path& model, std::string name) {
   return path;
 }
 
-std::optional<fs::path> seek(const fs::path& model, std::string name) {
+std::optional<fs::path> seek(const fs::path& model, std::string name, Listings& listings) {
   std::ranges::replace(name, '\\', '/');
   std::error_code ignored;
   for (const fs::path& tried : {fs::path(name), fs::path(name).filename()}) {
-    auto place = find_in_any_case(model, tried);
+    auto place = find_in_any_case(model, tried, listings);
     if (place && fs::is_regular_file(*place, ignored)) return place;
   }
   return resolve(model, name);

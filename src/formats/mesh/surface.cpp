@@ -121,7 +121,9 @@ Column Surface::normals(const Column* given) const {
       const glm::dvec3 b = edge(corner, 2);
       const double cos = glm::dot(a, b) / std::sqrt(glm::dot(a, a) * glm::dot(b, b));
       const float weight = std::sqrt(std::max(1e-6F, 1 - static_cast<float>(cos)));
-      mean += turned_towards(weighted.emplace_back(weight * faces[corner / 3]), mean);
+      const glm::vec3 part = weight * faces[corner / 3];
+      if (around.size() <= kMostCompared) weighted.push_back(part);
+      mean += turned_towards(part, mean);
     }
     mean = unit(mean);
     const Normal shared = to_normal(mean);
@@ -135,7 +137,7 @@ Column Surface::normals(const Column* given) const {
       const glm::vec3& own = faces[corner / 3];
       if (smooth || own == glm::vec3(0)) continue;
       glm::vec3 sum(0);
-      for (std::size_t i = 0; around.size() <= kMostCompared && i < around.size(); ++i) {
+      for (std::size_t i = 0; i < weighted.size(); ++i) {
         if (glm::dot(faces[around[i] / 3], own) >= crease) sum += weighted[i];
       }
       normals[corner] = to_normal(sum != glm::vec3(0) ? sum : own);

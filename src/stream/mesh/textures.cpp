@@ -28,6 +28,26 @@ std::uint32_t level_within(const StoredTexture& entry, std::size_t most) {
   return level;
 }
 
+// Bytes of the header.
+struct Stretch {
+  std::uint64_t start = 0;
+  std::uint64_t size = 0;
+};
+
+// How many of `images` are worth reading together, which spares small ones a chunk each.
+std::size_t count_together(std::span<const Stretch> images) {
+  constexpr std::uint64_t kWidestGap = 64 << 10;
+  constexpr std::uint64_t kLongest = 4 << 20;
+  std::size_t count = 1;
+  for (; count < images.size(); ++count) {
+    const auto [start, size] = images[count];
+    const Stretch& before = images[count - 1];
+    const std::uint64_t end = before.start + before.size;
+    if (start < end || start - end > kWidestGap || start + size - images[0].start > kLongest) break;
+  }
+  return count;
+}
+
 }  // namespace
 
 std::shared_ptr<const TextureSet> load_textures(const store::Layer& layer, std::uint64_t budget,
@@ -50,18 +70,29 @@ std::shared_ptr<const TextureSet> load_textures(const store::Layer& layer, std::
 
   set->memory = Pages(in_whole_pages(bytes));
   auto* texels = set->memory.as<std::uint32_t>();
-  const std::uint64_t images = sizeof(std::uint64_t) + entries.size() * sizeof(StoredTexture);
-  for (std::size_t i = 0; i < entries.size(); ++i) {
-    Texture& texture = set->textures[i];
-    const std::uint32_t first = level_within(entries[i], most);
+  const std::uint64_t table = sizeof(std::uint64_t) + entries.size() * sizeof(StoredTexture);
+  std::vector<Stretch> images;
+  for (const StoredTexture& entry : entries) {
+    const std::uint32_t first = level_within(entry, most);
     halved = halved || first > 0;
-    const auto& starts = entries[i].starts;
-    if (!decode_image(layer.read_header(images + starts[first], starts[first + 1] - starts[first]),
-                      texture.size, texels)) {
-      zarr::fail_damaged(layer.location(), "the image of a texture is not valid");
+    images.push_back({table + entry.starts[first], entry.starts[first + 1] - entry.starts[first]});
+    if (std::max(images.back().start, images.back().size) > layer.manifest().header_size)
+      zarr::fail_damaged(layer.location(), "its header is short");
+  }
+  for (std::size_t i = 0; i < images.size();) {
+    const std::size_t end = i + count_together(std::span(images).subspan(i));
+    const std::uint64_t start = images[i].start;
+    const std::vector files =
+        layer.read_header(start, images[end - 1].start + images[end - 1].size - start);
+    for (; i < end; ++i) {
+      Texture& texture = set->textures[i];
+      if (!decode_image(std::span(files).subspan(images[i].start - start, images[i].size),
+                        texture.size, texels)) {
+        zarr::fail_damaged(layer.location(), "the image of a texture is not valid");
+      }
+      texture.fill_levels(texels);
+      texels += texture.lay_out_levels();
     }
-    texture.fill_levels(texels);
-    texels += texture.lay_out_levels();
   }
   return set;
 }
