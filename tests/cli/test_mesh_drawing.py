@@ -137,6 +137,16 @@ def test_a_soup_of_separate_triangles_keeps_its_cover(cli, tmp_path):
     assert coarsest == pytest.approx(finest, rel=0.1)
 
 
+def test_a_fan_around_one_vertex_keeps_its_cover(cli, tmp_path):
+    rim = np.arange(40_000)
+    turn = np.exp(2j * np.pi * rim / len(rim))
+    points = np.vstack([50 + 40 * np.c_[turn.real, turn.imag, -turn.real], (50, 50, 60)])
+    write_ply(tmp_path / "a.ply", points, np.c_[rim, np.roll(rim, -1), np.full_like(rim, len(rim))])
+    coarsest, finest = (mapped(cli, "a.ply", "--level", level) for level in (1, "finest"))
+    assert covered(finest).mean() > 0.2
+    assert (covered(coarsest) != covered(finest)).mean() < 0.002
+
+
 def test_a_tangle_that_cannot_be_simplified_still_builds(cli, tmp_path):
     rng = np.random.default_rng(3)
     faces = np.vstack([rng.integers(0, 9000, (90_000, 3)), np.zeros((40_000, 3), int)])

@@ -5,6 +5,7 @@
 
 #include <cfloat>
 #include <glm/geometric.hpp>
+#include <map>
 #include <numeric>
 #include <set>
 #include <utility>
@@ -130,7 +131,7 @@ class Simplifier {
     error_ = std::max(error_, usual_edge(length));
   }
 
-  // meshoptimizer's time grows with the square of the triangles at one vertex.
+  // No collapse gets rid of a heap of copies of one triangle.
   void drop_copies() {
     constexpr std::uint32_t kCrowd = 64;
     Indices uses(count_);
@@ -260,11 +261,44 @@ class Simplifier {
     return flags;
   }
 
+  // The vertices as meshoptimizer is given them.
+  struct Input {
+    Indices vertices;
+    std::vector<glm::vec3> positions;
+    std::vector<std::uint8_t> flags;
+  };
+
+  // meshoptimizer's time grows with the square of the triangles at one place. So where very many
+  // meet, they are shared out among locked stand-ins that lie a hair apart.
+  void part_crowds(Input& input) {
+    constexpr std::uint32_t kCrowd = 1024;
+    constexpr std::uint32_t kGroup = 128;
+    Indices uses(shares_.size());
+    for (const std::uint32_t i : corners_) ++uses[places_[i]];
+    Indices met(uses.size());
+    std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint32_t> made;
+    for (std::uint32_t& corner : corners_) {
+      if (uses[places_[corner]] <= kCrowd) continue;
+      const std::uint32_t group = met[places_[corner]]++ / kGroup;
+      const auto [found, is_new] = made.try_emplace({corner, group}, input.vertices.size());
+      if (is_new) {
+        const glm::vec3 hairs = glm::uvec3(group % 16, group / 16 % 16, group / 256);
+        input.vertices.push_back(corner);
+        input.positions.push_back(positions_[corner] + FLT_EPSILON * hairs);
+        input.flags.push_back(meshopt_SimplifyVertex_Lock);
+      }
+      corner = found->second;
+    }
+  }
+
   void collapse(std::size_t wanted, bool keeping_seams) {
     const std::vector<Attribute> all = attributes(keeping_seams);
+    Input input{Indices(count_), positions_, keeping_seams ? with_seams_protected() : locks_};
+    std::iota(input.vertices.begin(), input.vertices.end(), 0);
+    part_crowds(input);
     std::vector<float> values;
-    values.reserve(count_ * all.size());
-    for (std::size_t i = 0; i < count_; ++i) {
+    values.reserve(input.vertices.size() * all.size());
+    for (const std::uint32_t i : input.vertices) {
       for (const auto& [field, offset, least, weight] : all) {
         const double value = (field->read(patch_.vertex(i) + offset) - least) * weight;
         values.push_back(std::abs(value) < 1e6 ? static_cast<float>(value) : 0);
@@ -273,10 +307,11 @@ class Simplifier {
     const std::vector<float> weights(all.size(), 1);
     float error = 0;
     corners_.resize(meshopt_simplifyWithAttributes(
-        corners_.data(), corners_.data(), corners_.size(), &positions_[0].x, count_,
-        sizeof(glm::vec3), values.data(), all.size() * sizeof(float), weights.data(), all.size(),
-        (keeping_seams ? with_seams_protected() : locks_).data(), 3 * wanted, FLT_MAX,
+        corners_.data(), corners_.data(), corners_.size(), &input.positions[0].x,
+        input.vertices.size(), sizeof(glm::vec3), values.data(), all.size() * sizeof(float),
+        weights.data(), all.size(), input.flags.data(), 3 * wanted, FLT_MAX,
         meshopt_SimplifyErrorAbsolute | meshopt_SimplifyPermissive, &error));
+    for (std::uint32_t& corner : corners_) corner = input.vertices[corner];
     error_ = std::max(error_, kErrorPerDistance * error);
   }
 
