@@ -12,8 +12,8 @@
 namespace lodestream::tiler {
 namespace {
 
-// Whole-number means are rounded to a power of two below this share of a side: that is invisible,
-// and the zeros cost nothing to store.
+// Means are rounded to a power of two below this share of a side: that is invisible, and the zeros
+// cost nothing to store.
 constexpr double kGrainPerSide = 1.0 / 12;
 
 template <class T>
@@ -43,22 +43,21 @@ class PositionRounder {
   explicit PositionRounder(const Coarsening& how) : bounds_(how.bounds) {
     for (int axis = 0; axis < 3; ++axis) {
       const double most = kGrainPerSide * side_of(how.level) / std::abs(how.lattice.scale[axis]);
-      grain_[axis] = std::int64_t{1} << std::ilogb(std::clamp(most, 1.0, 0x1p40));
+      const double least = std::is_integral_v<T> ? 1 : 0x1p-500;
+      grain_[axis] = std::ldexp(1.0, std::ilogb(std::clamp(most, least, 0x1p500)));
     }
   }
 
   [[nodiscard]] T operator()(int axis, double mean) const {
-    if constexpr (std::is_integral_v<T>) {
-      const double up = mean + 0.5 * static_cast<double>(grain_[axis]);
-      const auto whole = static_cast<std::int64_t>(up) - (up < 0 ? 1 : 0);
-      mean = static_cast<double>(whole & -grain_[axis]);
-    }
+    // The last bit of the sum is the grain.
+    const double large = 0x1.8p52 * grain_[axis];
+    if (std::abs(mean) < large / 4) mean = (mean + large) - large;
     return static_cast<T>(std::min(std::max(mean, bounds_.min[axis]), bounds_.max[axis]));
   }
 
  private:
   Box bounds_;
-  glm::vec<3, std::int64_t> grain_;
+  glm::dvec3 grain_;
 };
 
 // The steps of spacing by which `count` points' area is more than one's: half its logarithm,
