@@ -64,6 +64,8 @@ struct OpenOptions {
   std::filesystem::path scratch{};
   /// The working memory of the whole job, in bytes, of which the source keeps to a small share.
   std::uint64_t memory = std::uint64_t{1} << 30;
+  /// The most to open the source with; 0 for one a core.
+  unsigned threads = 0;
   /// What earlier attempts to read the same files have met.
   std::vector<Surprise> surprises{};
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <bit>
 #include <limits>
 #include <nlohmann/json.hpp>
@@ -73,40 +74,69 @@ struct Part {
   std::uint64_t row;  ///< in the file
 };
 
+/// Lets the tasks of a loop do something one after another, in their order.
+class Turn {
+ public:
+  Turn(std::atomic<std::size_t>& current, std::size_t own) : current_(current), own_(own) {}
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+  ~Turn() {
+    wait();
+    ++current_;
+    current_.notify_all();
+  }
+
+  void wait() const {
+    for (std::size_t now = current_; now != own_; now = current_) current_.wait(now);
+  }
+
+ private:
+  std::atomic<std::size_t>& current_;
+  std::size_t own_;
+};
+
 class ParquetTable final : public Table {
  public:
   /// `leaves` that are geometry give a column for each axis, of which they have `axes`.
   ParquetTable(Description about, std::unique_ptr<ParquetFile> file, std::vector<Leaf> leaves,
-               std::size_t axes, std::vector<Part> parts)
+               std::size_t axes, std::vector<Part> parts, std::size_t samplers)
       : Table(std::move(about)),
         file_(std::move(file)),
         leaves_(std::move(leaves)),
         axes_(axes),
-        parts_(std::move(parts)) {}
+        parts_(std::move(parts)),
+        samplers_(samplers) {}
 
   void read(std::size_t index, const Consumer& consume) const override {
     const Part& part = parts_.at(index);
-    deliver(*open(part), part, 0, part.count, consume);
+    deliver(*open(part), part, consume);
   }
 
-  /// Rows come by the page, so a sample is a few long runs.
+  /// Rows come by the page, so a sample is a few long runs. Most of its cost is in unpacking the
+  /// first pages of each row group, which threads do side by side.
   void sample(std::size_t wanted, const Consumer& consume) const override {
     const std::uint64_t total = std::clamp<std::uint64_t>(wanted, 1, about().rows);
     const std::uint64_t runs =
         std::min({(total + 255) / 256, 16 + (about().rows >> 19), std::uint64_t{512}});
-    std::unique_ptr<ParquetFile::Cursor> cursor;
-    int group = -1;
+    std::vector<std::vector<Part>> groups;
     spread_runs(about().rows, total, runs, [&](std::uint64_t row, std::uint64_t count) {
-      while (count > 0) {
+      for (const std::uint64_t end = row + count; row < end; row += groups.back().back().count) {
         const Part& part = *(std::ranges::upper_bound(parts_, row, {}, &Part::row) - 1);
-        if (std::exchange(group, part.group) != part.group) {
-          cursor.reset();
-          cursor = open(part);
-        }
-        const std::uint64_t taken = std::min(count, part.row + part.count - row);
-        deliver(*cursor, part, row - part.row, taken, consume);
-        row += taken;
-        count -= taken;
+        if (groups.empty() || groups.back().back().group != part.group) groups.emplace_back();
+        groups.back().push_back({part.group, part.first + (row - part.row),
+                                 std::min(end, part.row + part.count) - row, row});
+      }
+    });
+    std::atomic<std::size_t> current = 0;
+    Workers workers(std::min(groups.size(), samplers_));
+    workers.for_each(groups.size(), [&](std::size_t index, unsigned /*worker*/) {
+      const Turn turn(current, index);
+      const auto cursor = open(groups[index].front());
+      for (const Part& run : groups[index]) {
+        deliver(*cursor, run, [&](const Batch& batch) {
+          turn.wait();
+          consume(batch);
+        });
       }
     });
   }
@@ -116,13 +146,12 @@ class ParquetTable final : public Table {
     return guarded(about().path, [&] { return file_->open(part.group, leaves_); });
   }
 
-  void deliver(ParquetFile::Cursor& cursor, const Part& part, std::uint64_t first,
-               std::uint64_t count, const Consumer& consume) const {
+  void deliver(ParquetFile::Cursor& cursor, const Part& part, const Consumer& consume) const {
     const std::size_t capacity = batch_rows(about().columns.size());
     std::vector<Cells> columns;
     std::vector<Point> points;
-    for (const std::uint64_t end = first + count; first < end; first += capacity) {
-      const std::size_t rows = std::min<std::uint64_t>(capacity, end - first);
+    for (std::uint64_t first = 0; first < part.count; first += capacity) {
+      const std::size_t rows = std::min<std::uint64_t>(capacity, part.count - first);
       const auto locate = [&](std::size_t row) {
         return fmt::format("row {}", part.row + first + row + 1);
       };
@@ -152,6 +181,7 @@ class ParquetTable final : public Table {
   std::vector<Leaf> leaves_;  ///< the geometry, if any, is the last
   std::size_t axes_;
   std::vector<Part> parts_;
+  std::size_t samplers_;  ///< the most threads that take a sample
 };
 
 /// Notes the main geometry column and its coordinate system. Returns whether it has heights.
@@ -204,13 +234,14 @@ std::vector<Part> parts_of(const ParquetFile& file, const fs::path& path) {
   return parts;
 }
 
-std::unique_ptr<Table> open_table(const fs::path& path, Monitor& monitor) {
+std::unique_ptr<Table> open_table(const fs::path& path, const OpenOptions& options,
+                                  Monitor& monitor) {
   std::ignore = File::open(path);  // refuses pipes and the like, on which Arrow would wait
   auto file = arrow_module().open_parquet(path);
   std::vector<Part> parts = parts_of(*file, path);
   Table::Description about{.path = path, .parts = parts.size()};
   if (parts.empty())
-    return std::make_unique<ParquetTable>(about, nullptr, std::vector<Leaf>(), 0, parts);
+    return std::make_unique<ParquetTable>(about, nullptr, std::vector<Leaf>(), 0, parts, 1);
   about.rows = parts.back().row + parts.back().count;
   const bool has_z = read_geo_metadata(file->metadata("geo"), about);
 
@@ -247,14 +278,17 @@ std::unique_ptr<Table> open_table(const fs::path& path, Monitor& monitor) {
   if (parts.size() == 1) file->forget_metadata();
   if (leaves.empty())
     fail("{}: has no column of numbers or points; is this the file?", path.string());
+  const std::size_t samplers =
+      std::clamp<std::uint64_t>(options.memory / 8 / about.part_memory, 1,
+                                options.threads != 0 ? options.threads : available_threads());
   return std::make_unique<ParquetTable>(std::move(about), std::move(file), std::move(leaves), axes,
-                                        std::move(parts));
+                                        std::move(parts), samplers);
 }
 
 }  // namespace
 
 std::unique_ptr<Table> open_parquet(const fs::path& path, Context& context) {
-  return guarded(path, [&] { return open_table(path, context.monitor); });
+  return guarded(path, [&] { return open_table(path, context.options, context.monitor); });
 }
 
 }  // namespace lodestream::formats

@@ -107,7 +107,8 @@ formats::OpenOptions engine::open_options(const BuildOptions& options, const fs:
                                .tracks = options.tracks,
                                .kind = options.kind,
                                .scratch = scratch,
-                               .memory = options.memory};
+                               .memory = options.memory,
+                               .threads = options.threads};
   for (const std::string& text : options.dimensions)
     opening.dimensions.push_back(split_kind(text).first);
   return opening;

@@ -186,6 +186,7 @@ Schema schema_of(const Model& model, const std::string& sequence, const Reading&
 LayerMaker::LayerMaker(const OpenOptions& options, bool tiles)
     : sequence_(options.sequence),
       most_borders_(tiles ? options.memory / 512 : 0),
+      workers_(options.threads),
       file_(File::create_nameless(options.scratch)) {}
 
 // Each corner has a share of 1, but for the first at its place, which balances them.
@@ -221,7 +222,7 @@ bool LayerMaker::add(Model model, std::uint32_t number, const Reading& reading) 
   const Surface surface(model);
   const auto is_normal = [](const Column& c) { return c.field.name == field_names::kNormal; };
   const auto given = std::ranges::find_if(model.columns, is_normal);
-  Column normals = surface.normals(given != model.columns.end() ? &*given : nullptr);
+  Column normals = surface.normals(given != model.columns.end() ? &*given : nullptr, workers_);
   std::erase_if(model.columns, is_normal);
   model.columns.insert(model.columns.begin(), std::move(normals));
 
@@ -231,8 +232,10 @@ bool LayerMaker::add(Model model, std::uint32_t number, const Reading& reading) 
   const MeshLayout layout = MeshLayout::of_mesh(member.schema);
   const std::size_t size = member.schema.record_size;
   constexpr std::size_t kBatch = 4096;
-  Bytes records;
-  for (std::size_t first = 0; first < member.count; first += kBatch) {
+  std::vector<Bytes> buffers(workers_.count());
+  workers_.for_each((member.count + kBatch - 1) / kBatch, [&](std::size_t batch, unsigned worker) {
+    const std::size_t first = batch * kBatch;
+    Bytes& records = buffers[worker];
     reading.monitor.throw_if_cancelled();
     const std::size_t count = std::min<std::size_t>(kBatch, member.count - first);
     records.resize(count * size);
@@ -259,9 +262,9 @@ bool LayerMaker::add(Model model, std::uint32_t number, const Reading& reading) 
                   3 * sizeof(std::uint16_t));
       if (!sequence_.empty()) store(&records[(i + 1) * size - sizeof number], number);
     }
-    file_.write(size_, records);
-    size_ += records.size();
-  }
+    file_.write(size_ + first * size, records);
+  });
+  size_ += member.count * size;
   return true;
 }
 

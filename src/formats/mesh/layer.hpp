@@ -46,6 +46,7 @@ class LayerMaker {
 
   std::string sequence_;
   std::size_t most_borders_;
+  Workers workers_;
   File file_;
   std::uint64_t size_ = 0;
   std::uint64_t dropped_ = 0;

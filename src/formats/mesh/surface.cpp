@@ -89,7 +89,7 @@ bool Surface::has_flat_faces(std::span<const glm::vec3> faces) const {
   return 3 * flat > probes;
 }
 
-Column Surface::normals(const Column* given) const {
+Column Surface::normals(const Column* given, Workers& workers) const {
   Column column = Column::standard(field_names::kNormal, Column::Per::corner);
   column.values.resize(corners_.size() * sizeof(Normal));
   auto* normals = reinterpret_cast<Normal*>(column.values.data());
@@ -110,8 +110,7 @@ Column Surface::normals(const Column* given) const {
   const float crease = has_flat_faces(faces) ? kCreaseOfSolids : kCreaseOfScans;
   const float half_crease = std::sqrt(0.5F + 0.5F * crease);
 
-  std::vector<glm::vec3> weighted;
-  for (std::size_t place = 0; place < place_count(); ++place) {
+  const auto set_normals_at = [&](std::size_t place, std::vector<glm::vec3>& weighted) {
     const auto around = corners_at(place);
     weighted.clear();
     glm::vec3 mean(0);
@@ -142,7 +141,13 @@ Column Surface::normals(const Column* given) const {
       }
       normals[corner] = to_normal(sum != glm::vec3(0) ? sum : own);
     }
-  }
+  };
+  constexpr std::size_t kPlaces = 8192;  // for each task
+  workers.for_each(place_count() / kPlaces + 1, [&](std::size_t task, unsigned /*worker*/) {
+    std::vector<glm::vec3> weighted;
+    const std::size_t end = std::min(place_count(), (task + 1) * kPlaces);
+    for (std::size_t place = task * kPlaces; place < end; ++place) set_normals_at(place, weighted);
+  });
   return column;
 }
 

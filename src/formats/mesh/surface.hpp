@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/workers.hpp"
 #include "formats/mesh/model.hpp"
 
 namespace lodestream::formats::mesh {
@@ -23,7 +24,7 @@ class Surface {
 
   /// A normal for each corner: that of `given`, which may be null, or else the mean of the faces
   /// around it that no crease parts from its own.
-  [[nodiscard]] Column normals(const Column* given) const;
+  [[nodiscard]] Column normals(const Column* given, Workers& workers) const;
 
  private:
   [[nodiscard]] std::uint32_t vertex_at(std::uint32_t corner, std::uint32_t onward = 0) const {
