@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "formats/field_copier.hpp"
 #include "formats/table/numbers.hpp"
 
 namespace lodestream::arrays {
@@ -65,6 +66,15 @@ formats::Cells CellBuffer::widen(const formats::Cells& cells, std::size_t count,
     std::ignore = formats::convert(cells, from, '.', count, {widened_.data(), size_of(to), to});
   }
   return {widened_.data(), size_of(to)};
+}
+
+void append_numbers(formats::Bytes& bytes, const formats::Cells& cells, ScalarType type,
+                    std::size_t count) {
+  const std::size_t size = size_of(type);
+  if (cells.stride == size) return formats::append(bytes, std::span(cells.numbers, count * size));
+  const std::size_t start = bytes.size();
+  bytes.resize(start + count * size);
+  formats::copy_strided(cells.numbers, cells.stride, bytes.data() + start, size, size, count);
 }
 
 }  // namespace lodestream::arrays

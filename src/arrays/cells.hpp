@@ -34,6 +34,10 @@ class CellBuffer {
   formats::Bytes widened_;
 };
 
+/// Appends `count` numbers of `type`, as they are.
+void append_numbers(formats::Bytes& bytes, const formats::Cells& cells, ScalarType type,
+                    std::size_t count);
+
 /// Writes `count` numbers of `type` to every `step`th of `into`, rounding them if need be.
 template <class T>
 void cast_cells(const formats::Cells& cells, ScalarType type, std::size_t count, T* into,

@@ -175,12 +175,8 @@ class ModelMaker {
       ++column;
     }
     for (const std::size_t place : attributes_) {
-      const ScalarType type = column->field.type;
-      formats::Bytes& values = (column++)->values;
-      const std::size_t start = values.size();
-      values.resize(start + batch.rows * size_of(type));
-      std::ignore = formats::convert(batch.columns[place], type, '.', batch.rows,
-                                     {&values[start], size_of(type), type});
+      append_numbers(column->values, batch.columns[place], column->field.type, batch.rows);
+      ++column;
     }
   }
 

@@ -13,8 +13,8 @@ namespace {
 
 using formats::Cells;
 using formats::Column;
+using formats::kRowsInAPart;
 
-constexpr std::uint64_t kRowsInAPart = 1 << 16;
 constexpr std::size_t kPieceBytes = 4 << 20;
 
 class StoredTable final : public formats::Table {
@@ -31,13 +31,8 @@ class StoredTable final : public formats::Table {
     rows_.read(first, std::min(kRowsInAPart, rows_.size() - first), consume);
   }
 
-  // As a binary file is sampled, so that the same rows give the same store.
   void sample(std::size_t wanted, const Consumer& consume) const override {
-    constexpr std::uint64_t kRunRows = 16;
-    const std::uint64_t total = std::clamp<std::uint64_t>(wanted, 1, rows_.size());
-    const std::uint64_t runs =
-        std::min((total + kRunRows - 1) / kRunRows, 256 + rows_.size() / 8192);
-    formats::spread_runs(rows_.size(), total, runs, [&](std::uint64_t first, std::uint64_t count) {
+    formats::sample_rows(rows_.size(), wanted, [&](std::uint64_t first, std::uint64_t count) {
       rows_.read(first, count, consume);
     });
   }
@@ -134,10 +129,7 @@ void RowStore::hold(const Cells& cells, std::size_t column, std::size_t count) {
   auto& [values, text] = waiting_[column];
   const std::size_t before = values.size() + text.size();
   if (cells.texts == nullptr) {
-    const ScalarType type = pieces_.back().runs[column].type;
-    const std::size_t start = values.size();
-    values.resize(start + count * size_of(type));
-    std::ignore = formats::convert(cells, type, '.', count, {&values[start], size_of(type), type});
+    append_numbers(values, cells, pieces_.back().runs[column].type, count);
   } else {
     if (values.empty()) values.resize(sizeof(std::uint32_t));  // where the first text starts
     for (const std::string_view each : std::span(cells.texts, count)) {

@@ -1,12 +1,32 @@
 #include "formats/field_copier.hpp"
 
 #include <cstring>
+#include <type_traits>
 
 namespace lodestream::formats {
 
 bool same_attribute(const Field& a, const Field& b) {
   return a.name == b.name && a.type == b.type && a.components == b.components &&
          a.scale == b.scale && a.shift == b.shift;
+}
+
+void copy_strided(const std::byte* from, std::size_t from_stride, std::byte* to,
+                  std::size_t to_stride, std::size_t size, std::size_t count) {
+  // A copy of a known size is a single move, and two that overlap do for the sizes in between.
+  const auto copy = [=](auto known) {
+    for (std::size_t index = 0, rest = size - known; index < count; ++index) {
+      const std::byte* source = from + (index * from_stride);
+      std::byte* target = to + (index * to_stride);
+      std::memcpy(target, source, known);
+      if (rest > 0) std::memcpy(target + rest, source + rest, known);
+    }
+  };
+  if (size == 0 || size > 32) return copy(size);
+  if (size >= 16) return copy(std::integral_constant<std::size_t, 16>());
+  if (size >= 8) return copy(std::integral_constant<std::size_t, 8>());
+  if (size >= 4) return copy(std::integral_constant<std::size_t, 4>());
+  if (size >= 2) return copy(std::integral_constant<std::size_t, 2>());
+  copy(std::integral_constant<std::size_t, 1>());
 }
 
 // Neighbours are joined, so that layouts which differ only at their ends cost one copy a record.
@@ -42,10 +62,7 @@ void FieldCopier::copy(std::span<const std::byte> records, std::byte* into) cons
   const std::size_t count = records.size() / from_size;
   std::memset(into, 0, count * to_size);
   for (const Run run : runs_) {
-    for (std::size_t index = 0; index < count; ++index) {
-      std::memcpy(into + (index * to_size) + run.to, &records[(index * from_size) + run.from],
-                  run.size);
-    }
+    copy_strided(records.data() + run.from, from_size, into + run.to, to_size, run.size, count);
   }
   for (const BitRun run : bit_runs_) {
     const auto mask = static_cast<std::byte>((1U << run.bits) - 1);

@@ -22,6 +22,10 @@ namespace lodestream::formats {
 /// Whether the two have one name and their numbers one meaning, wherever they are stored.
 [[nodiscard]] bool same_attribute(const Field& a, const Field& b);
 
+/// Copies `size` bytes `count` times, stepping on by a stride on each side.
+void copy_strided(const std::byte* from, std::size_t from_stride, std::byte* to,
+                  std::size_t to_stride, std::size_t size, std::size_t count);
+
 /// Moves fields from records of one layout into records of another.
 class FieldCopier {
  public:

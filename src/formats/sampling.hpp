@@ -29,6 +29,20 @@ void spread_runs(std::uint64_t count, std::uint64_t wanted, std::uint64_t runs, 
   }
 }
 
+/// The rows in a part of a table whose rows can all be reached at once, in a file or in memory.
+/// With `sample_rows`, this makes the same rows give the same store wherever they lie.
+inline constexpr std::uint64_t kRowsInAPart = 1 << 16;
+
+/// Calls `take(first, length)` for short runs that hold `wanted` of the `count` rows of such a
+/// table.
+template <class Take>
+void sample_rows(std::uint64_t count, std::uint64_t wanted, const Take& take) {
+  constexpr std::uint64_t kRunRows = 16;
+  const std::uint64_t total = std::clamp<std::uint64_t>(wanted, 1, count);
+  spread_runs(count, total, std::min((total + kRunRows - 1) / kRunRows, 256 + (count / 8192)),
+              take);
+}
+
 /// Up to `wanted` records of the first part that has any: the sample of last resort.
 [[nodiscard]] inline Bytes first_records(const RecordSource& source, std::size_t wanted) {
   const std::size_t size = std::max<std::size_t>(wanted, 1) * source.schema().record_size;

@@ -248,10 +248,10 @@ class LeafReader {
       const auto size = static_cast<std::size_t>(descriptor_.type_length());
       for (const T& value : values) put_bytes({value.ptr, size}, slot++);
     } else if (item_size_ != 0 && leaf_.column.type != ScalarType::f64) {
-      visit(leaf_.column.type, [values, to = &numbers_[slot * item_size_]]<class To>(To) {
-        for (std::size_t at = 0; at < values.size(); ++at) {
-          store(to + (at * sizeof(To)), static_cast<To>(values[at]));
-        }
+      visit(leaf_.column.type, [&]<class To>(To) {
+        std::byte* to = &numbers_[slot * item_size_];
+        for (const T value : values)
+          store(std::exchange(to, to + sizeof(To)), static_cast<To>(value));
       });
     } else {
       const bool as_unsigned = is_unsigned(*descriptor_.logical_type());

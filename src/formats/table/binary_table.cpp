@@ -15,7 +15,6 @@ namespace {
 
 using Coding = Storage::Coding;
 
-constexpr std::uint64_t kPartRows = 1 << 16;
 constexpr std::uint64_t kBatchBytes = 128 << 10;
 constexpr std::uint64_t kLongestBinaryRow = 1 << 20;
 
@@ -124,19 +123,16 @@ class BinaryTable final : public Table {
       : Table(std::move(about)), body_(std::move(body)) {}
 
   void read(std::size_t part, const Consumer& consume) const override {
-    const std::uint64_t first = part * kPartRows;
+    const std::uint64_t first = part * kRowsInAPart;
     const std::uint64_t count =
-        body_.one_part ? about().rows : std::min(kPartRows, about().rows - first);
+        body_.one_part ? about().rows : std::min(kRowsInAPart, about().rows - first);
     BatchReader(about(), body_, count).read(first, count, consume);
   }
 
   void sample(std::size_t wanted, const Consumer& consume) const override {
-    constexpr std::uint64_t kRunRows = 16;
-    const std::uint64_t total = std::clamp<std::uint64_t>(wanted, 1, about().rows);
-    const std::uint64_t runs =
-        std::min((total + kRunRows - 1) / kRunRows, 256 + (about().rows / 8192));
-    BatchReader reader(about(), body_, (total / runs) + 1);
-    spread_runs(about().rows, total, runs, [&](std::uint64_t first, std::uint64_t count) {
+    constexpr std::uint64_t kRowsAtOnce = 256;
+    BatchReader reader(about(), body_, kRowsAtOnce);
+    sample_rows(about().rows, wanted, [&](std::uint64_t first, std::uint64_t count) {
       reader.read(first, count, consume);
     });
   }
@@ -148,7 +144,7 @@ class BinaryTable final : public Table {
 }  // namespace
 
 std::unique_ptr<Table> make_binary_table(Table::Description about, BinaryBody body) {
-  about.parts = body.one_part ? 1 : (about.rows + kPartRows - 1) / kPartRows;
+  about.parts = body.one_part ? 1 : (about.rows + kRowsInAPart - 1) / kRowsInAPart;
   return std::make_unique<BinaryTable>(std::move(about), std::move(body));
 }
 

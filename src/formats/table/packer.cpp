@@ -9,6 +9,7 @@
 
 #include "base/fail.hpp"
 #include "formats/dimensions.hpp"
+#include "formats/field_copier.hpp"
 #include "formats/table/numbers.hpp"
 #include "formats/text.hpp"
 
@@ -58,6 +59,7 @@ std::size_t Packer::pack(const Batch& batch, std::size_t first, std::size_t coun
   const Rows rows{batch, first, count, into};
   usable_.assign(count, 1);
   put_constants(rows);
+  put_copies(rows);
   bool some_unusable = false;
   for (const Route& route : routes_) {
     if (route.role != Route::Role::key || holds_text(route)) continue;
@@ -96,31 +98,57 @@ bool Packer::holds_text(const Route& route) const {
   return route.role == Route::Role::nothing || field.categorical || field.unit == kTextUnit;
 }
 
+bool Packer::is_copy(const Route& route, const Rows& rows) const {
+  return rows.batch.columns[route.column].texts == nullptr && !holds_text(route) &&
+         about_.columns[route.column].type == schema_.fields[route.field].type &&
+         !(route.field == 0 && on_grid());
+}
+
+std::size_t Packer::offset_of(const Route& route) const {
+  const Field& field = schema_.fields[route.field];
+  return field.offset + (route.component * size_of(field.type));
+}
+
 void Packer::put_constants(const Rows& rows) const {
-  const std::size_t stride = schema_.record_size;
   for (const Gap gap : gaps_) {
-    std::byte* to = rows.records + gap.offset;
-    const std::byte* from = &blank_[gap.offset];
-    // A copy of a known size is a single move.
-    const auto fill = [=, count = rows.count](auto size) {
-      for (std::size_t row = 0; row < count; ++row) std::memcpy(to + (row * stride), from, size);
-    };
-    if (gap.size == 4) {
-      fill(std::integral_constant<std::size_t, 4>());
-    } else {
-      fill(gap.size);
-    }
+    copy_strided(&blank_[gap.offset], 0, rows.records + gap.offset, schema_.record_size, gap.size,
+                 rows.count);
   }
 }
 
+// Columns that are neighbours both in their rows and in the records move together.
+void Packer::put_copies(const Rows& rows) const {
+  Cells from;
+  std::size_t offset = 0;
+  std::size_t size = 0;
+  const auto flush = [&] {
+    if (size == 0) return;
+    copy_strided(from.numbers, from.stride, rows.records + offset, schema_.record_size, size,
+                 rows.count);
+  };
+  for (const Route& route : routes_) {
+    if (!is_copy(route, rows)) continue;
+    const Cells cells = cells_of(route, rows);
+    if (size == 0 || cells.numbers != from.numbers + size || cells.stride != from.stride ||
+        offset_of(route) != offset + size) {
+      flush();
+      from = cells;
+      offset = offset_of(route);
+      size = 0;
+    }
+    size += size_of(schema_.fields[route.field].type);
+  }
+  flush();
+}
+
 void Packer::put_numbers(const Route& route, const Rows& rows) const {
+  if (is_copy(route, rows)) return;
   const Field& field = schema_.fields[route.field];
   const Column& column = about_.columns[route.column];
   const std::size_t stride = schema_.record_size;
   for (std::size_t row = 0; row < rows.count; ++row) {
     const Rows rest{rows.batch, rows.first + row, rows.count - row, rows.records + (row * stride)};
-    const NumberSink sink{rest.records + field.offset + (route.component * size_of(field.type)),
-                          stride, field.type};
+    const NumberSink sink{rest.records + offset_of(route), stride, field.type};
     row += convert(cells_of(route, rest), column.type, about_.decimal_mark, rest.count, sink);
     if (row == rows.count) return;
     const std::string cell = cell_text(cells_of(route, rows), column.type, row);

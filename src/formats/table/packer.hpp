@@ -41,6 +41,10 @@ class Packer {
 
   [[nodiscard]] Cells cells_of(const Route& route, const Rows& rows) const;
   [[nodiscard]] bool holds_text(const Route& route) const;
+  /// Whether the numbers of `route` go into the records as they are, which `put_copies` sees to.
+  [[nodiscard]] bool is_copy(const Route& route, const Rows& rows) const;
+  [[nodiscard]] std::size_t offset_of(const Route& route) const;
+  void put_copies(const Rows& rows) const;
   void put_numbers(const Route& route, const Rows& rows) const;
   /// Whether decimal coordinates in text are to be stored as integers.
   [[nodiscard]] bool on_grid() const;
