@@ -132,7 +132,11 @@ void BucketTiler::make_leaf(std::span<const Key> keys, Level cell_level) {
   const std::size_t count = keys.size();
   const OrderedPoints leaf = forests_.above_top(count);
   const std::byte* records = records_.data();
+  constexpr std::size_t kAhead = 24;
   for (std::size_t i = 0; i < count; ++i) {
+    const std::byte* later = records + (keys[std::min(i + kAhead, count - 1)] & kIndexMask) * size;
+    __builtin_prefetch(later);
+    __builtin_prefetch(later + size);
     copy_record(leaf.records + i * size, records + (keys[i] & kIndexMask) * size, size);
   }
   if (cell_level > 0) {

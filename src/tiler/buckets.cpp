@@ -3,8 +3,6 @@
 #include <numeric>
 #include <utility>
 
-#include "base/fail.hpp"
-
 namespace lodestream::tiler {
 namespace {
 
@@ -22,60 +20,7 @@ std::size_t divide_up(std::size_t a, std::size_t b) {
   return (a + b - 1) / b;
 }
 
-class BucketSource final : public RecordSource {
- public:
-  BucketSource(const Schema& schema, std::uint64_t count, SortedRecords::Reader reader)
-      : schema_(schema), count_(count), reader_(std::move(reader)) {}
-
-  [[nodiscard]] const Schema& schema() const override { return schema_; }
-  [[nodiscard]] std::uint64_t count() const override { return count_; }
-  [[nodiscard]] std::size_t part_count() const override { return divide_up(count_, kPart); }
-  [[nodiscard]] std::vector<std::uint8_t> color_depths() const override { return {}; }
-  [[nodiscard]] FormatHeader header() const override { return {}; }
-
-  void read(std::size_t part, std::span<std::byte> scratch,
-            const Consumer& consume) const override {
-    const std::size_t size = schema_.record_size;
-    const std::uint64_t end = std::min(count_, (part + 1) * kPart);
-    for (std::uint64_t at = part * kPart; at < end; at += scratch.size() / size) {
-      const auto piece = scratch.first(std::min(scratch.size() / size, end - at) * size);
-      reader_(at, piece);
-      consume(piece);
-    }
-  }
-
-  [[nodiscard]] std::vector<std::byte> sample(std::size_t wanted) const override {
-    const std::size_t size = schema_.record_size;
-    const std::uint64_t stride = std::max<std::uint64_t>(1, count_ / wanted);
-    std::vector<std::byte> records;
-    for (std::uint64_t at = 0; at < count_; at += stride) {
-      records.resize(records.size() + size);
-      reader_(at, std::span(records).last(size));
-    }
-    return records;
-  }
-
- private:
-  static constexpr std::uint64_t kPart = 32768;
-
-  const Schema& schema_;
-  std::uint64_t count_;
-  SortedRecords::Reader reader_;
-};
-
 }  // namespace
-
-Scratch::Scratch(std::size_t memory, std::filesystem::path folder, std::filesystem::path shown_as)
-    : memory_(memory), folder_(std::move(folder)), shown_as_(std::move(shown_as)) {}
-
-std::byte* Scratch::take_memory(std::size_t size) {
-  const std::size_t at = taken_.fetch_add(size);
-  return at + size <= memory_.size() ? memory_.data() + at : nullptr;
-}
-
-File Scratch::new_file() {
-  return File::create_nameless(folder_, shown_as_);
-}
 
 // One thread's share of the sorting.
 class Buckets::Sorter {
@@ -322,11 +267,6 @@ SortedRecords::Reader Buckets::reader(std::size_t bucket) const {
                      read(bucket, buckets_[bucket].fragments[fragment], skip, bytes);
                    });
   };
-}
-
-std::unique_ptr<RecordSource> SortedRecords::as_source(std::size_t bucket,
-                                                       const Schema& schema) const {
-  return std::make_unique<BucketSource>(schema, count(bucket), reader(bucket));
 }
 
 void Buckets::release(std::size_t bucket) {

@@ -4,64 +4,20 @@
 #include <atomic>
 #include <cstdint>
 #include <deque>
-#include <filesystem>
 #include <functional>
-#include <memory>
 #include <mutex>
 #include <optional>
 #include <set>
 #include <span>
 #include <vector>
 
-#include "base/file.hpp"
-#include "base/pages.hpp"
 #include "base/workers.hpp"
 #include "lodestream/monitor.hpp"
-#include "scene/record_source.hpp"
 #include "tiler/cut.hpp"
+#include "tiler/scratch.hpp"
+#include "tiler/sorted_records.hpp"
 
 namespace lodestream::tiler {
-
-/// Where records wait between two stages: in memory while it lasts, then in nameless files.
-class Scratch {
- public:
-  /// Errors in writing to `folder` speak of `shown_as`.
-  Scratch(std::size_t memory, std::filesystem::path folder, std::filesystem::path shown_as);
-
-  /// Null if not enough is left. Thread-safe.
-  [[nodiscard]] std::byte* take_memory(std::size_t size);
-  [[nodiscard]] std::span<const std::byte> memory() const { return memory_.bytes(); }
-  /// `rewind` gives back all the memory that has been taken since `mark`.
-  [[nodiscard]] std::size_t mark() const { return taken_; }
-  void rewind(std::size_t mark) { taken_ = mark; }
-  /// A file that vanishes when it is closed. Thread-safe.
-  [[nodiscard]] File new_file();
-
- private:
-  Pages memory_;
-  std::atomic<std::size_t> taken_ = 0;
-  std::filesystem::path folder_;
-  std::filesystem::path shown_as_;
-};
-
-/// Records that have been sorted into the buckets of a `Cut`. Within a bucket they keep the order
-/// of their source, however many threads or processes did the sorting. Calls may run together.
-class SortedRecords {
- public:
-  /// Fills `into` with the records of one bucket from number `first` on.
-  using Reader = std::function<void(std::uint64_t first, std::span<std::byte> into)>;
-
-  virtual ~SortedRecords() = default;
-
-  [[nodiscard]] virtual std::uint64_t count(std::size_t bucket) const = 0;
-  /// The result must not outlive this object, nor that of `as_source`.
-  [[nodiscard]] virtual Reader reader(std::size_t bucket) const = 0;
-  /// Says that `bucket` will not be read again, so that its disk space can go.
-  virtual void release(std::size_t /*bucket*/) {}
-
-  [[nodiscard]] std::unique_ptr<RecordSource> as_source(std::size_t bucket,
-                                                        const Schema& schema) const;
-};
 
 /// One of `count` like stretches of a source.
 struct Share {
@@ -171,20 +127,5 @@ class Buckets final : public SortedRecords {
   std::deque<Spill> spills_;
   std::mutex mutex_;
 };
-
-/// For records that lie in stretches, where `ends[i]` is the number of records up to the end of
-/// stretch `i`: fills `into` from record `first` on, by calls of `read(stretch, skip, bytes)`.
-template <class Read>
-void read_stretches(std::span<const std::uint64_t> ends, std::size_t record_size,
-                    std::uint64_t first, std::span<std::byte> into, const Read& read) {
-  while (!into.empty()) {
-    const auto end = std::ranges::upper_bound(ends, first);
-    const std::uint64_t count = std::min(*end - first, into.size() / record_size);
-    read(static_cast<std::size_t>(end - ends.begin()), first - (end == ends.begin() ? 0 : end[-1]),
-         into.first(count * record_size));
-    into = into.subspan(count * record_size);
-    first += count;
-  }
-}
 
 }  // namespace lodestream::tiler

@@ -112,25 +112,29 @@ void ForestStack::join(Level level) {
   forests_.pop_back();
 }
 
-Forest ForestStack::pop(std::vector<std::byte>& points) {
+std::size_t ForestStack::top_size() const {
+  std::size_t size = 0;
+  for (const Column& column : columns_) size += forests_.back().points * column.size;
+  return size;
+}
+
+Forest ForestStack::pop(const Writer& write) {
   Forest forest = std::move(forests_.back());
   forests_.pop_back();
   size_ -= forest.points;
-  points.clear();
-  points.reserve(forest.points * (columns_[0].size + 2 + columns_[3].size));
-  for (const auto& [memory, size] : columns_) {
-    const auto column = memory.bytes().subspan(size_ * size, forest.points * size);
-    points.insert(points.end(), column.begin(), column.end());
+  for (std::size_t offset = 0; const auto& [memory, size] : columns_) {
+    write(offset, memory.bytes().subspan(size_ * size, forest.points * size));
+    offset += forest.points * size;
   }
   return forest;
 }
 
-void ForestStack::push(Forest forest, std::span<const std::byte> points, bool beneath) {
+void ForestStack::push(Forest forest, const Reader& read, bool beneath) {
   const std::size_t first = size_ - (beneath ? forests_.back().points : 0);
   move_points(first, first + forest.points);
-  for (const auto& [memory, size] : columns_) {
-    std::memcpy(memory.data() + first * size, points.data(), forest.points * size);
-    points = points.subspan(forest.points * size);
+  for (std::size_t offset = 0; const auto& [memory, size] : columns_) {
+    read(offset, memory.bytes().subspan(first * size, forest.points * size));
+    offset += forest.points * size;
   }
   forests_.insert(forests_.end() - (beneath ? 1 : 0), std::move(forest));
 }

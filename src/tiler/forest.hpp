@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -31,10 +32,15 @@ class ForestStack {
   /// Makes one forest of the top two, which a plane of `level` parts.
   void join(Level level);
 
-  /// Moves the top forest off the stack, to be given to `push` on any stack of the same tree.
-  [[nodiscard]] Forest pop(std::vector<std::byte>& points);
+  /// The bytes that the points of the top forest take.
+  [[nodiscard]] std::size_t top_size() const;
+  /// Moves the top forest off the stack, to be given to `push` on any stack of the same tree. Its
+  /// points go to `write` in a few pieces, each with its offset in them all.
+  using Writer = std::function<void(std::size_t offset, std::span<const std::byte>)>;
+  [[nodiscard]] Forest pop(const Writer& write);
   /// With `beneath`, the forest goes under the top one.
-  void push(Forest forest, std::span<const std::byte> points, bool beneath = false);
+  using Reader = std::function<void(std::size_t offset, std::span<std::byte>)>;
+  void push(Forest forest, const Reader& read, bool beneath = false);
 
   /// Makes a single node of the top forest, which is a whole slice, and hands it to the layer.
   void finish_slice();

@@ -39,7 +39,7 @@ void LayerBuild::learn(Findings found) {
     std::iota(order.begin(), order.end(), 0);
     std::ranges::sort(order, natural_less,
                       [&](std::uint32_t i) -> const std::string& { return met[i]; });
-    auto& numbers = renumberings_.emplace_back(field.offset, order).numbers;
+    auto& numbers = renumberings_.emplace_back(&field, order).numbers;
     std::vector<std::string>& sorted = labels_[field.name];
     for (const std::uint32_t i : order) {
       numbers[i] = static_cast<std::uint32_t>(sorted.size());
@@ -49,13 +49,10 @@ void LayerBuild::learn(Findings found) {
 }
 
 void LayerBuild::renumber_labels(std::byte* records, std::size_t count) const {
-  for (const auto& [offset, numbers] : renumberings_) {
-    for (std::size_t i = 0; i < count; ++i) {
-      std::byte* place = records + i * schema().record_size + offset;
-      std::uint32_t number = 0;
-      std::memcpy(&number, place, sizeof number);
-      std::memcpy(place, &numbers.at(number), sizeof number);
-    }
+  const std::size_t size = schema().record_size;
+  for (const Renumbering& each : renumberings_) {
+    change_labels(*each.field, size, {records, count * size},
+                  [&](std::uint32_t number) { return each.numbers.at(number); });
   }
 }
 

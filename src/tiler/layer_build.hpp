@@ -10,6 +10,18 @@
 
 namespace lodestream::tiler {
 
+/// Replaces each label number of `field` in `records` by what `change` makes of it.
+template <class Change>
+void change_labels(const Field& field, std::size_t record_size, std::span<std::byte> records,
+                   const Change& change) {
+  for (std::size_t at = field.offset; at < records.size(); at += record_size) {
+    std::uint32_t number = 0;
+    std::memcpy(&number, &records[at], sizeof number);
+    number = change(number);
+    std::memcpy(&records[at], &number, sizeof number);
+  }
+}
+
 /// What the threads that build a layer share. Past `learn`, members may be called from any of them.
 class LayerBuild {
  public:
@@ -54,7 +66,7 @@ class LayerBuild {
 
  private:
   struct Renumbering {
-    std::uint32_t offset;
+    const Field* field;
     std::vector<std::uint32_t> numbers;
   };
 

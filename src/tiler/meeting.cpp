@@ -3,34 +3,49 @@
 #include <utility>
 
 namespace lodestream::tiler {
-namespace {
 
-// A lopsided cut can keep many forests waiting. Past this many bytes they wait on disk.
-constexpr std::size_t kMaxBytesInMemory = 24 << 20;
-
-}  // namespace
-
-void Meeting::park(std::uint32_t part, Waiting waiting) {
-  waiting.size = waiting.points.size();
-  if (bytes_in_memory_ + waiting.size <= kMaxBytesInMemory) {
-    bytes_in_memory_ += waiting.size;
-  } else {
-    const File& file = file_ ? *file_ : file_.emplace(scratch_.new_file());
-    file.write(file_size_, std::exchange(waiting.points, {}));
-    waiting.file_offset = std::exchange(file_size_, file_size_ + waiting.size);
+// The first gap of `size` bytes that lies all in memory or all in the file.
+std::uint64_t Meeting::find_room(std::size_t size) const {
+  const auto first_from = [&](std::uint64_t place) {
+    return place + size > kMemory ? std::max(place, kMemory) : place;
+  };
+  std::uint64_t room = first_from(0);
+  for (const auto& [place, taken] : sizes_) {
+    if (room + size <= place) break;
+    room = std::max(room, first_from(place + taken));
   }
-  waiting_.emplace(part, std::move(waiting));
+  return room;
 }
 
-Meeting::Waiting Meeting::unpark(std::uint32_t part) {
+void Meeting::read(std::uint64_t place, std::span<std::byte> into) const {
+  if (place >= kMemory && file_) return file_->read(place - kMemory, into);
+  std::ranges::copy(memory_.bytes().subspan(place, into.size()), into.begin());
+}
+
+Meeting::Waiting Meeting::park(ForestStack& stack) {
+  const std::uint64_t place = find_room(stack.top_size());
+  sizes_[place] = stack.top_size();
+  const auto write = [&](std::size_t offset, std::span<const std::byte> bytes) {
+    if (place < kMemory) {
+      std::ranges::copy(bytes, memory_.data() + place + offset);
+    } else {
+      const File& file = file_ ? *file_ : file_.emplace(scratch_.new_file());
+      file.write(place - kMemory + offset, bytes);
+    }
+  };
+  return {stack.pop(write), place};
+}
+
+// False if the part is empty, which leaves the stack as it is.
+bool Meeting::unpark(std::uint32_t part, ForestStack& stack, bool beneath) {
   Waiting waiting = std::move(waiting_.extract(part).mapped());
-  if (waiting.file_offset && file_) {
-    waiting.points.resize(waiting.size);
-    file_->read(*waiting.file_offset, waiting.points);
-  } else {
-    bytes_in_memory_ -= waiting.size;
-  }
-  return waiting;
+  if (waiting.forest.roots.empty()) return false;
+  sizes_.erase(waiting.place);
+  stack.push(
+      std::move(waiting.forest),
+      [&](std::size_t offset, std::span<std::byte> into) { read(waiting.place + offset, into); },
+      beneath);
+  return true;
 }
 
 void Meeting::arrive(std::uint32_t part, bool empty, ForestStack& stack) {
@@ -45,29 +60,28 @@ void Meeting::arrive(std::uint32_t part, bool empty, ForestStack& stack) {
     const std::uint32_t sibling = is_lower ? part + 1 : part - 1;
     std::unique_lock lock(mutex_);
     if (parent == Cut::kNone || !waiting_.contains(sibling)) {
-      Waiting own;
-      if (!empty) own.forest = stack.pop(own.points);
-      return park(part, std::move(own));
+      waiting_.emplace(part, empty ? Waiting() : park(stack));
+      return;
     }
-    Waiting other = unpark(sibling);
+    const bool pushed = unpark(sibling, stack, !empty && !is_lower);
     lock.unlock();
-
-    if (other.forest.roots.empty()) continue;
-    stack.push(std::move(other.forest), other.points, !empty && !is_lower);
-    if (!std::exchange(empty, false)) stack.join(parts[parent].level);
+    if (pushed && !std::exchange(empty, false)) stack.join(parts[parent].level);
   }
 }
 
 void Meeting::collect(ForestStack& stack) {
-  Waiting whole = unpark(0);
-  stack.push(std::move(whole.forest), whole.points);
+  unpark(0, stack, false);
 }
 
 std::optional<Meeting::Side> Meeting::take_waiting() {
   if (waiting_.empty()) return std::nullopt;
-  const std::uint32_t part = waiting_.begin()->first;
-  Waiting waiting = unpark(part);
-  return Side{part, std::move(waiting.forest), std::move(waiting.points)};
+  auto entry = waiting_.extract(waiting_.begin());
+  Side side{entry.key(), std::move(entry.mapped().forest), {}};
+  if (!side.forest.roots.empty()) {
+    side.points.resize(sizes_.extract(entry.mapped().place).mapped());
+    read(entry.mapped().place, side.points);
+  }
+  return side;
 }
 
 }  // namespace lodestream::tiler

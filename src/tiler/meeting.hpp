@@ -6,9 +6,9 @@
 #include <optional>
 #include <vector>
 
-#include "tiler/buckets.hpp"
 #include "tiler/cut.hpp"
 #include "tiler/forest.hpp"
+#include "tiler/scratch.hpp"
 
 namespace lodestream::tiler {
 
@@ -42,21 +42,25 @@ class Meeting {
   /// A forest that waits for its other side. An empty side has no roots.
   struct Waiting {
     Forest forest;
-    std::vector<std::byte> points;
-    std::size_t size = 0;
-    std::optional<std::uint64_t> file_offset;
+    std::uint64_t place = 0;  ///< of its points
   };
 
-  void park(std::uint32_t part, Waiting waiting);
-  [[nodiscard]] Waiting unpark(std::uint32_t part);
+  /// Places below this are in memory, and the rest in a file: a lopsided cut can keep many forests
+  /// waiting.
+  static constexpr std::uint64_t kMemory = 24 << 20;
+
+  [[nodiscard]] std::uint64_t find_room(std::size_t size) const;
+  void read(std::uint64_t place, std::span<std::byte> into) const;
+  [[nodiscard]] Waiting park(ForestStack& stack);
+  bool unpark(std::uint32_t part, ForestStack& stack, bool beneath);
 
   const Cut& cut_;
   Scratch& scratch_;
   std::mutex mutex_;
   std::map<std::uint32_t, Waiting> waiting_;
-  std::size_t bytes_in_memory_ = 0;
+  Pages memory_{kMemory};
   std::optional<File> file_;
-  std::uint64_t file_size_ = 0;
+  std::map<std::uint64_t, std::size_t> sizes_;  // of the points that wait, by their place
 };
 
 }  // namespace lodestream::tiler

@@ -15,18 +15,6 @@ constexpr const char* kShareRecords = "records";
 constexpr const char* kShareCounts = "counts";
 constexpr const char* kShareFindings = "findings";  // with only the labels that the plan lacks
 
-// Replaces each label number of `field` in `records` by what `change` makes of it.
-template <class Change>
-void change_labels(const Field& field, std::size_t record_size, std::span<std::byte> records,
-                   const Change& change) {
-  for (std::size_t at = field.offset; at < records.size(); at += record_size) {
-    std::uint32_t number = 0;
-    std::memcpy(&number, &records[at], sizeof number);
-    number = change(number);
-    std::memcpy(&records[at], &number, sizeof number);
-  }
-}
-
 // Numbers texts in the order in which they come.
 class Numbering {
  public:

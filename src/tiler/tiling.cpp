@@ -124,7 +124,12 @@ void Tiling::join(std::size_t count, const std::function<Meeting::Side(std::size
     Meeting::Side side = load(index);
     ForestStack& stack = tiler(worker).forests();
     const bool empty = side.forest.roots.empty();
-    if (!empty) stack.push(std::move(side.forest), std::exchange(side.points, {}));
+    if (!empty) {
+      const std::vector<std::byte> points = std::move(side.points);
+      stack.push(std::move(side.forest), [&](std::size_t offset, std::span<std::byte> into) {
+        std::ranges::copy(std::span(points).subspan(offset, into.size()), into.begin());
+      });
+    }
     meeting.arrive(side.part, empty, stack);
   });
 }
