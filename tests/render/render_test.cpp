@@ -7,6 +7,7 @@
 #include <list>
 #include <numbers>
 #include <random>
+#include <utility>
 
 #include "render/gpu/gpu_renderer.hpp"
 #include "scene/mesh_buffer.hpp"
@@ -34,11 +35,14 @@ glm::dvec3 seen_at(double x, double y, double depth) {
   return {(x - kWidth / 2.0) * depth / kFocal, (kHeight / 2.0 - y) * depth / kFocal, -depth};
 }
 
-PointBuffer buffer_of(const std::vector<Dot>& dots) {
+// With a radius, they are balls.
+PointBuffer buffer_of(const std::vector<Dot>& dots, float radius = 0) {
   PointBuffer buffer;
   buffer.format.wide = true;
+  if (radius > 0) buffer.format.sizing = Sizing::own;
   buffer.count = dots.size();
   buffer.memory = Pages(buffer.format.bytes_for(dots.size()));
+  if (radius > 0) std::fill_n(buffer.radii(), buffer.block_count() * kBlockPoints, radius);
   for (std::size_t block = 0; block < buffer.block_count(); ++block) {
     auto& points = buffer.memory.as<PointBlock<float>>()[block];
     BlockBounds& bounds = buffer.bounds()[block];
@@ -51,7 +55,7 @@ PointBuffer buffer_of(const std::vector<Dot>& dots) {
       bounds.min[axis] = std::ranges::min(points.axes[axis]);
       bounds.max[axis] = std::ranges::max(points.axes[axis]);
     }
-    bounds.radius = 1;
+    bounds.radius = std::max(radius, 1.0F);
   }
   return buffer;
 }
@@ -159,6 +163,41 @@ std::vector<Dot> wall(std::uint32_t color, double depth, int right = kWidth) {
     for (int x = 0; x < right; ++x) dots.push_back({seen_at(x + 0.5, y + 0.5, depth), color});
   }
   return dots;
+}
+
+// Walls at depths from 1 to 10, in squares. Through pinholes, one sees to any of them.
+std::vector<Dot> ten_walls(bool pinholes) {
+  constexpr int kSquare = 16;
+  std::vector<Dot> dots;
+  for (std::uint32_t depth = 1; depth <= 10; ++depth) {
+    for (int square = 0; square < 160; ++square) {
+      for (int pixel = 0; pixel < kSquare * kSquare; ++pixel) {
+        const int x = square % kSquare * kSquare + pixel % kSquare;
+        const int y = square / kSquare * kSquare + pixel / kSquare;
+        const bool is_open = pinholes && square % 3 == 0 && pixel == square * 37 % 256 &&
+                             std::cmp_less(depth, square % 11);
+        dots.push_back(is_open ? dots.back() : Dot{seen_at(x + 0.5, y + 0.5, depth), depth});
+      }
+    }
+  }
+  return dots;
+}
+
+TEST_P(Each, WhatLiesDeepShowsThroughEveryPinhole) {
+  const auto dots = ten_walls(true);
+  PointBuffer buffer = buffer_of(dots);
+  const Picture expected = by_the_rule(dots, 1);
+  EXPECT_THAT(expected, ::testing::Contains(10 | kOpaque));
+  EXPECT_TRUE(draw({{&buffer}}, flat(1)) == expected);
+}
+
+TEST_P(Each, ABallThatLiesDeepShowsWhereItBulgesThrough) {
+  PointBuffer walls = buffer_of(ten_walls(false));
+  PointBuffer ball = buffer_of({{seen_at(24.5, 8.5, 8), 99}}, 7.5);
+  Look look = flat(1);
+  look.layers.emplace_back();
+  const DrawItem item{.buffer = &ball, .layer = 1};
+  EXPECT_EQ(draw({{&walls}, item}, look)[8 * kWidth + 24], 99 | kOpaque);
 }
 
 TEST_P(Each, TheLevelsOfADissolveShareOutEveryPixelByWeight) {

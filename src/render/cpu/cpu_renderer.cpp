@@ -6,6 +6,7 @@
 #include "base/workers.hpp"
 #include "render/cover.hpp"
 #include "render/cpu/blender.hpp"
+#include "render/cpu/occlusion.hpp"
 #include "render/cpu/painter.hpp"
 #include "render/cpu/raster.hpp"
 
@@ -14,6 +15,17 @@ namespace {
 
 int divide_up(int a, int b) {
   return (a + b - 1) / b;
+}
+
+void paint_by_kind(Tile tile, std::span<const TileEntry> entries, const RasterView& view) {
+  const auto kind_of = [&](const TileEntry& entry) { return tile.items[entry.item].buffer->kind; };
+  for (; !entries.empty(); entries = entries.subspan(tile.entries.size())) {
+    const ElementKind kind = kind_of(entries.front());
+    tile.entries = {entries.begin(), std::ranges::find_if(entries, [&](const TileEntry& entry) {
+                      return kind_of(entry) != kind;
+                    })};
+    painter_of(kind).paint_opaque(tile, view);
+  }
 }
 
 class CpuRenderer final : public Renderer {
@@ -166,17 +178,11 @@ class CpuRenderer final : public Renderer {
       return was_painted || blocks > 0;
     };
     for_each_tile(opaque_pass, wanted, [&](const Rect& area, Workspace& own) {
-      Tile tile{area, items_, {}, own.tile.data()};
+      const Tile tile{area, items_, {}, own.tile.data()};
       clear_opaque(tile);
-      const auto kind_of = [&](const TileEntry& entry) { return items_[entry.item].buffer->kind; };
-      for (std::span<const TileEntry> rest = own.merged; !rest.empty();
-           rest = rest.subspan(tile.entries.size())) {
-        const ElementKind kind = kind_of(rest.front());
-        tile.entries = {rest.begin(), std::ranges::find_if(rest, [&](const TileEntry& entry) {
-                          return kind_of(entry) != kind;
-                        })};
-        painter_of(kind).paint_opaque(tile, view);
-      }
+      paint_unhidden(tile, view, own.merged, [&](std::span<const TileEntry> entries) {
+        paint_by_kind(tile, entries, view);
+      });
       copy_opaque(tile, frame_);
     });
   }

@@ -12,6 +12,9 @@
 
 namespace lodestream::render {
 
+/// The bits of a depth of 0 or more, which are in its order.
+using DepthBits = std::uint32_t;
+
 /// Pixels from the corner of a tile, both ends included.
 struct TileBox {
   std::uint8_t left;

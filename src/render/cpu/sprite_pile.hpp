@@ -7,7 +7,7 @@
 #include <span>
 
 #include "base/pages.hpp"
-#include "scene/buffer.hpp"
+#include "render/cpu/frame.hpp"
 
 namespace lodestream::render {
 
@@ -18,9 +18,6 @@ struct alignas(64) Sprite {
 
 /// The slot in which a sprite lies, above two bits for its kind.
 using SpriteKey = std::uint32_t;
-
-/// The bits of a depth of 0 or more, which are in its order.
-using DepthBits = std::uint32_t;
 
 /// The sprites of a tile that wait to be painted, as painters see them. They are listed as they
 /// came, and the keys of the free slots follow.
