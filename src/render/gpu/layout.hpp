@@ -104,6 +104,7 @@ using Task = std::array<u32, 4>;
   X(kNearest, 1 << 12) X(kSrgb, 1 << 13) X(kTextureWords, 20) \
   X(kWidestSmall, 32) /* of the opaque points that take one thread, in pixels */ \
   X(kTileSide, 16) X(kNoPlane, ~0U) X(kNoKey, ~0U) X(kDigits, 256) \
+  X(kSplatThreads, 256) /* for a run of neighbouring blocks */ \
   X(kSortSpan, 2048) /* the keys of a workgroup */ \
   X(kDealThreads, 64) X(kPairsOfAThread, 16) X(kDevelopThreads, 256) \
   /* In `lists`. */ \

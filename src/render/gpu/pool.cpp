@@ -191,10 +191,10 @@ void Pool::resize(Arena& arena, std::uint64_t size) {
   for (Lot* lot : lots) upload(*lot, {&resized, resized.used});
 }
 
-// Gives up spare room until `bytes` more can be allocated, unless all of it would not be enough.
+// Gives up spare room until `bytes` more can be allocated, or none is left.
 void Pool::free_up(std::uint64_t bytes) {
   if (allocated() + bytes > ceiling_) textures_.shrink();
-  while (allocated() + bytes > ceiling_ && used() + bytes <= ceiling_) {
+  while (allocated() + bytes > ceiling_ && allocated() > used()) {
     Arena& emptiest = *std::ranges::max_element(arenas_, {}, &Arena::free);
     if (!thin_out(emptiest, emptiest.memory.size())) continue;
     const std::uint64_t excess = allocated() + bytes - ceiling_;

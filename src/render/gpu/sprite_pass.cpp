@@ -25,13 +25,20 @@ u32 depth_bits(float depth) {
   return std::bit_cast<u32>(depth) & 0x7FFFFFFF;
 }
 
-// A block that may draw on the band.
+// A block that may draw on the band, or a run of the small blocks of splats.
 struct Entry {
   u32 item;
   u32 block;  // with the flags of its task
   u32 slots;
   u32 nearest;
   u32 farthest;
+};
+
+// The tasks that one dispatch projects.
+struct Troupe {
+  ElementKind kind;
+  const Memory* arena;
+  std::vector<Task> tasks{};
 };
 
 class SpritePass {
@@ -49,6 +56,7 @@ class SpritePass {
     const std::vector<Entry> entries = list_blocks();
     workshop_.clear(Binding::lists, kClosedTilesAt + frame_.tiles);
     std::vector<Entry> batch;
+    batch.reserve(std::min<std::size_t>(entries.size(), room_ / kBlockPoints));
     u32 floor = 0;
     for (auto next = entries.begin(); next != entries.end();) {
       u32 slots = 0;
@@ -94,22 +102,32 @@ class SpritePass {
     const bool by_depth = frame_.film != kNoPlane;
     const u32 pieces = most_pieces();
     std::vector<Entry> entries;
-    std::vector<std::uint64_t> keys;
+    troupe_of_.resize(cast_.projected.size());
+    entries.reserve(cast_.covers.size());
     for (u32 item = 0; item < cast_.projected.size(); ++item) {
       const ProjectedItem& own = cast_.projected[item];
       if (is_in_depth_buffer(own) || !std::isnormal(own.gain)) continue;
-      allow_for(item);
+      admit(item);
+      const bool in_runs = own.buffer->kind == ElementKind::splats;
+      bool follows = false;  // the last block that was listed
       for (u32 next = 0; const BlockCover& cover : cast_.covers_of(item)) {
         const u32 block = next++;
-        if (cover.pixels.empty() || cover.pixels.bottom <= frame_.top ||
-            cover.pixels.top >= frame_.bottom)
-          continue;
+        const bool shows = !cover.pixels.empty() && cover.pixels.bottom > frame_.top &&
+                           cover.pixels.top < frame_.bottom;
+        const bool joins = std::exchange(follows, shows) && in_runs;
+        if (!shows) continue;
+        if (!joins || entries.back().slots == kSplatThreads)
+          entries.push_back({item, block, 0, kNoKey, 0});
+        Entry& entry = entries.back();
         const u32 nearest = by_depth ? depth_bits(cover.nearest) : 0;
-        keys.push_back(std::uint64_t{nearest} << 32 | entries.size());
-        entries.push_back({item, block, slots_of(own, block, cover, pieces), nearest,
-                           by_depth ? std::max(nearest, depth_bits(cover.farthest)) : 0});
+        entry.slots += slots_of(own, block, cover, pieces);
+        entry.nearest = std::min(entry.nearest, nearest);
+        if (by_depth)
+          entry.farthest = std::max({entry.farthest, nearest, depth_bits(cover.farthest)});
       }
     }
+    std::vector<std::uint64_t> keys(entries.size());
+    for (u32 i = 0; i < keys.size(); ++i) keys[i] = std::uint64_t{entries[i].nearest} << 32 | i;
     hwy::VQSort(keys.data(), keys.size(), hwy::SortAscending());
     std::vector<Entry> sorted(entries.size());
     std::ranges::transform(keys, sorted.begin(),
@@ -117,9 +135,14 @@ class SpritePass {
     return sorted;
   }
 
-  void allow_for(u32 item) {
+  void admit(u32 item) {
     const ProjectedItem& own = cast_.projected[item];
     const ElementKind kind = own.buffer->kind;
+    const auto troupe = std::ranges::find_if(troupes_, [&](const Troupe& each) {
+      return each.kind == kind && each.arena == cast_.arenas[item];
+    });
+    troupe_of_[item] = static_cast<u32>(troupe - troupes_.begin());
+    if (troupe == troupes_.end()) troupes_.push_back({kind, cast_.arenas[item]});
     cast_.allow_for(item, needs_);
     needs_.kinds |= 1U << static_cast<u32>(kind);
     needs_.plain &=
@@ -173,21 +196,20 @@ class SpritePass {
   }
 
   void project(std::span<const Entry> batch, const ProjectJob& job) {
-    std::map<std::pair<ElementKind, const Memory*>, std::vector<Task>> tasks;
+    static_assert(kBlockSplats == kBlockSegments);
     for (u32 slot = 0; const Entry& entry : batch) {
-      const ElementKind kind = cast_.projected[entry.item].buffer->kind;
-      tasks[{kind, cast_.arenas[entry.item]}].push_back(
+      troupes_[troupe_of_[entry.item]].tasks.push_back(
           {entry.item, entry.block, slot, static_cast<u32>(entry.slots / kBlockSegments)});
       slot += entry.slots;
     }
-    for (const auto& [key, own] : tasks) {
-      const bool is_mesh = key.first == ElementKind::mesh;
-      const Variant variant{
-          .any_optics = is_mesh && needs_.any_optics,
-          .any_textures = is_mesh && needs_.any_textures,
-          .any_harmonics = key.first == ElementKind::splats && needs_.any_harmonics};
-      workshop_.dispatch({kProjectors[static_cast<std::size_t>(key.first)], "main", variant}, job,
-                         key.second, own);
+    for (auto& [kind, arena, tasks] : troupes_) {
+      const bool is_mesh = kind == ElementKind::mesh;
+      const Variant variant{.any_optics = is_mesh && needs_.any_optics,
+                            .any_textures = is_mesh && needs_.any_textures,
+                            .any_harmonics = kind == ElementKind::splats && needs_.any_harmonics};
+      workshop_.dispatch({kProjectors[static_cast<std::size_t>(kind)], "main", variant}, job, arena,
+                         tasks);
+      tasks.clear();
     }
   }
 
@@ -251,6 +273,8 @@ class SpritePass {
   u32 loose_room_;
   u32 room_;
   Variant needs_{.plain = true};
+  std::vector<Troupe> troupes_;
+  std::vector<u32> troupe_of_;  // by item
   u32 end_ = 0;
 };
 

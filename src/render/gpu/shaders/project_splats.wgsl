@@ -156,12 +156,15 @@ fn least_alpha_of(item: u32) -> f32 {
 
 // At (dx, dy) from the centre of the sprite, alpha is 2 to the power of
 // peak - ((dx - slope * dy) * per_x)^2 - (dy * per_y)^2.
-@compute @workgroup_size(kBlockSplats)
-fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
+// A task is a run of blocks, and ends with their number.
+@compute @workgroup_size(kSplatThreads)
+fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
   let task = tasks[job.first_task + group.x];
+  if (thread >= task.w * kBlockSplats) { return; }
   let item = task.x;
-  let block = block_in(task);
-  let slot = task.z + lane;
+  let block = block_in(task) + thread / kBlockSplats;
+  let lane = thread % kBlockSplats;
+  let slot = task.z + thread;
   let s = Splat(item, block, lane, block * kBlockSplats + lane,
                 items[item].start + block * kSplatBlockWords);
   let place = floats_at(s.at + lane, kBlockSplats);

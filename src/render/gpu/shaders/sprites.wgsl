@@ -6,7 +6,7 @@
 @group(0) @binding(7) var<storage, read_write> sprites: array<vec4u>;
 @group(0) @binding(8) var<storage, read_write> lists: array<u32>;
 
-// A task has its first slot, the slots of each element, and these beside its block:
+// A task has its first slot, its slots over `kBlockSegments`, and these beside its block:
 // `kHasFloor`, if its nearer sprites were in the batch before, and `kHasCeiling`, if its farther
 // ones will be in the next.
 fn block_in(task: vec4u) -> u32 {
