@@ -44,7 +44,8 @@ class Border {
       std::memcpy(row_at(found), row, row_size_);
       if (keeper == kNone) keeper = found;
     }
-    if ((entries_[keeper].share += share) == 0) forget(head, row);
+    entries_[keeper].share += share;
+    if (entries_[keeper].share == 0) forget(head, row);
     return entries_[found].number;
   }
 
