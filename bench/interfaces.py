@@ -156,7 +156,7 @@ def _frames(
     size: tuple[int, int] = FULL_HD,
     poses_from: Callable[[Pose], list[Pose]] = _orbit,
 ) -> Result:
-    """The viewer is dragged a pose a frame. It sends JPEGs, and may make them smaller."""
+    """The viewer is dragged a pose a frame. It waits for no load, and may shrink its JPEGs."""
     with _tab(case.store, case.work.scratch) as tab:
         tab.view(width=size[0], height=size[1])
         poses = poses_from(tab.expect("status")["fit"])
