@@ -152,3 +152,8 @@ def test_many_branches_keep_apart_and_bridge_a_missed_step(cli):
 def test_a_path_with_a_coarse_clock_does_not_branch(cli):
     path = table(cli, "id,t,x,y", [(1, x // 4, x, 0) for x in range(12)])
     assert pairs(*exported(cli, path, "--tracks", "id")) == [(x, x + 1) for x in range(11)]
+
+
+def test_a_note_above_the_header_is_not_taken_for_a_part_of_it(cli):
+    path = table(cli, "Time,noon,\n,x,y", [(0, 1, 2), (1, 3, 4)])
+    assert layer_of(cli, path)["attributes"] == ["column_1"]

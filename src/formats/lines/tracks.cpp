@@ -339,10 +339,12 @@ class Joiner {
     const auto source_of = [&](std::uint32_t i) { return branches.empty() ? i - 1 : branches[i]; };
     const Lineages::Track* kin =
         lineages_ ? lineages_->find(name_of(id_of(track[0]), track[0])) : nullptr;
-    const bool has_parent = kin != nullptr && kin->parent != kNobody;
+    begun_.assign(track.size(), false);
+    begun_[0] = kin != nullptr && kin->parent != kNobody;
     const std::uint32_t tag = kin != nullptr ? kin->tag : tag_of(track[0]);
     const auto add = [&](std::uint32_t from, const std::byte* to) {
-      const bool goes_on = source_of(from) != kNobody || (from == 0 && has_parent);
+      const bool goes_on = source_of(from) != kNobody || begun_[from];
+      begun_[from] = true;
       const auto period =
           std::ranges::upper_bound(period_starts_, track[from].time) - period_starts_.begin();
       spool.add(row_of(track[from]), to,
@@ -388,6 +390,7 @@ class Joiner {
   // Of the pile in hand.
   Bytes rows_;
   std::vector<Key> keys_;
+  std::vector<bool> begun_;  // whether a line is under way at each row of the track in hand
 };
 
 std::unique_ptr<Input> join_rows(const Input& table, const fs::path& path, const FieldFinder& find,

@@ -176,13 +176,15 @@ bool is_numbering(const Row& row, const Row& next) {
 }
 
 /// A header may be in two rows, with `Position` over `X`, `Y` and `Z`, and `Frame` over nothing.
+/// One gap is too few to tell that from a note above a header whose index has no name.
 void fill_from_above(const Row& above, Texts& titles) {
-  if (above.comment || above.cells.size() != titles.size() ||
-      std::ranges::count_if(above.cells, is_word) < 2)
-    return;
+  if (above.comment || above.cells.size() != titles.size()) return;
+  std::vector<std::size_t> gaps;
   for (std::size_t index = 0; index < titles.size(); ++index) {
-    if (titles[index].empty()) titles[index] = above.cells[index];
+    if (titles[index].empty() && is_word(above.cells[index])) gaps.push_back(index);
   }
+  if (gaps.size() < 2) return;
+  for (const std::size_t index : gaps) titles[index] = above.cells[index];
 }
 
 /// Sets the columns, and returns the index of the first row after the header.
