@@ -32,9 +32,11 @@ class Border {
     std::uint32_t& head = head_of(row);
     std::uint32_t keeper = kNone;
     std::uint32_t found = kNone;
+    std::uint32_t compared = 0;
     for (std::uint32_t at = head; at != kNone && found == kNone; at = entries_[at].next) {
       if (!alike(at, row, place_size_)) continue;
       if (keeper == kNone) keeper = at;
+      if (++compared > kMostCompared) break;
       if (alike(at, row, row_size_)) found = at;
     }
     if (found == kNone) {
@@ -53,6 +55,8 @@ class Border {
 
  private:
   static constexpr std::uint32_t kNone = ~0U;
+  // Of more unlike vertices in one place, the older may be written again, which keeps time linear.
+  static constexpr std::uint32_t kMostCompared = 256;
 
   struct Entry {
     std::uint32_t next = kNone;
