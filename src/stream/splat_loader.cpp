@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <glm/geometric.hpp>
-#include <numeric>
 
 #include "scene/splat_buffer.hpp"
 #include "scene/splat_shape.hpp"
 #include "scene/statistics.hpp"
 #include "stream/node_loader.hpp"
+#include "stream/size_order.hpp"
 
 namespace lodestream::stream {
 namespace {
@@ -18,22 +18,6 @@ SplatFormat splat_format_of(const StyledLayer& style, const store::Node& node) {
                                          : SplatPeak::own,
           .antialiased = schema.antialiased,
           .hidden = style.format.hidden};
-}
-
-// A block is drawn on every tile that its largest splat may reach, so splats that are large among
-// those of their node go after the rest, size by size. Spacing bytes count sizes in octaves.
-std::vector<std::uint32_t> in_order_of_size(const std::vector<std::uint32_t>& shown,
-                                            std::span<const std::uint8_t> sizes) {
-  std::array<std::size_t, 256> starts{};
-  for (const std::uint32_t i : shown) ++starts[sizes[i]];
-  std::size_t usual = 0;  // the greatest size of nine in ten
-  for (std::size_t below = starts[0]; 10 * below < 9 * shown.size(); below += starts[usual])
-    ++usual;
-  std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), std::size_t{0});
-  starts[usual] = 0;
-  std::vector<std::uint32_t> order(shown.size());
-  for (const std::uint32_t i : shown) order[starts[std::max<std::size_t>(sizes[i], usual)]++] = i;
-  return order;
 }
 
 // Fills a buffer with the splats of a node that `order` lists, one column at a time.

@@ -2,10 +2,10 @@
 
 #include <bit>
 #include <bitset>
-#include <numeric>
 
 #include "scene/line_record.hpp"
 #include "stream/lines/shown_segments.hpp"
+#include "stream/size_order.hpp"
 
 namespace lodestream::stream {
 namespace {
@@ -19,28 +19,15 @@ bool is_cut_by_slab(const StyledLayer& style, std::size_t hidden) {
   return style.hidden[hidden].channel.field != track_time(style.layer->schema());
 }
 
-// A block is drawn on every tile that its box reaches, so segments that are long among those of
-// their node go after the rest, octave by octave.
 std::vector<std::uint32_t> in_order_of_length(const std::vector<std::uint32_t>& shown,
                                               const std::array<AtEnds, 3>& axes) {
-  std::vector<std::uint8_t> octaves;
-  octaves.reserve(shown.size());
-  std::array<std::size_t, 256> starts{};
+  std::vector<std::uint8_t> octaves(axes[0][0].size());
   for (const std::uint32_t i : shown) {
     double length = 0;
     for (const AtEnds& axis : axes) length = std::max(length, std::abs(axis[1][i] - axis[0][i]));
-    octaves.push_back(std::bit_cast<std::uint32_t>(static_cast<float>(length)) >> 23);
-    ++starts[octaves.back()];
+    octaves[i] = std::bit_cast<std::uint32_t>(static_cast<float>(length)) >> 23;
   }
-  std::size_t usual = 0;  // the greatest octave of nine in ten
-  for (std::size_t below = starts[0]; 10 * below < 9 * shown.size(); below += starts[usual])
-    ++usual;
-  std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), std::size_t{0});
-  starts[usual] = 0;
-  std::vector<std::uint32_t> order(shown.size());
-  for (std::size_t i = 0; i < shown.size(); ++i)
-    order[starts[std::max<std::size_t>(octaves[i], usual)]++] = shown[i];
-  return order;
+  return in_order_of_size(shown, octaves);
 }
 
 // Orders the segments of a block so that each follows the one at whose end it starts. Those far
