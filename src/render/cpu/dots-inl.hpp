@@ -23,6 +23,13 @@ HWY_INLINE hn::Vec<Floats> spacings_of(hn::Vec<Words> looks) {
   return hn::BitCast(Floats(), hn::Add(steps, hn::Set(Words(), kSpacingBias)));
 }
 
+/// At a share p of its radius, a soft point has (1 - p^2)^4 of its peak: nearly a Gaussian, but it ends.
+HWY_INLINE FloatVec glow_profile(FloatVec one_less_p_squared) {
+  auto share = hn::Max(one_less_p_squared, all(0));
+  share = hn::Mul(share, share);
+  return hn::Mul(share, share);
+}
+
 /// The points of one block that reach a tile, in the picture's pixels.
 struct Dots {
   static constexpr std::size_t kRoom = kBlockPoints + 16;

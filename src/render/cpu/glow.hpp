@@ -1,8 +1,6 @@
-// Soft points.
 #pragma once
 
-#include "render/cpu/canvas.hpp"
-#include "render/cpu/sprite_pile.hpp"
+#include "render/cpu/frame.hpp"
 
 namespace lodestream::render {
 
@@ -10,10 +8,5 @@ namespace lodestream::render {
 /// sum of its entries, in their order, or the brightest if their blend is `max`. For points that
 /// nothing can hide, this is faster than sprites.
 void paint_glowing(const Tile& tile, const RasterView& view);
-
-/// As `Painter::project` and `Painter::paint`.
-void project_soft_points(const ProjectedItem& item, const TileEntry& entry, const RasterView& view,
-                         const Rect& area, SpritePile& pile);
-void paint_soft_points(const SpritePile& pile, std::span<const SpriteKey> keys, Canvas& canvas);
 
 }  // namespace lodestream::render
