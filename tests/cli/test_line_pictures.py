@@ -102,6 +102,15 @@ def test_width_and_colour_follow_the_vertices_and_nothing_is_thinner_than_a_pixe
     assert tube[80] > 1.3 * tube[86] > 0
 
 
+@pytest.mark.parametrize("rise", [-5, 5])
+def test_the_colour_of_a_wide_line_changes_evenly(cli, rise):
+    line = straight((20, 50, -rise), (80, 50, rise))
+    write_polylines(cli.folder / "a.ply", [line], color=[RED, BLUE])
+    pixels = flat(cli, "a.ply", "--line-width", 30)
+    share = np.clip((np.arange(30, 170) + 0.5 - 40) / 120, 0, 1)
+    assert pixels[100, 30:170, 2] == pytest.approx(255 * share, abs=3)
+
+
 def test_long_lines_cross_in_the_order_of_their_depth_there(cli):
     # Red is the farther on average, but the nearer where they cross.
     lines = [straight((0, 50, 10), (100, 50, -90)), straight((5, 0, 0), (5, 100, 0))]

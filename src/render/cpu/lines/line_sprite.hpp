@@ -32,6 +32,8 @@ struct LineSprite {
   Stroke stroke;
   /// With `Optics`, where `weight` is its alpha, and `starts` counts only as 0 or not.
   std::uint8_t sharpness;
+  /// Whether another piece of its segment lies beyond each end, so that its colours run on there.
+  std::array<bool, 2> runs_on;
 };
 
 }  // namespace lodestream::render

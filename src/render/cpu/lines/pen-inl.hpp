@@ -63,6 +63,7 @@ class alignas(128) Pen {
     item_ = &item;
     veils_ = veils(*item.look);
     growth_ = line_->radius[1] - line_->radius[0];
+    color_shares_ = {line_->runs_on[0] ? -1.0F : 0.0F, line_->runs_on[1] ? 2.0F : 1.0F};
     exponent_ = 0;
     if (item.look->optics) {
       exponent_ = std::exp2(3 - 4 * static_cast<float>(line_->sharpness) / kSharpest);
@@ -102,8 +103,11 @@ class alignas(128) Pen {
     const auto hull = hn::Clamp(hn::Sub(edge, distance), all(0), all(1));
     const auto disc_edge = all(kStroke == Stroke::thin ? joint_edge_ : edge_);
     const auto disc = hn::Clamp(hn::Sub(disc_edge, length_of<kThin>(x, y)), all(0), hull);
+    const auto color_share =
+        kThin ? share : hn::Clamp(along, all(color_shares_[0]), all(color_shares_[1]));
     const auto channel = [&](std::size_t index) HWY_ATTR {
-      return hn::MulAdd(share, all(color_change_[index]), all(color_[index]));
+      return hn::MulAdd(index < 3 ? color_share : share, all(color_change_[index]),
+                        all(color_[index]));
     };
     Colors colors{channel(0), channel(1), channel(2)};
     if constexpr (kThin) {
@@ -213,6 +217,7 @@ class alignas(128) Pen {
   std::array<float, 2> along_;  // the share of the way, for each pixel across and down
   float edge_;                  // the distance from the start at which nothing is covered any more
   float joint_edge_;  // with `Stroke::thin`: the same of the segment before, or 0 if there is none
+  std::array<float, 2> color_shares_;  // of the way, between which colours change
   float growth_;
   // Where the radius changes, the disc that reaches a pixel best is not the nearest.
   float lean_;

@@ -360,7 +360,8 @@ class LineProjector {
               entry_.item,
               std::bit_cast<TileBox>(boxes_[lane]),
               static_cast<Stroke>(strokes_[lane]),
-              static_cast<std::uint8_t>(sharpness_[lane])};
+              static_cast<std::uint8_t>(sharpness_[lane]),
+              {}};
   }
 
   static std::uint32_t blend(std::uint32_t a, std::uint32_t b, double share) {
@@ -420,6 +421,7 @@ class LineProjector {
       const float depth_before = depth;
       piece.color[0] = piece.color[1];
       reach_to(from + (to - from) * i / pieces);
+      piece.runs_on = {i > 1, i < pieces};
       piece.pixel = (view_.orthographic ? 1 : depth) / view_.focal_length;
       piece.dx = end[0] - piece.x;
       piece.dy = end[1] - piece.y;

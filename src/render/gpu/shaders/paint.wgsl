@@ -103,8 +103,8 @@ fn dab_of(sprite: u32, third: vec4u, pixel: vec2i) -> Dab {
     let ends = floats_of(sprite, 0);
     let sides = floats_of(sprite, 1);
     let more = floats_of(sprite, 3);
-    return line_dab(item, Line(ends.xy, ends.zw, sides.xy, sides.zw, third.xy, more.x, more.y,
-                               more.z, more.w), centre);
+    return line_dab(item, Line(ends.xy, ends.zw, sides.xy, sides.zw, third.xy, third.z, more.x,
+                               more.y, more.z, more.w), centre);
   }
   if (is_of_kind(third.w, kMesh)) { return triangle_dab(sprite, item, third.xyz, pixel); }
   return Dab();

@@ -9,6 +9,7 @@ struct Line {
   radii: vec2f,
   fronts: vec2f,
   colors: vec2u,
+  runs_on: u32,  // a bit for each end beyond which lies another piece of its segment
   // How many lines it stands for, and how many of them begin with it.
   weight: f32,
   starts: f32,
@@ -75,7 +76,9 @@ fn line_dab(item: u32, line: Line, centre: vec2f) -> Dab {
   let edge = radius + 0.5;
   if (away >= edge) { return Dab(); }
   let first = unpack_bytes(line.colors.x);
-  var color = (first + share * (unpack_bytes(line.colors.y) - first)) / 255;
+  let color_share = clamp(along, -f32(line.runs_on & 1), 1 + f32(line.runs_on >> 1));
+  var color =
+      (first + vec4f(vec3f(color_share), share) * (unpack_bytes(line.colors.y) - first)) / 255;
   var depth = line.fronts.x + share * (line.fronts.y - line.fronts.x);
   if (soft) {
     let disc = select(line_profile(line, length(at) / line.radii.x), 0, line.starts > 0);

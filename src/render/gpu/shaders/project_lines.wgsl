@@ -138,7 +138,8 @@ fn add_pieces(task: vec4u, first_slot: u32, s: Segment, part: vec2f) -> u32 {
     if (enter(task, slot, box, 0.5 * (start.depth + end.depth))) {
       put(slot, 0, vec4f(start.at, end.at - start.at));
       put(slot, 1, vec4f(start.radius, end.radius, start.front, end.front));
-      put_third(slot, vec3u(pack_bytes(start.color), pack_bytes(end.color), 0), item, kLines);
+      let runs_on = u32(i > 0) | (u32(i + 1 < count) << 1);
+      put_third(slot, vec3u(pack_bytes(start.color), pack_bytes(end.color), runs_on), item, kLines);
       let starts = select(0, counts.y, i == 0);
       put(slot, 3, vec4f(counts.x, starts, pixel_size_at(end.depth), exponent));
     }
