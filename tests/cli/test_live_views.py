@@ -64,10 +64,11 @@ def until(holds):
 
 def get_stuck(server, tab):
     """Asks for detail from a server that has stopped answering. Returns what that is asked."""
-    stuck = []
+    stuck, before = [], tab.status["resident"]
     server.tamper = lambda request, reply: stuck.append(request) or Reply(hang=True)
     tab.view(camera=NEAR)
-    tab.expect("status", state="loading", input=tab.state["input"])
+    while tab.expect("status", state="loading", input=tab.state["input"])["resident"] == before:
+        pass
     until(lambda: stuck)
     return stuck
 
@@ -76,8 +77,9 @@ def test_the_state_tells_loading_settled_limited_and_failed_apart(viewer, server
     tab = viewer.tab()
     tab.settle(**SIZE, camera=FAR)
     assert tab.status["state"] == "settled"
-    get_stuck(server, tab)
+    stuck = get_stuck(server, tab)
     tab.settle(camera=FAR)
+    until(lambda: all(request.hung_up for request in stuck))
 
     server.tamper = lambda request, reply: Reply(403)
     tab.view(camera=NEAR)
@@ -142,6 +144,5 @@ def test_a_cut_of_the_budget_takes_hold_while_storage_is_stuck(viewer, server):
     tab.settle(**SIZE, camera=FAR)
     least = tab.status["resident"]
     get_stuck(server, tab)
-    assert tab.status["resident"] > least
     tab.send("budget", bytes=least)
     tab.expect("status", state="budget-limited", resident=least)
