@@ -1,6 +1,7 @@
 #include "cli/commands.hpp"
 
 #include <fmt/ranges.h>
+#include <malloc.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -106,8 +107,18 @@ void run_render(Arguments args, Terminal& terminal) {
   }
 }
 
+// Once a large block has been freed, each thread's heap stays as large as it has ever had to be. A
+// viewer levels off then too, but higher, and only a program may change that for its process.
+void keep_heap_small() {
+  // NOLINTBEGIN(concurrency-mt-unsafe): it takes the heap's lock
+  ::mallopt(M_MMAP_THRESHOLD, 2 << 20);
+  ::mallopt(M_TRIM_THRESHOLD, 4 << 20);
+  // NOLINTEND(concurrency-mt-unsafe)
+}
+
 void run_view(const Arguments& args, Terminal& terminal) {
   constexpr double kMoment = 0.2;
+  keep_heap_small();
   engine::check(args.view);
   SceneFile wanted = gather_scene(args.sources, args.build);
   wanted.view = view_over(wanted.view, args);

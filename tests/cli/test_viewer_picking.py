@@ -7,6 +7,7 @@ import splat_scenes
 from line_files import write_polylines
 from scenes import (
     above,
+    write_las,
 )
 from viewer_fixtures import MAP
 
@@ -60,3 +61,13 @@ def test_every_kind_can_be_picked_and_tinted_and_the_front_one_wins(view, cli):
     assert pick(59, 45)[:2] == (3, [59.25, 45.25, 0])
     assert pick(59, 45)[2].items() >= {"x": "70", "y": "40", "z": "0"}.items()
     assert pick(65, 65) is None
+
+
+def test_the_nearest_is_picked_however_many_cover_the_pixel(view, cli):
+    heights = np.random.default_rng(0).permutation(40_000) / 1000
+    mast = np.column_stack([np.full((len(heights), 2), 50), heights])
+    tab = view(write_las(cli.folder / "mast.las", mast), "--level", "finest").tab()
+    tab.look({"point_size": 9})
+    tab.settle(**MAP)
+    assert tab.status["drawn"] == len(mast)
+    assert tab.ask("pick", x=100, y=100)["position"] == pytest.approx([50, 50, 39.999], abs=0.002)

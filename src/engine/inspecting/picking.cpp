@@ -24,6 +24,8 @@ constexpr double kSlackPixels = 8;
 constexpr double kLeastLineRadius = 2;
 // Light that hides nothing is seen even against a surface that gives more.
 constexpr double kClaimOfLight = 4;
+// From far off, every element covers the pixel. At least this many of the nearest are weighed.
+constexpr std::size_t kNearestWeighed = 8192;
 
 double cross(const glm::dvec3& a, const glm::dvec3& b) {
   return a.x * b.y - a.y * b.x;
@@ -91,8 +93,7 @@ class Probe {
   }
 
   [[nodiscard]] std::optional<Hit> best() {
-    std::ranges::sort(covering_, {},
-                      [](const Covering& each) { return std::pair(each.depth, each.pixels_off); });
+    std::ranges::sort(covering_, {}, &Covering::order);
     std::optional<Hit> best = nearest_;
     double most = 0;
     double clear = 1;
@@ -112,6 +113,8 @@ class Probe {
     double alpha;
     bool hides;
     Hit hit;
+
+    [[nodiscard]] std::pair<double, double> order() const { return {depth, pixels_off}; }
   };
 
   [[nodiscard]] glm::dvec3 seen(const glm::dvec3& own) const { return origin_ + basis_ * own; }
@@ -150,6 +153,11 @@ class Probe {
     const Hit hit{item_, buffer_->origin + buffer_->basis * place,
                   buffer_->origin + buffer_->basis * corner};
     const bool hides = layer_->blend == Blend::opaque || layer_->blend == Blend::normal;
+    if (covering_.size() == 2 * kNearestWeighed) {
+      std::ranges::nth_element(covering_, covering_.begin() + kNearestWeighed, {},
+                               &Covering::order);
+      covering_.resize(kNearestWeighed);
+    }
     if (alpha >= kLeastAlpha) covering_.push_back({at.z, off, std::min(alpha, 1.0), hides, hit});
     if (off < nearest_off_) {
       nearest_off_ = off;
