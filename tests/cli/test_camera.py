@@ -17,6 +17,7 @@ from scenes import (
     pose,
     span_of,
     write_las,
+    write_npy,
 )
 
 MARKS = np.array([(0, 0, 0), (1.5, 0.25, 0.5), (-0.75, 1, -0.5)])
@@ -114,6 +115,13 @@ def test_an_orbit_keeps_the_whole_scene_in_a_well_filled_frame(cli, shape, size)
     assert not shown[:, [0, -1]].any()
     assert not shown[:, :, [0, -1]].any()
     assert max(span_of(frames.max(axis=0))) > 0.85
+
+
+def test_the_balls_of_a_sparse_cloud_are_whole_in_the_frame(cli):
+    write_npy(cli.folder / "a.npy", np.random.default_rng(1).random((60, 3)))
+    shown = covered(film(cli, "a.npy", "--orbit", "--frames", 24, size=(160, 90)).frames)
+    assert shown.any()
+    assert not shown[:, [0, -1]].any()
 
 
 def test_an_orbit_is_one_turn_of_240_frames(cli, marks):

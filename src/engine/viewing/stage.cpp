@@ -288,7 +288,7 @@ Framing Stage::framing(bool all_round, int width, int height) const {
   constexpr double kOctahedronOfBall = 1.74;
   double radius = 0;
   for (const auto& style : styling_.layers) {
-    if (style->format.sizing == Sizing::own)
+    if (style->format.sizing == Sizing::own || style->format.sizing == Sizing::sparse)
       radius = std::max(radius, kOctahedronOfBall * style->usual_radius * size_factor(*style));
     if (style->layer->schema().kind == ElementKind::splats)
       radius = std::max(radius, style->overhang);
