@@ -81,9 +81,10 @@ void prepare_lines(ProjectedItem& item, const Camera& camera, const Look& look) 
   constexpr double kWidestInPictures = 4;
   const auto& buffer = item.as<LineBuffer>();
   constexpr double kLeastWithOptics = 3;
+  const double usual = std::max<double>(look.supersample, buffer.format.width * camera.height);
   const double width = item.look->optics
                            ? look.supersample * item.look->line_width.value_or(kLeastWithOptics)
-                           : item.look->line_width.value_or(buffer.format.width * camera.height);
+                           : item.look->line_width.value_or(usual);
   item.size = {.per_radius = static_cast<float>(2 * look.spacing_unit * camera.focal_length()),
                .least = static_cast<float>(std::max(width, 1.0)),
                .most = static_cast<float>(std::max(width, kWidestInPictures * camera.height))};

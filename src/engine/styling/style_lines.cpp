@@ -54,8 +54,7 @@ void style_lines(stream::StyledLayer& style, const StyleRequest& request) {
   }
   style.error_scale = kDetailOfLines;
   const bool radii = layer.schema.radius() != nullptr && !style.look.line_width;
-  const int rows =
-      std::min(request.options.height, radii ? kRowsPerLeastWidth : kRowsPerUsualWidth);
+  const int rows = radii ? kRowsPerLeastWidth : kRowsPerUsualWidth;
   style.loader =
       stream::make_line_loader({.width = 1.0 / rows, .radii = radii, .clock = clock_of(request)});
 }
