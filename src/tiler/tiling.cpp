@@ -44,15 +44,17 @@ BucketTiler& Tiling::tiler(unsigned worker) {
   return *tilers_[worker];
 }
 
-// As many as fit in memory beside one that is cut again, but enough to keep the threads busy.
+// As many as fit in memory, but enough to keep the threads busy. Room is left for one that is cut
+// again, and as much for what the sample has misjudged.
 std::size_t Tiling::buckets_in_a_wave(const Cut& cut, std::uint64_t count) const {
   constexpr std::uint64_t kMostWaves = 32;
   constexpr std::uint64_t kNodesPerThread = 48;
   const std::uint64_t room = scratch_.memory().size() / layer_.schema().record_size;
   if (count <= room) return cut.bucket_count();
-  const std::uint64_t records =
-      std::max({room - std::min(room, count / cut.filled_buckets()), count / kMostWaves,
-                workers_.count() * kNodesPerThread * layer_.capacity()});
+  const auto spare = static_cast<std::uint64_t>(2 * bucket_share(count, layer_.capacity()) *
+                                                static_cast<double>(count));
+  const std::uint64_t records = std::max({room - std::min(room, spare), count / kMostWaves,
+                                          workers_.count() * kNodesPerThread * layer_.capacity()});
   return std::max<std::size_t>(1, records * cut.bucket_count() / count);
 }
 
