@@ -449,3 +449,14 @@ def test_a_sparse_accessor_without_its_values_is_refused(cli, tmp_path):
     indices = {"bufferView": 1, "componentType": 5125}
     document["accessors"][0]["sparse"] = {"count": 1, "indices": indices}
     assert "values" in cli("info", write_gltf(tmp_path / "a.gltf", document), status=1).stderr
+
+
+@pytest.mark.sanitized
+@pytest.mark.parametrize("letter", ["-", "\u00e9"])
+def test_embedded_gltf_data_that_is_not_base64_is_refused(cli, letter):
+    document = gltf()[0]
+    uri = document["buffers"][0]["uri"]
+    at = uri.index(",") + 5
+    document["buffers"][0]["uri"] = uri[:at] + letter + uri[at + len(letter.encode()) :]
+    write_gltf(cli.folder / "a.gltf", document)
+    assert "not base64" in cli("info", "a.gltf", status=1).stderr

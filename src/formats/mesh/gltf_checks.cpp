@@ -95,6 +95,20 @@ std::uint64_t check_accessor(const Reading& reading, const json& document, const
   return count;
 }
 
+// assimp takes some other letters for zeros, and leaks its memory on the rest.
+void check_base64(const json& entry) {
+  if (!entry.contains("uri") || !entry["uri"].is_string()) return;
+  const std::string_view uri = entry["uri"].get_ref<const std::string&>();
+  const std::size_t comma = uri.find(',');
+  if (!uri.starts_with("data:") || uri.substr(0, comma).find(";base64") == std::string_view::npos)
+    return;
+  bool sound = true;
+  for (const char c : uri.substr(comma + 1)) {
+    sound &= ((c | 32) >= 'a' && (c | 32) <= 'z') || (c >= '/' && c <= '9') || c == '+' || c == '=';
+  }
+  if (!sound) throw std::invalid_argument("its embedded data is not base64");
+}
+
 }  // namespace
 
 const json& list_in(const json& object, const char* key) {
@@ -127,6 +141,9 @@ void check_gltf(const Reading& reading, const json& document, double bytes) {
         name != "EXT_texture_webp" && name != "KHR_lights_punctual") {
       reading.refuse("needs the extension {}, which is not read; export it without", excerpt(name));
     }
+  }
+  for (const char* key : {"buffers", "images"}) {
+    for (const json& entry : list_in(document, key)) check_base64(entry);
   }
   check_nodes(reading, list_in(document, "nodes"), list_in(document, "scenes"));
   for (const json& view : list_in(document, "bufferViews")) {
