@@ -460,3 +460,16 @@ def test_embedded_gltf_data_that_is_not_base64_is_refused(cli, letter):
     document["buffers"][0]["uri"] = uri[:at] + letter + uri[at + len(letter.encode()) :]
     write_gltf(cli.folder / "a.gltf", document)
     assert "not base64" in cli("info", "a.gltf", status=1).stderr
+
+
+@pytest.mark.sanitized
+def test_a_gltf_image_is_read_whatever_its_media_type(cli):
+    material = {"pbrMetallicRoughness": {"baseColorTexture": {"index": 0}}}
+    document = gltf(material=material, image=image_file(quarters()), TEXCOORD_0=SQUARE[:, :2])[0]
+    image = document["images"][0]
+    image |= {"mimeType": "png", "uri": "data:png;base64," + image["uri"].split(",")[1]}
+    write_gltf(cli.folder / "a.gltf", document)
+    assert "warning" not in cli("info", "a.gltf").stderr
+    image["uri"] = "\x10zzzz"
+    write_gltf(cli.folder / "a.gltf", document)
+    assert "control character" in cli("info", "a.gltf", status=1).stderr

@@ -113,6 +113,13 @@ void keep_what_is_drawn(json& document) {
   each_in(document, "nodes", [](json& node) {
     for (const char* key : {"camera", "extensions", "extras", "skin", "weights"}) node.erase(key);
   });
+  // Images are known by their bytes, and assimp crashes on a media type that has no slash.
+  each_in(document, "images", [](json& image) {
+    image["mimeType"] = "image/png";
+    if (!image.contains("uri") || !image["uri"].is_string()) return;
+    auto& uri = image["uri"].get_ref<std::string&>();
+    if (uri.starts_with("data:")) uri.replace(0, uri.find_first_of(";,"), "data:image/png");
+  });
   each_in(document, "meshes", [&](json& mesh) {
     each_in(mesh, "primitives", [](json& primitive) {
       primitive.erase("targets");

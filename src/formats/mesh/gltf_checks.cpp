@@ -95,13 +95,15 @@ std::uint64_t check_accessor(const Reading& reading, const json& document, const
   return count;
 }
 
-// assimp takes some other letters for zeros, and leaks its memory on the rest.
-void check_base64(const json& entry) {
+void check_uri(const json& entry) {
   if (!entry.contains("uri") || !entry["uri"].is_string()) return;
   const std::string_view uri = entry["uri"].get_ref<const std::string&>();
+  // With this letter, assimp marks one that it has parsed and filled with offsets.
+  if (uri.starts_with('\x10')) throw std::invalid_argument("a uri starts with a control character");
   const std::size_t comma = uri.find(',');
   if (!uri.starts_with("data:") || uri.substr(0, comma).find(";base64") == std::string_view::npos)
     return;
+  // assimp takes some other letters for zeros, and leaks its memory on the rest.
   bool sound = true;
   for (const char c : uri.substr(comma + 1)) {
     sound &= ((c | 32) >= 'a' && (c | 32) <= 'z') || (c >= '/' && c <= '9') || c == '+' || c == '=';
@@ -143,7 +145,7 @@ void check_gltf(const Reading& reading, const json& document, double bytes) {
     }
   }
   for (const char* key : {"buffers", "images"}) {
-    for (const json& entry : list_in(document, key)) check_base64(entry);
+    for (const json& entry : list_in(document, key)) check_uri(entry);
   }
   check_nodes(reading, list_in(document, "nodes"), list_in(document, "scenes"));
   for (const json& view : list_in(document, "bufferViews")) {
