@@ -127,7 +127,7 @@ class Session {
     if (dice_.chance(0.5)) pilots_.resize(1, pilots_[0]);
     for (std::uint32_t i = dice_.below(4); i < 4; ++i) add_layer();
     pool_.set_budget(random_budget(dice_, world_, registry_));
-    if (dice_.chance(0.5)) pool_.set_slack(pool_.budget() / 8);
+    if (seed % 2 == 1) pool_.set_slack(pool_.budget() / 8);
     if (dice_.chance(0.7)) version_ = 0;
     prefetches_ = dice_.chance(0.5);
   }
