@@ -33,7 +33,9 @@ constexpr std::size_t kLongestNumber = 32;
 template <class T>
 char* put_number(T value, char* to) {
   if constexpr (std::is_floating_point_v<T>) {
-    return std::isnan(value) ? to : fmt::format_to(to, FMT_COMPILE("{}"), value);
+    fmt::basic_memory_buffer<char, kLongestNumber> digits;
+    if (!std::isnan(value)) fmt::format_to(fmt::appender(digits), FMT_COMPILE("{}"), value);
+    return std::copy(digits.begin(), digits.end(), to);
   } else {
     return std::to_chars(to, to + kLongestNumber, value).ptr;
   }
