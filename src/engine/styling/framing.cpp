@@ -89,8 +89,8 @@ Camera clear_of(const std::array<int, 4>& margins, Camera camera,
   return camera;
 }
 
-Framing::Framing(const Subject& subject, double eye_height, const glm::dvec3& up,
-                 int width, int height)
+Framing::Framing(const Subject& subject, double eye_height, const glm::dvec3& up, int width,
+                 int height)
     : width_(width),
       height_(height),
       up_(up),

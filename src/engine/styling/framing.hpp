@@ -43,8 +43,7 @@ class Framing {
   /// @pre It has a point.
   Framing(const Subject& subject, const glm::dvec3& up, int width, int height, bool all_round);
   /// A flat view from `eye_height`.
-  Framing(const Subject& subject, double eye_height, const glm::dvec3& up, int width,
-          int height);
+  Framing(const Subject& subject, double eye_height, const glm::dvec3& up, int width, int height);
 
   /// The view of `opening`, for a scene in `box`. With `flat_from`, a flat one from that height.
   Framing(const Opening& opening, const Box& box, std::optional<double> flat_from, int width,

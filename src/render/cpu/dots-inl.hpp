@@ -23,7 +23,8 @@ HWY_INLINE hn::Vec<Floats> spacings_of(hn::Vec<Words> looks) {
   return hn::BitCast(Floats(), hn::Add(steps, hn::Set(Words(), kSpacingBias)));
 }
 
-/// At a share p of its radius, a soft point has (1 - p^2)^4 of its peak: nearly a Gaussian, but it ends.
+/// At a share p of its radius, a soft point has (1 - p^2)^4 of its peak: nearly a Gaussian, but it
+/// ends.
 HWY_INLINE FloatVec glow_profile(FloatVec one_less_p_squared) {
   auto share = hn::Max(one_less_p_squared, all(0));
   share = hn::Mul(share, share);

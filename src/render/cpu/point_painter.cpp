@@ -15,7 +15,8 @@ HWY_BEFORE_NAMESPACE();
 namespace lodestream::render::HWY_NAMESPACE {
 namespace {
 
-// At a share p of its radius, a point with `Optics` has (0.01^(p^b) - 0.01) / 0.99 of its peak, where b rises with its sharpness.
+// At a share p of its radius, a point with `Optics` has (0.01^(p^b) - 0.01) / 0.99 of its peak,
+// where b rises with its sharpness.
 HWY_INLINE FloatVec profile_with_optics(FloatVec p_squared, float half_of_b) {
   constexpr float kLogOf100 = 4.6051702F;
   auto fall = hn::Min(p_squared, all(1));
