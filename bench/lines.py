@@ -79,7 +79,8 @@ def scene_of(work: Workspace, shape: str) -> Scene:
     starts = np.arange(count * length, dtype=np.int32).reshape(count, length)[:, :-1].ravel()
     edges = np.column_stack([starts, starts + 1])
 
-    scene = Scene(work.scratch / f"{shape}.ply", work.scratch / f"{shape}.npz", len(edges))
+    stem = work.scratch / f"{shape}-{len(edges)}"
+    scene = Scene(stem.with_suffix(".ply"), stem.with_suffix(".npz"), len(edges))
     np.savez(scene.arrays, points=points, colors=colors, edges=edges)
     header = ["ply", "format binary_little_endian 1.0", f"element vertex {len(points)}"]
     header += [f"property float {axis}" for axis in "xyz"]

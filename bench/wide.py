@@ -82,7 +82,7 @@ def awkward(work: Workspace) -> Iterator[Result]:
 
 
 def one_of_each_kind(work: Workspace) -> dict[str, Path]:
-    mesh = work.scratch / "knobbly.ply"
+    mesh = work.scratch / f"knobbly-{work.points}.ply"
     meshes.write_ply(mesh, "ring", work.points // 5, work.seed)
     return {
         "points": work.survey(work.points),
