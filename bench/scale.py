@@ -64,7 +64,7 @@ def _measure(work: Workspace, count: int) -> Iterator[Result]:
 
 
 def scale(work: Workspace) -> Iterator[Result]:
-    """Builds and films a billion points from Python, which takes 35 GB of disk for a while."""
+    """Builds and films a billion points from Python, which takes 20 GB of disk for a while."""
     small, large = (list(_measure(work, times * work.points)) for times in (10, 100))
     yield from small + large
     if small[0].value and large[0].value:
