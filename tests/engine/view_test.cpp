@@ -233,6 +233,9 @@ TEST_F(Viewing, AfterACutOnlyTheLoadsThatAreInTheMiddleOfAReadAreOverTheBudget) 
   }
   view.set_budget(root);
   EXPECT_LE(draw().resident_bytes, root + kBeingRead);
+  // A view may be at rest while cancelled loads are under way. Each wakes it as it ends.
+  gate->allow(kAll);
+  while (draw(0.1).resident_bytes > root) ASSERT_TRUE(view.wait(30));
   EXPECT_EQ(settle().resident_bytes, root);
 }
 
